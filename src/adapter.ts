@@ -1,0 +1,324 @@
+/**
+ * The contract between the engine and one tool's adapter.
+ *
+ * An adapter does no I/O and keeps no state. It names the kinds to watch, says which Secrets and
+ * ConfigMaps an owner reads, and answers "what next?" for a request. Every function is synchronous
+ * and may be called any number of times. One that throws fails that owner alone.
+ */
+
+/** An object as the API server sends it. Extend it with the `spec` and `status` that you read. */
+export interface KubeObject {
+  apiVersion: string;
+  kind: string;
+  metadata: {
+    name: string;
+    namespace?: string;
+    uid: string;
+    resourceVersion: string;
+    generation?: number;
+    deletionTimestamp?: string;
+    labels?: Record<string, string>;
+    annotations?: Record<string, string>;
+    ownerReferences?: { apiVersion: string; kind: string; name: string; controller?: boolean }[];
+  };
+}
+
+export interface Condition {
+  type: string;
+  status: string;
+  reason?: string;
+  /** Can quote a Secret's value: test it if you must, but never keep or pass it on. */
+  message?: string;
+  observedGeneration?: number;
+}
+
+export function findCondition(conditions: Condition[] | undefined, type: string): Condition | undefined {
+  return conditions?.find((condition) => condition.type === type);
+}
+
+/** A kind to watch. It idles while the cluster does not serve it. */
+export interface Kind<State = unknown> {
+  /** Empty for the core group. */
+  group: string;
+  kind: string;
+  /** The versions that `reduce` understands, best first. Default: the server's preferred one. */
+  versions?: string[];
+  /**
+   * Keeps the few fields that the adapter needs; the object itself is dropped. Owners are looked
+   * at again only when the result differs.
+   *
+   * `previous` is the state of the version just before this one. It is undefined when versions may
+   * have been skipped (after a list or a live read), so a state can latch what happened in between.
+   */
+  reduce(object: KubeObject, previous: State | undefined): State;
+  /** Keys under which `View.find` returns the object. */
+  indexKeys?(resource: Resource<State>): string[];
+}
+
+/** A reduced object. */
+export interface Resource<State = unknown> {
+  type: Kind<State>;
+  apiVersion: string;
+  /** Empty when the kind is cluster-scoped. */
+  namespace: string;
+  name: string;
+  uid: string;
+  resourceVersion: string;
+  deleting: boolean;
+  /** Its `gitops-resync.io/` annotations, without the prefix. */
+  annotations: Readonly<Record<string, string>>;
+  state: State;
+}
+
+export type SourceKind = 'Secret' | 'ConfigMap';
+
+export interface Source {
+  kind: SourceKind;
+  namespace: string;
+  name: string;
+}
+
+/** The part of a source that an owner consumes. */
+export interface Reference extends Source {
+  /** One key. Without it, every key. */
+  key?: string;
+  /** A ConfigMap's `binaryData` is consumed as well as its `data`. */
+  binary?: boolean;
+  /** Its absence does not block the owner, and counts as a change after `--delete-grace`. */
+  optional?: boolean;
+  /** Followed, but no cause for a trigger at present. */
+  passive?: boolean;
+  /** Found among the sources that exist. Once gone for `--delete-grace`, it is dropped with no trigger. */
+  discovered?: boolean;
+  /** Written by a tenant and checked by no tool: another namespace needs `--allow-cross-namespace`. */
+  declared?: boolean;
+}
+
+/** Cached cluster state. The owner is looked at again when anything that it read here changes. */
+export interface View {
+  get<State>(kind: Kind<State>, namespace: string, name: string): Resource<State> | undefined;
+  find<State>(kind: Kind<State>, indexKey: string): Resource<State>[];
+  /** The source's labels and annotations that `Adapter.sourceMarks` names; undefined if it is missing. */
+  marks(source: Source, cluster?: Cluster): Readonly<Record<string, string>> | undefined;
+  sourceNames(kind: SourceKind, namespace: string): string[];
+}
+
+/** Another cluster, which holds an owner's sources. */
+export interface Cluster {
+  name: string;
+  /** The Secret, in the owner's cluster, that holds its kubeconfig. */
+  kubeconfig: { namespace: string; name: string; key: string };
+}
+
+/** A CamelCase reason, and a sentence that says what happened and what to do. Never a tool's own text. */
+export interface Explanation {
+  reason: string;
+  message: string;
+}
+
+export interface Description {
+  references: Reference[];
+  /** The namespace that the `sources` and `exclude` annotations mean. Default: the owner's. */
+  namespace?: string;
+  /** Where the sources are. Default: the cluster that the controller runs in. */
+  cluster?: Cluster;
+  /** Replaces the owner's own annotations, for owners that inherit them. */
+  annotations?: Readonly<Record<string, string>>;
+  /** What the trigger is written to, if many owners share it. They are all noted before one writes. */
+  target?: Resource;
+  /** What a trigger redeploys, in a few words, if that is more than the owner. */
+  reach?: string;
+  /** `required`: tracked only with `enabled: "true"`. `given`: it has opted in by other means. */
+  optIn?: 'required' | 'given';
+  /** Lengthens the interval between triggers, in milliseconds. */
+  minInterval?: number;
+  /** Mistakes in the owner's configuration. Each becomes a Warning Event. */
+  warnings?: string[];
+  /** Its sources cannot be watched from here. Reported; a record that it has is left alone. */
+  unwatched?: Explanation;
+  /** Something that a person may expect to be tracked and that is not. Shown by `status` and `why`. */
+  gap?: Explanation;
+}
+
+/** One round of delivering changed content to one owner. */
+export interface Request<Memo = unknown> {
+  /** Unique to this round, and the same after a restart. */
+  token: string;
+  /** From `note`, or from the last step that had one. */
+  memo: Memo;
+  /** A write was about to be made, or a `progress` step was taken. The memo may be ahead of the cluster. */
+  started: boolean;
+  /** This process saw the request's last write accepted. False proves nothing: look for the token. */
+  written: boolean;
+  /** It has waited for longer than `--confirm-timeout`. */
+  overdue: boolean;
+  /** A person asked for it with `gitops-resync trigger`. */
+  manual: boolean;
+  /** The sources that changed. */
+  causes: Source[];
+  /** The validated values of the adapter's own `annotations`, in lower case. */
+  settings: Readonly<Record<string, string>>;
+  /** Whether the object was read from the server during this pass. */
+  isLive(resource: Resource): boolean;
+  /** True only if this version of the owner is known to be later than every change. See `ordered`. */
+  followsChange(resourceVersion: string): boolean;
+}
+
+/** Reads the object from the server, then asks again. */
+export interface Read {
+  action: 'read';
+  kind: Kind;
+  namespace: string;
+  name: string;
+}
+
+/**
+ * Stores the memo, sends a merge patch that requires `target`'s resourceVersion, and asks again
+ * with the answer in view. If the server refuses, the memo is taken back. The engine may delay it
+ * (hold, interval, rate), and asks again before it writes.
+ */
+export interface Write<Memo = unknown> {
+  action: 'write';
+  target: Resource;
+  patch: Record<string, unknown>;
+  subresource?: 'status';
+  /** What is done, for the Event: "Requested a reconcile". */
+  summary: string;
+  memo?: Memo;
+  /** Continues a trigger that was already written, so the interval and the rate do not apply. */
+  followUp?: boolean;
+  /** Repeats a trigger that failed so. The record says `Failed` during a growing back-off. */
+  retrying?: Explanation;
+}
+
+/** Nothing can be done yet. `Failed` after `--confirm-timeout`, unless it waits for a person or a schedule. */
+export interface Wait extends Explanation {
+  action: 'wait';
+  indefinite?: boolean;
+}
+
+/** The tool has the request, whoever made it: `Resyncing`, and `Failed` after `--confirm-timeout`. */
+export interface Progress<Memo = unknown> extends Partial<Explanation> {
+  action: 'progress';
+  /** If it differs from the request's, it is stored and the adapter is asked again. */
+  memo?: Memo;
+}
+
+/** `blocked` needs a person, `failed` is the tool's verdict. The adapter is still asked on every change. */
+export interface Stop extends Explanation {
+  action: 'blocked' | 'failed';
+}
+
+/** Ends the request. `Applied` means that what the owner created was not checked. */
+export interface Done {
+  action: 'done';
+  reason: 'Deployed' | 'Unchanged' | 'Applied';
+  message: string;
+}
+
+export type Step<Memo = unknown> = Read | Write<Memo> | Wait | Progress<Memo> | Stop | Done;
+
+/** A kind whose objects read sources. A memo is small JSON, kept in the record; never take a target from it. */
+export interface OwnerKind<State = unknown, Memo = unknown> extends Kind<State> {
+  /** Probes whether its resourceVersions compare with those of sources, for `Request.followsChange`. */
+  ordered?: boolean;
+  describe(owner: Resource<State>, view: View): Description;
+  /**
+   * Called whenever new content is seen, before any wait. `previous` is the memo of the unfinished
+   * request that this one replaces.
+   */
+  note(owner: Resource<State>, previous: Memo | undefined, view: View): Memo;
+  /** Whether `note` must see the owner as the server has it after the sources were read. */
+  needsLiveNote?(owner: Resource<State>): boolean;
+  /** Whether the tool may have read its sources since the note. If so, an undone change is still delivered. */
+  mayHaveRead?(owner: Resource<State>, memo: Memo): boolean;
+  step(owner: Resource<State>, request: Request<Memo>, view: View): Step<Memo>;
+}
+
+export interface Adapter {
+  /** Lower case. It labels logs and metrics. */
+  name: string;
+  owners: OwnerKind[];
+  /** Other kinds that it reads or writes. */
+  related?: Kind[];
+  /** Its own `gitops-resync.io/` annotations, each with the values that it takes. */
+  annotations?: Record<string, string[]>;
+  /** The label and annotation keys of sources that `View.marks` is to show. */
+  sourceMarks?: string[];
+  /** A kubeconfig file, if its owners live in another cluster: in the namespace of that file's context. */
+  ownersKubeconfig?: string;
+}
+
+/** A flag, its variable and its key in the config file. */
+export type Option = { description: string } & (
+  | { type: 'boolean'; default: boolean }
+  | { type: 'string'; placeholder: string; default?: string; pattern?: { test: RegExp; expected: string } }
+  | { type: 'choice'; choices: string[]; default?: string }
+  | { type: 'integer' | 'number'; default: number; min?: number }
+  | { type: 'duration'; default: string }
+  | { type: 'list'; placeholder: string; pattern?: { test: RegExp; expected: string } }
+  /** YAML of any shape, which `create` validates. */
+  | { type: 'structure' }
+);
+
+/** The value of an option. Durations are milliseconds. */
+export type OptionValue<O extends Option> = O extends { type: 'boolean' }
+  ? boolean
+  : O extends { type: 'integer' | 'number' | 'duration' }
+    ? number
+    : O extends { type: 'list' }
+      ? string[]
+      : O extends { type: 'structure' }
+        ? unknown
+        : O extends { default: string }
+          ? string
+          : string | undefined;
+
+export type OptionValues<Options extends Record<string, Option>> = {
+  [Name in keyof Options]: OptionValue<Options[Name]>;
+};
+
+/** A built-in adapter with its options, which are named in camelCase. */
+export interface AdapterModule<Options extends Record<string, Option> = Record<string, Option>> {
+  options: Options;
+  /** No adapter when it is switched off. An error that it throws is shown as a configuration error. */
+  create(values: OptionValues<Options>): Adapter[];
+}
+
+const MILLISECONDS: Record<string, number> = {
+  ns: 1e-6,
+  us: 1e-3,
+  µs: 1e-3,
+  μs: 1e-3,
+  ms: 1,
+  s: 1000,
+  m: 60_000,
+  h: 3_600_000,
+};
+const LONGEST_DURATION = 2 ** 63 / 1e6;
+
+/** Reads a Go duration (`500ms`, `1m30s`, `0`) as milliseconds. Undefined if it is malformed or negative. */
+export function parseDuration(text: string): number | undefined {
+  const unsigned = text.trim().replace(/^\+/, '');
+  if (unsigned === '0') return 0;
+  const term = /(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|μs|ms|s|m|h)/y;
+  let total = 0;
+  do {
+    const match = term.exec(unsigned);
+    if (!match) return undefined;
+    total += Number(match[1]) * (MILLISECONDS[match[2] ?? ''] ?? NaN);
+  } while (term.lastIndex < unsigned.length);
+  return total <= LONGEST_DURATION ? total : undefined;
+}
+
+/** `Kind namespace/name`, for messages. */
+export function nameOf(resource: Resource): string {
+  return `${resource.type.kind} ${resource.namespace ? `${resource.namespace}/` : ''}${resource.name}`;
+}
+
+/** The command that shows a tool's own message, which a record never copies. */
+export function describeCommand(resource: Resource): string {
+  const { group, kind } = resource.type;
+  const scope = resource.namespace ? ` -n ${resource.namespace}` : '';
+  return `kubectl describe ${kind.toLowerCase()}${group ? `.${group}` : ''} ${resource.name}${scope}`;
+}
