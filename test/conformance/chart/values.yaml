@@ -1,0 +1,7 @@
+value: chart-default
+# A label value that is not valid makes the API server refuse the ConfigMap.
+label: valid
+# Makes rendering fail.
+broken: false
+# Adds a Deployment. No kubelet runs, so it is healthy only once a test writes its status.
+workload: false

@@ -1,0 +1,22 @@
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { describe, it } from 'vitest';
+
+const folder = process.env.UPSTREAM_BIN ? resolve(process.env.UPSTREAM_BIN) : undefined;
+
+/** The path of a file in UPSTREAM_BIN: a binary such as `fleetagent`, or `crds/fleet.yaml`. */
+export function upstreamFile(name: string) {
+  if (!folder) throw new Error(`${name} is needed, but UPSTREAM_BIN is not set.`);
+  return join(folder, name);
+}
+
+/** A suite that needs these files of UPSTREAM_BIN. Without one of them it is skipped, and says why. */
+export function describeUpstream(title: string, files: string[], suite: () => void) {
+  const missing = files.filter((name) => !folder || !existsSync(join(folder, name)));
+  if (missing.length === 0) return describe(title, suite);
+
+  const cause = folder ? `${folder} lacks ${missing.join(', ')}` : 'UPSTREAM_BIN is not set';
+  // Reporters leave out the console output of a skipped file, so this goes past them.
+  process.stderr.write(`SKIPPED ${title}: ${cause}. See docs/compatibility.md.\n`);
+  return describe(title, () => it.skip(`needs ${files.join(', ')}`));
+}
