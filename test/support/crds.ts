@@ -1,0 +1,42 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { parseAllDocuments } from 'yaml';
+import type { Api, Manifest } from './api.ts';
+import { eventually } from './eventually.ts';
+
+export function parseManifests(yaml: string): Manifest[] {
+  return parseAllDocuments(yaml)
+    .map((document) => document.toJS())
+    .filter(Boolean);
+}
+
+function readFolder(folder: string) {
+  return readdirSync(folder)
+    .filter((file) => /\.ya?ml$/.test(file))
+    .flatMap((file) => parseManifests(readFileSync(join(folder, file), 'utf8')));
+}
+
+/**
+ * The CRDs in crds/, or in a folder of it (`old`). One of the same name in the same place under
+ * UPSTREAM_CRDS takes its place.
+ */
+export function toolCrds(subfolder = '') {
+  const { UPSTREAM_CRDS } = process.env;
+  const swap = UPSTREAM_CRDS && (!subfolder || existsSync(join(UPSTREAM_CRDS, subfolder)));
+  const upstream = swap ? readFolder(join(UPSTREAM_CRDS, subfolder)) : [];
+  return readFolder(join(import.meta.dirname, 'crds', subfolder)).map(
+    (own) => upstream.find((crd) => crd.metadata?.name === own.metadata.name) ?? own,
+  );
+}
+
+/** Resolves when their objects can be listed. */
+export async function installCrds(api: Api, crds: Manifest[]) {
+  await Promise.all(
+    crds.map(async (crd) => {
+      await api.apply(crd);
+      const { group, names, versions } = crd.spec;
+      const version = versions.find((each: { served: boolean }) => each.served).name;
+      await eventually(() => api.list({ apiVersion: `${group}/${version}`, kind: names.kind }));
+    }),
+  );
+}
