@@ -1,0 +1,56 @@
+import type { Explanation, OwnerKind } from '../../src/adapter.ts';
+import { GROUP, VERSIONS } from './api.ts';
+import { reduceApplication, type ApplicationState } from './application-state.ts';
+import { bestBefore, operationId, type App, type Memo } from './memo.ts';
+import { outcomeStep } from './outcome.ts';
+import type { PluginRule } from './plugin-rules.ts';
+import { obstacle, refreshStep } from './refresh.ts';
+import { syncStep } from './sync.ts';
+
+function gapOf({ state, annotations }: App): Explanation | undefined {
+  if (state.hydrated) {
+    return {
+      reason: 'Hydrated',
+      message: 'It deploys hydrated manifests from Git, which a refresh does not render again.',
+    };
+  }
+  if (!state.usesPlugin || state.references.length > 0 || annotations.sources?.trim()) return undefined;
+  return {
+    reason: 'NoSourcesDeclared',
+    message:
+      'It is rendered by a plugin, and nothing says what that reads. If it reads Secrets or ConfigMaps, list them in the gitops-resync.io/sources annotation or under argocdPlugins in the config file.',
+  };
+}
+
+export function applicationKind(
+  rules: PluginRule[],
+  globalProjects: string[],
+): OwnerKind<ApplicationState, Memo> {
+  return {
+    group: GROUP,
+    kind: 'Application',
+    versions: VERSIONS,
+    reduce: (object, previous) => reduceApplication(object, previous, rules),
+
+    describe: (app) => ({ references: app.state.references, warnings: app.state.warnings, gap: gapOf(app) }),
+
+    note: (app, previous) => ({
+      before: bestBefore(app, previous?.before),
+      noted: { comparison: app.state.comparison, operation: operationId(app) },
+    }),
+
+    // A new commit or somebody's hard refresh renders the sources without us.
+    mayHaveRead: (app, { noted }) =>
+      app.state.refresh === 'hard' ||
+      app.state.comparison !== noted.comparison ||
+      operationId(app) !== noted.operation,
+
+    step(app, request, view) {
+      const stopped = obstacle(app);
+      if (stopped) return stopped;
+      const { stage } = request.memo;
+      if (!stage || stage === 'refreshing') return refreshStep(app, request);
+      return outcomeStep(app, request) ?? syncStep(app, request, view, globalProjects);
+    },
+  };
+}
