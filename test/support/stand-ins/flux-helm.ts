@@ -1,0 +1,95 @@
+// A pass of helm-controller. It upgrades only when the values differ, or when it is forced.
+import type { Manifest } from '../api.ts';
+import { type Entry, FORCE_AT } from './flux-objects.ts';
+import { type FluxTools, Pass, PROGRESSING, retrying, succeeded, timestamp } from './flux-pass.ts';
+import { digestOf, installError, parseValues, type Values } from './releases.ts';
+
+async function composeValues(pass: Pass) {
+  const values: Values = {};
+  for (const entry of (pass.object.spec.valuesFrom ?? []) as Entry[]) {
+    const { valuesKey = 'values.yaml', targetPath, optional } = entry;
+    const text = (await pass.read(entry))?.[valuesKey];
+    if (text !== undefined) Object.assign(values, targetPath ? { [targetPath]: text } : parseValues(text));
+    else if (!optional) throw new Error(`key ${valuesKey} not found in ${entry.name}`);
+  }
+  return { ...values, ...pass.object.spec.values };
+}
+
+/** There are no retries by default, so a failed release is Stalled until something wakes it. */
+function verdict(values: Values) {
+  const message = installError(values);
+  if (!message) return succeeded('UpgradeSucceeded');
+  const Stalled = { status: 'True', reason: 'RetriesExceeded' } as const;
+  return {
+    Ready: { status: 'False', reason: 'UpgradeFailed', message },
+    Stalled,
+    Reconciling: null,
+  } as const;
+}
+
+function historyWith({ metadata: { name, namespace }, status }: Manifest, version: number, values: Values) {
+  if (status?.history?.[0].version === version) return status.history;
+  const snapshot = {
+    ...{ name, namespace, version, chartName: name, chartVersion: '1.0.0' },
+    ...{ firstDeployed: timestamp(), lastDeployed: timestamp() },
+    status: installError(values) ? 'failed' : 'deployed',
+    digest: `sha256:${digestOf([version, values])}`,
+    configDigest: `sha256:${digestOf(values)}`,
+  };
+  return [snapshot, ...(status?.history ?? []).slice(0, 1)];
+}
+
+function forceRequest({ token, object: { metadata, status } }: Pass) {
+  const forceAt = metadata.annotations?.[FORCE_AT];
+  const forced = forceAt !== undefined && forceAt === token && token !== status?.lastHandledReconcileAt;
+  return { forced, lastHandledForceAt: forceAt };
+}
+
+/** The controller of v2beta1 acknowledges at the start, and has no history, Reconciling or Stalled. */
+async function passOfV2beta1({ gates, releases }: FluxTools, pass: Pass) {
+  const release = pass.object;
+  const observedGeneration = release.metadata.generation;
+  await pass.acknowledge();
+  const values = await composeValues(pass).catch(async (error: Error) => {
+    await pass.report({ Ready: { status: 'False', reason: 'InitFailed', message: error.message } });
+    throw error;
+  });
+  if (!releases.isLatest(release, values)) {
+    await pass.report({ Ready: PROGRESSING.Ready });
+    await gates.pass(release, 'install');
+    releases.add(release, values);
+  }
+  const lastReleaseRevision = releases.of(release).length;
+  const fields = { observedGeneration, lastReleaseRevision, lastAttemptedValuesChecksum: digestOf(values) };
+  await pass.report({ Ready: verdict(values).Ready }, fields);
+}
+
+async function passOfV2({ gates, releases }: FluxTools, pass: Pass) {
+  const release = pass.object;
+  await pass.report({ Reconciling: PROGRESSING.Reconciling });
+  const values = await composeValues(pass).catch(async (error: Error) => {
+    await pass.finish(retrying('ValuesError', error.message));
+    throw error;
+  });
+  const { forced, lastHandledForceAt } = forceRequest(pass);
+  const attempt = { lastAttemptedConfigDigest: `sha256:${digestOf(values)}`, lastHandledForceAt };
+  if (forced || !releases.isLatest(release, values)) {
+    await pass.report(PROGRESSING, attempt);
+    await gates.pass(release, 'install');
+    releases.add(release, values);
+  }
+  const history = historyWith(release, releases.of(release).length, values);
+  await pass.finish(verdict(values), {
+    ...attempt,
+    history,
+    observedGeneration: release.metadata.generation,
+  });
+}
+
+export async function reconcileHelmRelease(tools: FluxTools, release: Manifest) {
+  const pass = new Pass(tools.api, release);
+  // A suspended release still acknowledges the request.
+  if (release.spec.suspend) return pass.acknowledge();
+  await tools.gates.pass(release, 'start');
+  await (release.apiVersion.endsWith('/v2beta1') ? passOfV2beta1 : passOfV2)(tools, pass);
+}

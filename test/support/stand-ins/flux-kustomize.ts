@@ -1,0 +1,41 @@
+// A pass of kustomize-controller. Every pass applies; a revision here is a pass whose output differs.
+import type { Manifest } from '../api.ts';
+import { type FluxTools, Pass, PROGRESSING, retrying, succeeded, timestamp } from './flux-pass.ts';
+import { digestOf, installError, type Values } from './releases.ts';
+
+async function build(pass: Pass) {
+  const { postBuild, decryption } = pass.object.spec;
+  if (decryption?.secretRef) await pass.read({ kind: 'Secret', name: decryption.secretRef.name });
+  const variables: Values = {};
+  for (const entry of postBuild?.substituteFrom ?? []) Object.assign(variables, await pass.read(entry));
+  const message = installError(variables);
+  if (message) throw new Error(message);
+  return { ...variables, ...postBuild?.substitute };
+}
+
+export async function reconcileKustomization({ api, gates, releases }: FluxTools, object: Manifest) {
+  const pass = new Pass(api, object);
+  if (object.spec.suspend) return pass.acknowledge();
+  await gates.pass(object, 'start');
+  await pass.report(PROGRESSING);
+  const variables = await build(pass).catch(async (error: Error) => {
+    await pass.finish(retrying('BuildFailed', error.message));
+    throw error;
+  });
+  await gates.pass(object, 'install');
+  if (!releases.isLatest(object, variables)) releases.add(object, variables);
+  const snapshot = {
+    digest: `sha256:${digestOf(variables)}`,
+    firstReconciled: timestamp(),
+    lastReconciled: timestamp(),
+    lastReconciledDuration: '1ms',
+    lastReconciledStatus: 'ReconciliationSucceeded',
+    totalReconciliations: 1,
+  };
+  await pass.finish(succeeded('ReconciliationSucceeded'), {
+    observedGeneration: object.metadata.generation,
+    // The revision is the source's: variables do not move it.
+    lastAppliedRevision: 'main@sha1:0000000',
+    history: [snapshot],
+  });
+}
