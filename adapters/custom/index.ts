@@ -1,0 +1,31 @@
+import type { Adapter, AdapterModule, Option, OwnerKind } from '../../src/adapter.ts';
+import { parseDefinitions, type Definition } from './definition.ts';
+import { reduceCustom, type State } from './state.ts';
+import { stepCustom, type Memo } from './step.ts';
+
+const options = {
+  customAdapters: { type: 'structure', description: 'adapters for other kinds, declared with JSONPaths' },
+} as const satisfies Record<string, Option>;
+
+export const custom: AdapterModule<typeof options> = {
+  options,
+  create: ({ customAdapters }) => parseDefinitions(customAdapters).map(adapterOf),
+};
+
+function adapterOf(definition: Definition): Adapter {
+  const { name, group, kind, versions, optIn } = definition;
+  const owner: OwnerKind<State, Memo> = {
+    group,
+    kind,
+    versions,
+    reduce: (object) => reduceCustom(definition, object),
+    describe: ({ state: { references, warnings } }) => ({
+      references,
+      warnings,
+      ...(optIn && { optIn: 'required' }),
+    }),
+    note: () => ({}),
+    step: (resource, request) => stepCustom(definition, resource, request),
+  };
+  return { name, owners: [owner] };
+}

@@ -1,0 +1,38 @@
+import type { AdapterModule, Option } from '../../src/adapter.ts';
+import { workloadKinds } from './kinds.ts';
+import { providerClassKind } from './provider-class.ts';
+import { IGNORE, MATCH, OPT_IN_KEYS } from './reloader.ts';
+
+const options = {
+  workloads: {
+    type: 'boolean',
+    default: false,
+    description: 'roll the Deployments, StatefulSets, DaemonSets and Argo Rollouts that opt in',
+  },
+  workloadsAll: {
+    type: 'boolean',
+    default: false,
+    description: 'roll every workload that has not opted out; implies --workloads',
+  },
+  reloaderAnnotations: {
+    type: 'boolean',
+    default: true,
+    description: "honour Reloader's annotations; turn it off while Reloader still runs",
+  },
+} as const satisfies Record<string, Option>;
+
+export const workloads: AdapterModule<typeof options> = {
+  options,
+  create({ workloads: enabled, workloadsAll, reloaderAnnotations }) {
+    if (!enabled && !workloadsAll) return [];
+    return [
+      {
+        name: 'workloads',
+        owners: workloadKinds({ all: workloadsAll, honoursReloader: reloaderAnnotations }),
+        related: [providerClassKind],
+        // The opt-in keys do nothing on a source. They are kept so that `why` can point at the mistake.
+        sourceMarks: [MATCH, IGNORE, ...OPT_IN_KEYS],
+      },
+    ];
+  },
+};

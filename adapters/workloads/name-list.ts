@@ -1,0 +1,53 @@
+import { RE2JS } from 're2js';
+
+/** Matching is linear in the name; these bound the other factor. */
+const LONGEST_PATTERN = 256;
+const LARGEST_PROGRAM = 2000;
+
+const PLAIN_NAME = /^[a-z0-9-]+$/;
+const OBJECT_NAME = /^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$/;
+
+/** One of Reloader's `reload` lists: names and RE2 patterns, split by commas. */
+export class NameList {
+  /** The entries that can be an object's name, and so are followed before that object exists. */
+  readonly names = new Set<string>();
+  readonly problems: string[] = [];
+  readonly #patterns: RE2JS[] = [];
+  #programSize = 0;
+
+  constructor(annotation: string, value = '') {
+    for (const entry of new Set(value.split(',').map((text) => text.trim()))) {
+      if (OBJECT_NAME.test(entry)) this.names.add(entry);
+      if (entry === '' || PLAIN_NAME.test(entry)) continue;
+      const problem = this.#compile(entry);
+      if (problem && !this.names.has(entry)) {
+        this.problems.push(`${annotation}: "${entry.slice(0, 64)}" is skipped, as ${problem}.`);
+      }
+    }
+  }
+
+  get hasPatterns(): boolean {
+    return this.#patterns.length > 0;
+  }
+
+  includes(name: string): boolean {
+    return this.names.has(name) || this.#patterns.some((pattern) => pattern.test(name));
+  }
+
+  #compile(entry: string): string | undefined {
+    if (entry.length > LONGEST_PATTERN) return `it is longer than ${LONGEST_PATTERN} characters. Shorten it`;
+    const tooLarge = "the list's patterns are too large together. Use fewer, or smaller repeat counts";
+    if (this.#programSize > LARGEST_PROGRAM) return tooLarge;
+    let pattern: RE2JS;
+    try {
+      // Reloader anchors without grouping, so `a|b` is `^a` or `b$`.
+      pattern = RE2JS.compile(`^${entry}$`);
+    } catch {
+      return 'it is not a valid RE2 pattern. Correct it; a comma always ends an entry';
+    }
+    this.#programSize += pattern.programSize();
+    if (this.#programSize > LARGEST_PROGRAM) return tooLarge;
+    this.#patterns.push(pattern);
+    return undefined;
+  }
+}

@@ -1,0 +1,129 @@
+import type { SourceKind } from '../../src/adapter.ts';
+
+interface Selector {
+  name?: string;
+  key?: string;
+  optional?: boolean;
+  items?: { key: string; path: string }[];
+}
+
+interface Mount {
+  name: string;
+  subPath?: string;
+}
+
+interface Container {
+  env?: { valueFrom?: { secretKeyRef?: Selector; configMapKeyRef?: Selector } }[];
+  envFrom?: { secretRef?: Selector; configMapRef?: Selector }[];
+  volumeMounts?: Mount[];
+}
+
+interface Volume {
+  name: string;
+  secret?: Selector & { secretName?: string };
+  configMap?: Selector;
+  projected?: { sources?: { secret?: Selector; configMap?: Selector }[] };
+  csi?: { driver?: string; volumeAttributes?: { secretProviderClass?: string } };
+}
+
+export interface PodTemplate {
+  metadata?: { annotations?: Record<string, string> };
+  spec?: { containers?: Container[]; initContainers?: Container[]; volumes?: Volume[] };
+}
+
+/** The part of a source that a pod can see. */
+export interface Use {
+  kind: SourceKind;
+  name: string;
+  key?: string;
+  binary?: true;
+  /** The pod starts without the source. */
+  optional?: true;
+  /** The pod starts without the key, as long as the source exists. */
+  keyOptional?: true;
+}
+
+const SECRETS_STORE_DRIVER = 'secrets-store.csi.k8s.io';
+
+/** Everything that the containers read, each part once. */
+export function usesOf(template: PodTemplate): Use[] {
+  const uses = [
+    ...containersOf(template).flatMap(environmentUses),
+    ...mountsOf(template).flatMap(({ volume, mount }) => volumeUses(volume, mount)),
+  ];
+  return [...new Map(uses.map((use) => [JSON.stringify(use), use])).values()];
+}
+
+/** The SecretProviderClasses that the containers mount. */
+export function providerClassesOf(template: PodTemplate): string[] {
+  const names = mountsOf(template).flatMap(({ volume: { csi } }) =>
+    csi?.driver === SECRETS_STORE_DRIVER ? (csi.volumeAttributes?.secretProviderClass ?? []) : [],
+  );
+  return [...new Set(names)];
+}
+
+function containersOf({ spec }: PodTemplate): Container[] {
+  return [...(spec?.initContainers ?? []), ...(spec?.containers ?? [])];
+}
+
+function mountsOf(template: PodTemplate): { volume: Volume; mount: Mount }[] {
+  const volumes = new Map(template.spec?.volumes?.map((volume) => [volume.name, volume]));
+  return containersOf(template)
+    .flatMap((container) => container.volumeMounts ?? [])
+    .flatMap((mount) => {
+      const volume = volumes.get(mount.name);
+      return volume ? [{ volume, mount }] : [];
+    });
+}
+
+function environmentUses({ env = [], envFrom = [] }: Container): Use[] {
+  return [
+    ...env.flatMap(({ valueFrom }) => [
+      ...selected('Secret', valueFrom?.secretKeyRef),
+      ...selected('ConfigMap', valueFrom?.configMapKeyRef),
+    ]),
+    ...envFrom.flatMap(({ secretRef, configMapRef }) => [
+      ...selected('Secret', secretRef),
+      ...selected('ConfigMap', configMapRef),
+    ]),
+  ];
+}
+
+function selected(kind: SourceKind, selector: Selector | undefined): Use[] {
+  if (!selector?.name) return [];
+  const { name, key, optional } = selector;
+  return [{ kind, name, ...(key && { key }), ...(optional && { optional }) }];
+}
+
+function volumeUses({ secret, configMap, projected }: Volume, mount: Mount): Use[] {
+  const sources = projected?.sources ?? [
+    { secret: secret && { ...secret, name: secret.secretName }, configMap },
+  ];
+  const subPath = segments(mount.subPath ?? '');
+  // `..data` is the kubelet's own link to the volume's root.
+  if (subPath[0] === '..data') subPath.shift();
+  return sources.flatMap((source) => [
+    ...visibleFiles('Secret', source.secret, subPath),
+    ...visibleFiles('ConfigMap', source.configMap, subPath).map((use): Use => ({ ...use, binary: true })),
+  ]);
+}
+
+function visibleFiles(kind: SourceKind, selector: Selector | undefined, subPath: string[]): Use[] {
+  const [source] = selected(kind, selector);
+  if (!source) return [];
+  if (selector?.items?.length) {
+    return selector.items
+      .filter(({ path }) => startsWith(segments(path), subPath))
+      .map(({ key }) => ({ ...source, key }));
+  }
+  const [key] = subPath;
+  return [key ? { ...source, key, keyOptional: true } : source];
+}
+
+function segments(path: string): string[] {
+  return path.split('/').filter((segment) => segment !== '' && segment !== '.');
+}
+
+function startsWith(path: string[], prefix: string[]): boolean {
+  return prefix.every((segment, index) => path[index] === segment);
+}

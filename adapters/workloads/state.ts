@@ -1,0 +1,84 @@
+import { createHash } from 'node:crypto';
+import { traceLineage, type Lineage } from './lineage.ts';
+import { providerClassesOf, usesOf, type PodTemplate, type Use } from './pod-template.ts';
+import type { Progress, WorkloadObject } from './progress.ts';
+import { reloaderAnnotationsOf, type Annotations } from './reloader.ts';
+
+export const TOKEN_ANNOTATION = 'gitops-resync.io/resynced';
+
+export interface Template {
+  uses: Use[];
+  providerClasses?: string[];
+  reloader?: Annotations;
+  token?: string;
+  /** `gitops-resync.io/enabled` is on the template, where it has no effect. */
+  misplacedOptIn?: true;
+}
+
+/** What is kept of a workload. Every workload in scope has one, opted in or not. */
+export interface Workload {
+  generation: number;
+  template: Template;
+  lineage: Lineage;
+  progress: Progress;
+  /** The resourceVersion at which the template or the pod counts last moved. */
+  stirredAt: string;
+  reloader?: Annotations;
+  /** A Rollout's `spec.restartAt`. */
+  restartAt?: string;
+  /** A Rollout's `spec.workloadRef`, and the generation of it that Argo Rollouts has seen. */
+  borrows?: { kind: string; name: string; observedGeneration: number };
+}
+
+export function reduceWorkload(
+  object: WorkloadObject,
+  previous: Workload | undefined,
+  progress: Progress,
+): Workload {
+  const { generation = 0, resourceVersion, annotations } = object.metadata;
+  const { template = {}, restartAt, workloadRef } = object.spec ?? {};
+  // A borrowed template shows in the Rollout only as the hash of its pods.
+  const hash = workloadRef ? (object.status?.currentPodHash ?? '') : hashOf(template);
+  const uniform = progress.uniform || (generation === 1 && !workloadRef);
+  const calm = previous?.lineage.current === hash && sameCounts(previous.progress, progress);
+  const reloader = reloaderAnnotationsOf(annotations);
+  return {
+    generation,
+    template: previous?.lineage.current === hash ? previous.template : reduceTemplate(template),
+    lineage: traceLineage(previous?.lineage, { hash, resourceVersion, uniform }),
+    progress,
+    stirredAt: calm ? previous.stirredAt : resourceVersion,
+    ...(reloader && { reloader }),
+    ...(restartAt && { restartAt }),
+    ...borrowed(object),
+  };
+}
+
+function reduceTemplate(template: PodTemplate): Template {
+  const annotations = template.metadata?.annotations ?? {};
+  const providerClasses = providerClassesOf(template);
+  const reloader = reloaderAnnotationsOf(annotations);
+  const token = annotations[TOKEN_ANNOTATION];
+  return {
+    uses: usesOf(template),
+    ...(providerClasses.length > 0 && { providerClasses }),
+    ...(reloader && { reloader }),
+    ...(token && { token }),
+    ...('gitops-resync.io/enabled' in annotations && { misplacedOptIn: true }),
+  };
+}
+
+function borrowed({ spec, status }: WorkloadObject): Pick<Workload, 'borrows'> {
+  if (!spec?.workloadRef) return {};
+  const { kind = '', name = '' } = spec.workloadRef;
+  return { borrows: { kind, name, observedGeneration: Number(status?.workloadObservedGeneration) || 0 } };
+}
+
+/** The API server sends fields in a fixed order, so equal templates give equal text. */
+function hashOf(template: PodTemplate): string {
+  return createHash('sha256').update(JSON.stringify(template)).digest().toString('base64', 0, 9);
+}
+
+function sameCounts(a: Progress, b: Progress): boolean {
+  return a.pods === b.pods && a.updated === b.updated && a.ready === b.ready;
+}
