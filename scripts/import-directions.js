@@ -1,0 +1,54 @@
+// An ESLint rule: each part of the program imports only the parts below it.
+import { dirname, relative, resolve, sep } from 'node:path';
+
+const root = resolve(import.meta.dirname, '..');
+const CONTRACT = 'src/adapter.ts';
+const REGISTRY = 'adapters/index.ts';
+
+/** What each part may import besides itself and libraries. The first name that fits a path is its part. */
+const ALLOWED = {
+  [CONTRACT]: [],
+  [REGISTRY]: [CONTRACT, 'adapters/'],
+  'adapters/': [CONTRACT],
+  'src/telemetry/': [CONTRACT],
+  'src/kube/': [CONTRACT, 'src/telemetry/'],
+  'src/sources/': [CONTRACT, 'src/telemetry/', 'src/kube/'],
+  'src/engine/': [CONTRACT, 'src/telemetry/', 'src/kube/', 'src/sources/'],
+  'src/cli/': [
+    CONTRACT,
+    'src/telemetry/',
+    'src/kube/',
+    'src/sources/',
+    'src/engine/',
+    REGISTRY,
+    'package.json',
+  ],
+};
+
+function partOf(file) {
+  const path = relative(root, file).replaceAll(sep, '/');
+  return Object.keys(ALLOWED).find((part) => path.startsWith(part)) ?? path;
+}
+
+export default {
+  meta: {
+    type: 'problem',
+    schema: [],
+    messages: { direction: '{{from}} must not import {{to}}. It may import: {{allowed}}.' },
+  },
+  create(context) {
+    const from = partOf(context.filename);
+    const allowed = ALLOWED[from] ?? [];
+    const check = ({ source }) => {
+      if (typeof source?.value !== 'string' || !source.value.startsWith('.')) return;
+      const to = partOf(resolve(dirname(context.filename), source.value));
+      if (to === from || allowed.includes(to)) return;
+      const data = { from, to, allowed: [...allowed, 'libraries'].join(', ') };
+      context.report({ node: source, messageId: 'direction', data });
+    };
+    return {
+      'ImportDeclaration, ImportExpression, TSImportType, ExportNamedDeclaration, ExportAllDeclaration':
+        check,
+    };
+  },
+};
