@@ -1,15 +1,15 @@
 import { execFileSync, spawn } from 'node:child_process';
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
+import { temporaryFolder } from '../../support/processes.ts';
 import { serveOnLoopback } from './loopback-server.ts';
 
 const GIT_ENV = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: '1' };
 
 /** Serves repositories over git's smart HTTP protocol, the one that every tool's client speaks. */
 export async function startGitRemote() {
-  const root = mkdtempSync(join(tmpdir(), 'git-remote-'));
+  const root = temporaryFolder('git');
   const unreachable = new Set();
   const server = await serveOnLoopback((request, response) => {
     if (unreachable.has(request.url.split('/')[1])) response.writeHead(503).end();
@@ -33,10 +33,7 @@ export async function startGitRemote() {
       };
     },
 
-    async stop() {
-      await server.stop();
-      rmSync(root, { recursive: true, force: true });
-    },
+    stop: server.stop,
   };
 }
 

@@ -1,6 +1,7 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { describe, it } from 'vitest';
+import { parseManifests } from '../../support/crds.ts';
 
 const folder = process.env.UPSTREAM_BIN ? resolve(process.env.UPSTREAM_BIN) : undefined;
 
@@ -8,6 +9,13 @@ const folder = process.env.UPSTREAM_BIN ? resolve(process.env.UPSTREAM_BIN) : un
 export function upstreamFile(name: string) {
   if (!folder) throw new Error(`${name} is needed, but UPSTREAM_BIN is not set.`);
   return join(folder, name);
+}
+
+/** The CRDs in those of `files` that are under crds/. */
+export function upstreamCrds(...files: string[]) {
+  return files
+    .filter((name) => name.startsWith('crds/'))
+    .flatMap((name) => parseManifests(readFileSync(upstreamFile(name), 'utf8')));
 }
 
 /** A suite that needs these files of UPSTREAM_BIN. Without one of them it is skipped, and says why. */
