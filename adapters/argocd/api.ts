@@ -39,7 +39,12 @@ export interface Retry {
 
 export interface Operation {
   info?: ({ name: string; value: string } | null)[];
-  sync?: { dryRun?: boolean; resources?: unknown[]; manifests?: string[]; autoHealAttemptsCount?: number };
+  sync?: Revised & {
+    dryRun?: boolean;
+    resources?: unknown[];
+    manifests?: string[];
+    autoHealAttemptsCount?: number;
+  };
 }
 
 export interface OperationState {

@@ -107,7 +107,8 @@ function summarizeOperation({ operation: pending, status }: Application): Operat
     return pending && { id: '', token: tokenOf(pending), phase: 'running', compared: false };
   }
   const token = tokenOf(state.operation);
-  const id = [state.startedAt, state.operation?.sync?.autoHealAttemptsCount, token].join('/');
+  const { sync } = state.operation ?? {};
+  const id = [state.startedAt, sync?.autoHealAttemptsCount, token, ...revisionsOf(sync)].join('/');
   if (ended) {
     // Both times are Argo CD's, in whole seconds: equal ones prove nothing.
     const compared = Date.parse(status.reconciledAt ?? '') > Date.parse(state.finishedAt ?? '');
