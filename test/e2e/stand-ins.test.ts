@@ -34,7 +34,7 @@ describe.concurrent('the stand-ins', () => {
     await eventually(async () => (await api.get(deployment)).status.syncGeneration === 1);
 
     await write('web', 'c');
-    await api.patchStatus(deployment, { appliedDeploymentID: null, syncGeneration: -1 });
+    await api.patchStatus(deployment, { appliedDeploymentID: null, syncGeneration: null });
     await fleet.releases.deployed(deployment, { value: 'c' });
     expect(fleet.releases.of(deployment)).toEqual([{ value: 'a' }, { value: 'b' }, { value: 'c' }]);
   });

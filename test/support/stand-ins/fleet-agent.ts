@@ -21,9 +21,11 @@ export interface AgentOptions {
   releases: Releases;
 }
 
-/** A cleared `appliedDeploymentID` alone does not wake the agent. */
-function watchedFields({ metadata, status }: Manifest) {
-  return [metadata.generation, metadata.labels, metadata.annotations, status?.syncGeneration];
+/** The agent compares `syncGeneration` by pointer: while it is set, any update wakes it; while not, no status does. */
+function wakes(before: Manifest, after: Manifest) {
+  const watched = ({ metadata }: Manifest) => [metadata.generation, metadata.labels, metadata.annotations];
+  const numbered = [before, after].some(({ status }) => status?.syncGeneration !== undefined);
+  return numbered || !isDeepStrictEqual(watched(before), watched(after));
 }
 
 function releaseNamespace(options: BundleSpec): string {
@@ -39,7 +41,7 @@ export class Agent {
     this.reconciler = new Reconciler(options.management, {
       type: BUNDLE_DEPLOYMENT,
       namespaces: [options.namespace],
-      wakes: (before, after) => !isDeepStrictEqual(watchedFields(before), watchedFields(after)),
+      wakes,
       reconcile: (deployment) => this.#reconcile(deployment),
     });
   }
@@ -52,7 +54,7 @@ export class Agent {
     const upToDate = spec.deploymentID === status?.appliedDeploymentID && !forced;
     const outcome: Values = upToDate ? {} : await this.#deploy(deployment);
     // The number is copied even when Helm was skipped, so it proves nothing.
-    if (outcome.release ?? status?.release) outcome.syncGeneration = spec.options.forceSyncGeneration ?? 0;
+    if ((upToDate ? status : outcome).release) outcome.syncGeneration = spec.options.forceSyncGeneration ?? 0;
     // Like the real agent's, the patch holds only what differs from its copy, and has no precondition.
     const changes = Object.entries(outcome).filter(
       ([key, value]) => !isDeepStrictEqual(value, status?.[key]),
@@ -78,7 +80,7 @@ export class Agent {
     return {
       appliedDeploymentID: deployment.spec.deploymentID,
       release: message
-        ? ''
+        ? null
         : `${releaseNamespace(deployment.spec.options)}/${deployment.metadata.name}:${revision}`,
       ready: !message,
       conditions: withConditions(deployment, {
