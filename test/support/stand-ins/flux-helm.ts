@@ -64,6 +64,13 @@ async function passOfV2beta1({ gates, releases }: FluxTools, pass: Pass) {
   await pass.report({ Ready: verdict(values).Ready }, fields);
 }
 
+/** Values with `unrenderable: true` make no revision and never stall: Ready flips between Unknown and False. */
+async function failToRender(pass: Pass, values: Values) {
+  const message = `template error near ${JSON.stringify(values)}`;
+  await pass.finish({ Ready: { status: 'False', reason: 'UpgradeFailed', message } });
+  throw new Error(message);
+}
+
 async function passOfV2({ gates, releases }: FluxTools, pass: Pass) {
   const release = pass.object;
   await pass.report({ Reconciling: PROGRESSING.Reconciling });
@@ -74,16 +81,17 @@ async function passOfV2({ gates, releases }: FluxTools, pass: Pass) {
   const { forced, lastHandledForceAt } = forceRequest(pass);
   const attempt = { lastAttemptedConfigDigest: `sha256:${digestOf(values)}`, lastHandledForceAt };
   if (forced || !releases.isLatest(release, values)) {
-    await pass.report(PROGRESSING, attempt);
+    await pass.report(PROGRESSING);
+    await pass.report({}, attempt);
     await gates.pass(release, 'install');
+    if (values.unrenderable) return failToRender(pass, values);
     releases.add(release, values);
   }
-  const history = historyWith(release, releases.of(release).length, values);
-  await pass.finish(verdict(values), {
-    ...attempt,
-    history,
-    observedGeneration: release.metadata.generation,
-  });
+  // Each of these is a write of its own, and the token comes last.
+  const conditions = verdict(values);
+  await pass.report({ Ready: conditions.Ready });
+  await pass.report({}, { history: historyWith(release, releases.of(release).length, values) });
+  await pass.finish(conditions, { ...attempt, observedGeneration: release.metadata.generation });
 }
 
 export async function reconcileHelmRelease(tools: FluxTools, release: Manifest) {
