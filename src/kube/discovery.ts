@@ -1,0 +1,46 @@
+import { LRUCache } from 'lru-cache';
+import { type Api, versionPath } from './api.ts';
+import type { Client } from './client.ts';
+import { hasCode } from './errors.ts';
+
+interface Listing {
+  groups?: { name: string; versions: { version: string }[] }[];
+  resources?: { name: string; kind: string; namespaced: boolean }[];
+}
+
+const SHARED_FOR = 1000;
+
+/** Finds the version in which a kind is served. It asks the discovery API, as Roles cannot list CRDs. */
+export class Discovery {
+  readonly #listings: LRUCache<string, Listing>;
+
+  constructor(client: Client) {
+    this.#listings = new LRUCache({
+      max: 100,
+      ttl: SHARED_FOR,
+      fetchMethod: (path) =>
+        client.get<Listing>(path).catch((error: unknown) => {
+          if (path !== '/apis' && hasCode(error, 404)) return {};
+          throw error;
+        }),
+    });
+  }
+
+  async locate(wanted: { group: string; kind: string; versions?: string[] }): Promise<Api | undefined> {
+    const served = await this.#versionsOf(wanted.group);
+    for (const version of wanted.versions?.filter((known) => served.includes(known)) ?? served) {
+      const apiVersion = wanted.group ? `${wanted.group}/${version}` : version;
+      const { resources } = await this.#listings.forceFetch(versionPath(apiVersion));
+      const found = resources?.find(({ kind, name }) => kind === wanted.kind && !name.includes('/'));
+      if (found) return { apiVersion, plural: found.name, namespaced: found.namespaced };
+    }
+    return undefined;
+  }
+
+  /** The server lists the preferred version first. */
+  async #versionsOf(group: string): Promise<string[]> {
+    if (!group) return ['v1'];
+    const { groups } = await this.#listings.forceFetch('/apis');
+    return groups?.find(({ name }) => name === group)?.versions.map(({ version }) => version) ?? [];
+  }
+}

@@ -1,0 +1,56 @@
+/** The API server answered with an error status. */
+export class ApiError extends Error {
+  readonly code: number;
+  /** Milliseconds that the server asked us to wait. */
+  readonly retryAfter: number;
+  /** A 404 for an object. A 404 for a path (a removed CRD, a proxy) says nothing about the object. */
+  readonly objectMissing: boolean;
+
+  constructor(code: number, body: unknown, retryAfterHeader?: string) {
+    const status = (body ?? {}) as { kind?: string; message?: string; details?: { name?: string } };
+    const isStatus = status.kind === 'Status';
+    // Any other body comes from a proxy and could hold anything.
+    super(isStatus && status.message ? status.message.slice(0, 600) : `the server answered ${code}`);
+    this.code = code;
+    this.retryAfter = Math.min(Number(retryAfterHeader) || 0, 300) * 1000;
+    this.objectMissing = code === 404 && isStatus && Boolean(status.details?.name);
+  }
+
+  /** The request was certainly not carried out. */
+  get rejected(): boolean {
+    return this.code >= 400 && this.code < 500 && this.code !== 408;
+  }
+}
+
+export class TooLargeError extends Error {
+  constructor(limit: number) {
+    super(`the answer is larger than ${limit / 2 ** 20} MiB`);
+  }
+}
+
+/** A mistake that the user must correct. Its message is one line with the cause and the fix. */
+export class SetupError extends Error {}
+
+export function hasCode(error: unknown, ...codes: number[]): error is ApiError {
+  return error instanceof ApiError && codes.includes(error.code);
+}
+
+/** A write was based on an object that has since changed or gone. */
+export function isStale(error: unknown): boolean {
+  return error instanceof ApiError && (error.code === 409 || error.objectMissing);
+}
+
+export function messageOf(error: unknown): string {
+  if (!(error instanceof Error)) return String(error);
+  // Node reports a refused connection to a dual-stack name with an empty message.
+  return error.message || ((error as NodeJS.ErrnoException).code ?? error.name);
+}
+
+/** `JSON.parse` quotes its input in errors, and the input may be a Secret. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new Error('the server sent malformed JSON');
+  }
+}

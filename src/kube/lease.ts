@@ -1,0 +1,137 @@
+import type { Logger } from 'pino';
+import { type Api, pathOf } from './api.ts';
+import { pause } from './backoff.ts';
+import type { Client } from './client.ts';
+import { hasCode, messageOf } from './errors.ts';
+
+const LEASES: Api = { apiVersion: 'coordination.k8s.io/v1', plural: 'leases', namespaced: true };
+const LEASE_SECONDS = 15;
+/** The leader stops writing this long after it sent its last good renewal: 5 s before anyone can take over. */
+const WRITE_WINDOW = 10_000;
+const RENEW_INTERVAL = 2000;
+const POLL_INTERVAL = 1000;
+const CALL = { timeout: 3000 };
+
+interface LeaseObject {
+  metadata: { name: string; resourceVersion?: string };
+  spec?: {
+    holderIdentity?: string;
+    leaseDurationSeconds?: number;
+    acquireTime?: string;
+    renewTime?: string;
+    leaseTransitions?: number;
+  };
+}
+
+export interface LeaseOptions {
+  client: Client;
+  log: Logger;
+  namespace: string;
+  name: string;
+  identity: string;
+}
+
+/**
+ * Leader election. Clocks are never compared: a Lease has expired when this process has seen it
+ * unchanged for its whole duration, by its own monotonic clock.
+ */
+export class Lease {
+  readonly #options: LeaseOptions;
+  #seen: { lease: LeaseObject; at: number } | undefined;
+  #renewedAt = -Infinity;
+  #problem: string | undefined;
+
+  constructor(options: LeaseOptions) {
+    this.#options = options;
+  }
+
+  /** Whether it is safe to write at this moment. */
+  get held(): boolean {
+    return performance.now() - this.#renewedAt < WRITE_WINDOW;
+  }
+
+  /** Why the Lease cannot be read or written, if it cannot. */
+  get problem(): string | undefined {
+    return this.#problem;
+  }
+
+  /** Campaigns and renews until aborted, and reports each gain and loss of the Lease. */
+  async run(signal: AbortSignal, onChange: (held: boolean) => void): Promise<void> {
+    let held = false;
+    const report = () => {
+      if (held === this.held || signal.aborted) return;
+      held = this.held;
+      onChange(held);
+    };
+    while (!signal.aborted) {
+      // First, so that a process that was frozen learns of the gap even if it can renew.
+      report();
+      try {
+        await this.#attempt();
+        this.#problem = undefined;
+      } catch (error) {
+        if (!hasCode(error, 409)) this.#fail(messageOf(error));
+      }
+      report();
+      await pause(held ? RENEW_INTERVAL : POLL_INTERVAL, signal);
+    }
+  }
+
+  /** Lets a standby take over at once. Call it after `run` has ended. */
+  async release(): Promise<void> {
+    const { client, identity } = this.#options;
+    if (!this.held) return;
+    this.#renewedAt = -Infinity;
+    try {
+      const lease = await client.find<LeaseObject>(this.#path, CALL);
+      if (lease?.spec?.holderIdentity !== identity) return;
+      await client.update(this.#path, { ...lease, spec: { ...lease.spec, holderIdentity: '' } }, CALL);
+    } catch (error) {
+      this.#fail(messageOf(error));
+    }
+  }
+
+  get #path(): string {
+    return pathOf(LEASES, this.#options.namespace, this.#options.name);
+  }
+
+  #fail(problem: string): void {
+    if (problem !== this.#problem) this.#options.log.warn({ error: problem }, 'lease request failed');
+    this.#problem = problem;
+  }
+
+  async #attempt(): Promise<void> {
+    const { client, namespace, name, identity } = this.#options;
+    const lease = await client.find<LeaseObject>(this.#path, CALL);
+    if (lease && lease.metadata.resourceVersion !== this.#seen?.lease.metadata.resourceVersion) {
+      this.#seen = { lease, at: performance.now() };
+    }
+    if (this.#heldByAnother()) {
+      this.#renewedAt = -Infinity;
+      return;
+    }
+    const sentAt = performance.now();
+    const spec = claim(lease, identity);
+    const written = lease
+      ? await client.update<LeaseObject>(this.#path, { ...lease, spec }, CALL)
+      : await client.create<LeaseObject>(pathOf(LEASES, namespace), { metadata: { name }, spec }, CALL);
+    this.#seen = { lease: written, at: sentAt };
+    this.#renewedAt = sentAt;
+  }
+
+  /** Goes by the last Lease seen, since deleting it does not stop its holder. */
+  #heldByAnother(): boolean {
+    const spec = this.#seen?.lease.spec;
+    if (!this.#seen || !spec?.holderIdentity || spec.holderIdentity === this.#options.identity) return false;
+    return performance.now() - this.#seen.at < (spec.leaseDurationSeconds ?? LEASE_SECONDS) * 1000;
+  }
+}
+
+function claim(lease: LeaseObject | undefined, identity: string): LeaseObject['spec'] {
+  // The API takes microseconds.
+  const now = new Date().toISOString().replace('Z', '000Z');
+  const renewed = { ...lease?.spec, leaseDurationSeconds: LEASE_SECONDS, renewTime: now };
+  if (lease?.spec?.holderIdentity === identity) return renewed;
+  const leaseTransitions = lease ? (lease.spec?.leaseTransitions ?? 0) + 1 : 0;
+  return { ...renewed, holderIdentity: identity, acquireTime: now, leaseTransitions };
+}

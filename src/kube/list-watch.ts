@@ -1,0 +1,93 @@
+import type { KubeObject } from '../adapter.ts';
+import { backoff, pause } from './backoff.ts';
+import { MAX_OBJECT_BYTES } from './client.ts';
+import { ApiError, hasCode, parseJson, TooLargeError } from './errors.ts';
+import { LineSplitter } from './lines.ts';
+import { type Collection, listAll } from './list.ts';
+
+export interface Sink {
+  /** Replaces the contents with what `list` visits. Resolves to what `list` resolves to. */
+  replace(list: (visit: (object: KubeObject) => void) => Promise<string>): Promise<string>;
+  changed(object: KubeObject): void;
+  deleted(object: KubeObject): void;
+  connected(): void;
+  failed(error: unknown): void;
+}
+
+type WatchEvent =
+  | { type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; object: KubeObject }
+  | { type: 'ERROR'; object: { code: number } };
+
+const METADATA = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1';
+// Bookmarks are not promised, so the server is asked to end each watch: then silence means a stall.
+const WATCH_SECONDS = 60;
+const IDLE_LIMIT = 75_000;
+const LONGEST_RETRY = 5000;
+const SHORTEST_HEALTHY_WATCH = 1000;
+
+/** Mirrors one collection into a sink until it is aborted, or until the server no longer serves it. */
+export class ListWatch {
+  readonly #collection: Collection;
+  readonly #sink: Sink;
+  readonly #signal: AbortSignal;
+  #version: string | undefined;
+  #open = false;
+
+  constructor(collection: Collection, sink: Sink, signal: AbortSignal) {
+    this.#collection = collection;
+    this.#sink = sink;
+    this.#signal = signal;
+  }
+
+  async run(): Promise<void> {
+    for (let failures = 0; !this.#signal.aborted;) {
+      const started = performance.now();
+      const error = await this.#attempt();
+      if (hasCode(error, 404)) return;
+      failures = this.#open && performance.now() - started > SHORTEST_HEALTHY_WATCH ? 0 : failures + 1;
+      if (failures > 0 || error) await pause(backoff(failures, LONGEST_RETRY, error), this.#signal);
+    }
+  }
+
+  async #attempt(): Promise<unknown> {
+    this.#open = false;
+    try {
+      this.#version ??= await this.#sink.replace((visit) => listAll(this.#collection, visit, this.#signal));
+      await this.#watch(this.#version);
+      return undefined;
+    } catch (error) {
+      // A 504 says that the server is behind our version, as after a restore.
+      if (hasCode(error, 410, 504) || error instanceof TooLargeError) this.#version = undefined;
+      // A stream that breaks is routine; only a failure to get it back is reported.
+      if (!this.#open && !this.#signal.aborted && !hasCode(error, 410)) this.#sink.failed(error);
+      return error;
+    }
+  }
+
+  async #watch(resourceVersion: string): Promise<void> {
+    const { client, path, metadataOnly, labelSelector } = this.#collection;
+    const timeoutSeconds = String(WATCH_SECONDS + Math.floor(Math.random() * 10));
+    const query = {
+      watch: 'true',
+      allowWatchBookmarks: 'true',
+      resourceVersion,
+      timeoutSeconds,
+      labelSelector,
+    };
+    const accept = metadataOnly ? METADATA : undefined;
+    const stream = await client.watch(path, { query, accept, signal: this.#signal }, IDLE_LIMIT);
+    this.#open = true;
+    this.#sink.connected();
+    const lines = new LineSplitter(MAX_OBJECT_BYTES);
+    for await (const chunk of stream) {
+      for (const line of lines.push(chunk as Buffer)) this.#handle(parseJson(line) as WatchEvent);
+    }
+  }
+
+  #handle(event: WatchEvent): void {
+    if (event.type === 'ERROR') throw new ApiError(event.object.code, event.object);
+    if (event.type === 'DELETED') this.#sink.deleted(event.object);
+    else if (event.type !== 'BOOKMARK') this.#sink.changed(event.object);
+    this.#version = event.object.metadata.resourceVersion;
+  }
+}

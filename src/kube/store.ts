@@ -1,0 +1,182 @@
+import { setMaxListeners } from 'node:events';
+import type { Logger } from 'pino';
+import type { KubeObject } from '../adapter.ts';
+import { type Api, pathOf } from './api.ts';
+import { pause } from './backoff.ts';
+import type { Client } from './client.ts';
+import { hasCode, messageOf } from './errors.ts';
+import { ListWatch, type Sink } from './list-watch.ts';
+import { Mirror, objectKey, type Reduction, type Versioned } from './mirror.ts';
+
+export interface StoreOptions<T> extends Reduction<T> {
+  /** The kind, for logs. */
+  name: string;
+  client: Client;
+  log: Logger;
+  /** Undefined while the kind is not served. */
+  locate(): Promise<Api | undefined>;
+  /** One watch for each. Default: one for the whole cluster. */
+  namespaces?: string[];
+  metadataOnly?: boolean;
+  labelSelector?: string;
+  /** Something was listed for the first time, or began or ceased to fail. */
+  onHealth(): void;
+}
+
+interface Partition<T extends Versioned> {
+  mirror: Mirror<T>;
+  synced: boolean;
+  problem?: string;
+}
+
+const DISCOVERY_INTERVAL = 5000;
+
+/** Every object of one kind, reduced. It follows the kind as its CRD comes, changes version and goes. */
+export class Store<T extends Versioned> {
+  readonly #options: StoreOptions<T>;
+  /** By namespace; the empty name stands for the whole cluster. */
+  readonly #partitions = new Map<string, Partition<T>>();
+  #api: Api | undefined;
+
+  constructor(options: StoreOptions<T>) {
+    this.#options = options;
+  }
+
+  get name(): string {
+    return this.#options.name;
+  }
+
+  get api(): Api | undefined {
+    return this.#api;
+  }
+
+  /** Whether `get` can be believed: for one namespace, or for all. */
+  isSynced(namespace?: string): boolean {
+    if (this.#partitions.size === 0) return false;
+    if (namespace !== undefined) return this.#partitionOf(namespace)?.synced ?? true;
+    return [...this.#partitions.values()].every((partition) => partition.synced);
+  }
+
+  /** Why changes are not arriving, if they are not. */
+  get problem(): string | undefined {
+    return [...this.#partitions.values()].find((partition) => partition.problem)?.problem;
+  }
+
+  covers(namespace: string): boolean {
+    return this.#options.namespaces?.includes(namespace) ?? true;
+  }
+
+  get(namespace: string, name: string): T | undefined {
+    return this.#partitionOf(namespace)?.mirror.get(objectKey(namespace, name));
+  }
+
+  *entries(): Generator<[string, T]> {
+    for (const { mirror } of this.#partitions.values()) yield* mirror.entries();
+  }
+
+  /** Reads one object from the server. `get` then returns that version or a later one. */
+  async read(namespace: string, name: string): Promise<T | undefined> {
+    const mirror = this.#partitionOf(namespace)?.mirror;
+    if (!mirror || !this.#api) return undefined;
+    const known = this.get(namespace, name);
+    const object = await this.#options.client.find<KubeObject>(pathOf(this.#api, namespace, name));
+    if (object) mirror.learn(object);
+    else this.learnMissing(namespace, name, known);
+    return this.get(namespace, name);
+  }
+
+  /** Takes in the answer to a write that required the version of `previous`. */
+  learn(object: KubeObject, previous?: T): void {
+    this.#partitionOf(object.metadata.namespace ?? '')?.mirror.learn(object, previous);
+  }
+
+  /** Takes in that the object is gone, unless something newer than `known` has arrived. */
+  learnMissing(namespace: string, name: string, known: T | undefined): void {
+    this.#partitionOf(namespace)?.mirror.learnMissing(objectKey(namespace, name), known);
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    while (!signal.aborted) {
+      try {
+        const api = await this.#options.locate();
+        this.#prepare(api);
+        if (api) await this.#follow(api, signal);
+        else await this.#empty();
+      } catch (error) {
+        if (this.#partitions.size === 0) this.#prepare(undefined);
+        if (!signal.aborted) for (const partition of this.#partitions.values()) this.#fail(partition, error);
+      }
+      await pause(this.#api ? DISCOVERY_INTERVAL / 5 : DISCOVERY_INTERVAL, signal);
+    }
+  }
+
+  #partitionOf(namespace: string): Partition<T> | undefined {
+    return this.#partitions.get('') ?? this.#partitions.get(namespace);
+  }
+
+  #prepare(api: Api | undefined): void {
+    const arrived = api !== undefined && this.#api === undefined;
+    if (api?.apiVersion !== this.#api?.apiVersion) {
+      const fields = { kind: this.name, apiVersion: (api ?? this.#api)?.apiVersion };
+      this.#options.log.info(fields, api ? 'watching' : 'kind is no longer served');
+    }
+    this.#api = api;
+    if (!arrived && this.#partitions.size > 0) return;
+    this.#partitions.clear();
+    for (const namespace of (api?.namespaced && this.#options.namespaces) || ['']) {
+      this.#partitions.set(namespace, { mirror: new Mirror(this.#options), synced: false });
+    }
+  }
+
+  async #empty(): Promise<void> {
+    for (const partition of this.#partitions.values()) {
+      await partition.mirror.replace(() => Promise.resolve('0'));
+      this.#recover(partition);
+    }
+  }
+
+  /** Returns when one watch finds that the kind is no longer served in this version. */
+  async #follow(api: Api, signal: AbortSignal): Promise<void> {
+    const { client, metadataOnly, labelSelector } = this.#options;
+    const round = new AbortController();
+    const end = () => round.abort();
+    setMaxListeners(0, signal, round.signal);
+    signal.addEventListener('abort', end);
+    if (signal.aborted) end();
+    const watches = [...this.#partitions].map(([namespace, partition]) => {
+      const collection = { client, path: pathOf(api, namespace), metadataOnly, labelSelector };
+      return new ListWatch(collection, this.#sink(partition), round.signal).run().finally(end);
+    });
+    await Promise.all(watches);
+    signal.removeEventListener('abort', end);
+  }
+
+  #sink(partition: Partition<T>): Sink {
+    const { mirror } = partition;
+    return {
+      replace: (list) => mirror.replace(list),
+      changed: (object) => mirror.changed(object),
+      deleted: (object) => mirror.deleted(object),
+      connected: () => this.#recover(partition),
+      failed: (error) => this.#fail(partition, error),
+    };
+  }
+
+  #recover(partition: Partition<T>): void {
+    if (partition.synced && !partition.problem) return;
+    if (partition.problem) this.#options.log.info({ kind: this.name }, 'watch restored');
+    partition.synced = true;
+    partition.problem = undefined;
+    this.#options.onHealth();
+  }
+
+  #fail(partition: Partition<T>, error: unknown): void {
+    const problem = messageOf(error);
+    const known = partition.problem;
+    partition.problem = problem;
+    // A new kind answers 429 for a moment, and a removed one 404.
+    const level = problem === known || hasCode(error, 404, 429) ? 'debug' : 'warn';
+    this.#options.log[level]({ kind: this.name, error: problem }, 'watch failed');
+    if (!known) this.#options.onHealth();
+  }
+}
