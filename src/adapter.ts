@@ -108,6 +108,8 @@ export interface Cluster {
   name: string;
   /** The Secret, in the owner's cluster, that holds its kubeconfig. */
   kubeconfig: { namespace: string; name: string; key: string };
+  /** Why that Secret must not be used, if it must not. Its owners are then `Blocked`. */
+  refusal?: string;
 }
 
 /** A CamelCase reason, and a sentence that says what happened and what to do. Never a tool's own text. */
@@ -130,8 +132,6 @@ export interface Description {
   reach?: string;
   /** `required`: tracked only with `enabled: "true"`. `given`: it has opted in by other means. */
   optIn?: 'required' | 'given';
-  /** Lengthens the interval between triggers, in milliseconds. */
-  minInterval?: number;
   /** Mistakes in the owner's configuration. Each becomes a Warning Event. */
   warnings?: string[];
   /** Its sources cannot be watched from here. Reported; a record that it has is left alone. */
@@ -156,6 +156,8 @@ export interface Request<Memo = unknown> {
   manual: boolean;
   /** The sources that changed. */
   causes: Source[];
+  /** Every cause is a source that did not exist when the owner was baselined or last delivered to. */
+  created: boolean;
   /** The validated values of the adapter's own `annotations`, in lower case. */
   settings: Readonly<Record<string, string>>;
   /** Whether the object was read from the server during this pass. */
