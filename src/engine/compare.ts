@@ -1,0 +1,155 @@
+import type { Source } from '../adapter.ts';
+import { compareVersions } from '../kube/api.ts';
+import { ABSENT, EMPTY } from '../sources/digest.ts';
+import { sourceKey } from '../sources/watch.ts';
+import { type Status, type StoredReference, type StoredRequest, timestamp } from './record.ts';
+import type { TrackedReference } from './tracking.ts';
+
+/** Stands for content whose digest was made with another key; it equals nothing. */
+const UNKNOWN = 'unknown';
+const MOST_CAUSES = 20;
+
+export interface Reading {
+  digest: string;
+  /** Empty if the source is missing. */
+  resourceVersion: string;
+  /** The source has the `ignore` annotation. */
+  ignored?: boolean;
+  /** The stored digests are of another key or format. */
+  rekeyed?: boolean;
+}
+
+export interface Observation {
+  reference: TrackedReference;
+  stored?: StoredReference;
+  /** Undefined if the source cannot be read, which is not the same as missing. */
+  reading?: Reading;
+}
+
+export interface Moment {
+  now: number;
+  debounce: number;
+  deleteGrace: number;
+  /** The record's trigger annotation. */
+  trigger?: string;
+  newToken(): string;
+}
+
+export interface Comparison {
+  status: Status;
+  /** There is new content, or a person has asked. */
+  moved: boolean;
+  /** Required, and missing. */
+  missing: StoredReference[];
+  /** Optional, and missing since it was last delivered. */
+  removed: StoredReference[];
+}
+
+/** Brings a status up to date with the sources, and opens or extends its request if they moved. */
+export function compare(status: Status, observations: Observation[], moment: Moment): Comparison {
+  const references: StoredReference[] = [];
+  const moved: StoredReference[] = [];
+  const missing: StoredReference[] = [];
+  const removed: StoredReference[] = [];
+  for (const observation of observations) {
+    const { next, hasMoved } = follow(observation, moment);
+    if (!next) continue;
+    references.push(next);
+    if (hasMoved) moved.push(next);
+    if (next.digest !== ABSENT || observation.reference.passive || next.ignored) continue;
+    if (!observation.reference.optional) missing.push(next);
+    else if (next.requested) removed.push(next);
+  }
+
+  const next = { ...status, references };
+  const asked = moment.trigger !== undefined && moment.trigger !== status.handledTrigger;
+  if (asked) next.handledTrigger = moment.trigger;
+  if (moved[0]) next.lastChange = { source: sourceKey(moved[0]), at: timestamp(moment.now) };
+  if (asked || moved[0]) next.request = extend(next, moved, asked, moment);
+  return { status: next, moved: asked || moved.length > 0, missing, removed };
+}
+
+function follow({ reference, stored, reading }: Observation, moment: Moment) {
+  if (!reading) return { next: stored, hasMoved: false };
+  const { kind, namespace, name, key, binary, except, discovered } = reference;
+  const { digest, resourceVersion } = reading;
+  const ignored = (resourceVersion ? reading.ignored : stored?.ignored) || undefined;
+  const seen = { kind, namespace, name, key, binary, except, digest, resourceVersion, ignored, discovered };
+  const baseline = !stored || reference.passive || ignored;
+  const step = baseline ? { hasMoved: false } : advance(stored, reading, reference, moment.now);
+  const { hasMoved, ...history } = step;
+  const next: StoredReference = { ...seen, ...history };
+  const graceOver = !next.missingSince || moment.now >= Date.parse(next.missingSince) + moment.deleteGrace;
+  if (discovered && !resourceVersion && graceOver) return { next: undefined, hasMoved: false };
+  return { next, hasMoved };
+}
+
+function advance(stored: StoredReference, reading: Reading, { optional }: TrackedReference, now: number) {
+  // To its reader, an optional source that is missing looks like one that is empty.
+  const alike = (a: string, b: string) =>
+    a === b || (optional && [a, b].every((d) => d === ABSENT || d === EMPTY));
+  let { digest: last, requested } = stored;
+  if (reading.rekeyed) {
+    last = stored.resourceVersion === reading.resourceVersion ? reading.digest : UNKNOWN;
+    requested &&= UNKNOWN;
+  }
+  const { missingSince, created } = stored;
+  if (alike(last, reading.digest)) return { hasMoved: false, requested, missingSince, created };
+  const undone = alike(requested ?? last, reading.digest);
+  return {
+    hasMoved: true,
+    requested: undone ? undefined : (requested ?? last),
+    created: (!requested && !stored.resourceVersion) || undefined,
+    missingSince: reading.digest === ABSENT ? timestamp(now) : undefined,
+  };
+}
+
+function extend(status: Status, moved: StoredReference[], asked: boolean, moment: Moment): StoredRequest {
+  const previous = status.request;
+  const now = timestamp(moment.now);
+  // The tool may have read anything since a request started, so one that replaces it is always delivered.
+  const waiting = previous?.startedAt ? undefined : previous;
+  const forced = asked || previous?.forced || previous !== waiting || undefined;
+  const changed = status.references.filter((reference) => reference.requested);
+  const inBurst = waiting && moment.now - Date.parse(waiting.changedAt) < moment.debounce;
+  const manual = asked || waiting?.manual || undefined;
+  return {
+    token: waiting?.token ?? moment.newToken(),
+    causes: distinct([...changed, ...moved, ...(forced ? (previous?.causes ?? []) : [])]),
+    since: previous?.since ?? now,
+    burstAt: inBurst ? waiting.burstAt : now,
+    changedAt: now,
+    sourceVersion: manual ? undefined : highestVersion([...changed, ...moved]),
+    forced,
+    manual,
+    created: (!forced && changed.every((reference) => reference.created)) || undefined,
+    unnoted: true,
+    memo: previous?.memo,
+  };
+}
+
+function distinct(sources: Source[]): Source[] {
+  const unique = new Map(sources.map((source) => [sourceKey(source), source]));
+  return [...unique.values()]
+    .slice(0, MOST_CAUSES)
+    .map(({ kind, namespace, name }) => ({ kind, namespace, name }));
+}
+
+function highestVersion(references: StoredReference[]): string | undefined {
+  const versions = references.map((reference) => reference.resourceVersion);
+  return versions.includes('') ? undefined : versions.sort(compareVersions).at(-1);
+}
+
+/** From here on, content is compared with what this request covers. */
+export function start(status: Status, request: StoredRequest, now: number): Status {
+  return {
+    ...status,
+    references: status.references.map((reference) => ({
+      ...reference,
+      requested: undefined,
+      missingSince: undefined,
+      created: undefined,
+    })),
+    request: { ...request, startedAt: request.startedAt ?? timestamp(now) },
+  };
+}

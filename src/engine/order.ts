@@ -1,0 +1,42 @@
+import { type Api, compareVersions, CONFIG_MAPS, pathOf, SECRETS } from '../kube/api.ts';
+import type { Client } from '../kube/client.ts';
+
+/**
+ * Finds out whether a kind's resourceVersions come from the same counter as those of Secrets and
+ * ConfigMaps. They do when one etcd holds all three, which Kubernetes does not promise.
+ */
+export class VersionOrder {
+  readonly #client: Client;
+  readonly #namespace: string | undefined;
+  readonly #answers = new Map<string, Promise<boolean>>();
+
+  constructor(client: Client, namespace: string | undefined) {
+    this.#client = client;
+    this.#namespace = namespace;
+  }
+
+  isShared(api: Api): Promise<boolean> {
+    const path = pathOf(api);
+    let answer = this.#answers.get(path);
+    if (!answer) {
+      answer = this.#probe(api).catch(() => !this.#answers.delete(path));
+      this.#answers.set(path, answer);
+    }
+    return answer;
+  }
+
+  /** A list reports its storage's current version. Two rounds rise throughout only if there is one counter. */
+  async #probe(api: Api): Promise<boolean> {
+    let last = '0';
+    for (const probed of [SECRETS, CONFIG_MAPS, api, SECRETS, CONFIG_MAPS]) {
+      const { page } = await this.#client.list<{ metadata: { resourceVersion: string } }>(
+        pathOf(probed, this.#namespace ?? 'default'),
+        { query: { fieldSelector: 'metadata.name=gitops-resync-order-probe' } },
+      );
+      const version = page.metadata.resourceVersion;
+      if (!/^\d+$/.test(version) || compareVersions(version, last) < 0) return false;
+      last = version;
+    }
+    return true;
+  }
+}

@@ -1,0 +1,57 @@
+import { LRUCache } from 'lru-cache';
+
+const LONGEST_BACKOFF = 300_000;
+const SHORTEST_RETRY = 1000;
+/** This many triggers in a row that each had to wait for the interval are flapping. */
+const FLAPPING_AFTER = 3;
+const MOST_TARGETS = 50_000;
+
+interface History {
+  triggeredAt: number;
+  /** Someone has asked for a trigger before the interval was over. */
+  pressed: boolean;
+  pressedInARow: number;
+  retriesInARow: number;
+}
+
+/** Spaces and serialises the triggers on each object written, which many owners can share. */
+export class Pace {
+  readonly #histories = new LRUCache<string, History>({ maxSize: MOST_TARGETS, sizeCalculation: () => 1 });
+  readonly #locks = new Map<string, Promise<unknown>>();
+
+  /** Takes in a trigger from before this process led. */
+  remember(target: string, triggeredAt: number): void {
+    if (triggeredAt <= (this.#histories.get(target)?.triggeredAt ?? 0)) return;
+    this.#histories.set(target, { triggeredAt, pressed: false, pressedInARow: 0, retriesInARow: 0 });
+  }
+
+  /** Asks for a trigger now, and returns the earliest time at which it may be written. */
+  ask(target: string, interval: number, retry: boolean, now: number): number {
+    const history = this.#histories.get(target);
+    if (!history) return now;
+    const doublings = retry ? history.retriesInARow : Math.max(0, history.pressedInARow - FLAPPING_AFTER + 1);
+    const base = retry ? Math.max(interval, SHORTEST_RETRY) : interval;
+    const opensAt = history.triggeredAt + Math.max(base, Math.min(base * 2 ** doublings, LONGEST_BACKOFF));
+    if (now < opensAt && !retry) history.pressed = true;
+    return opensAt;
+  }
+
+  /** Records a trigger. True if it is the one that shows the target's sources to be flapping. */
+  triggered(target: string, retry: boolean, now: number): boolean {
+    const history = this.#histories.get(target);
+    const pressedInARow = history?.pressed ? Math.min(history.pressedInARow + 1, 64) : 0;
+    const retriesInARow = retry ? Math.min((history?.retriesInARow ?? 0) + 1, 64) : 0;
+    this.#histories.set(target, { triggeredAt: now, pressed: false, pressedInARow, retriesInARow });
+    return pressedInARow === FLAPPING_AFTER;
+  }
+
+  async exclusively<T>(target: string, work: () => Promise<T>): Promise<T> {
+    const turn = this.#locks.get(target)?.then(work, work) ?? work();
+    this.#locks.set(target, turn);
+    try {
+      return await turn;
+    } finally {
+      if (this.#locks.get(target) === turn) this.#locks.delete(target);
+    }
+  }
+}

@@ -1,0 +1,202 @@
+import type { Explanation, Kind } from '../adapter.ts';
+import type { Outage } from '../sources/clusters.ts';
+import type { SourceWatch } from '../sources/watch.ts';
+import { AdapterError, askAdapter } from './adapter-error.ts';
+import type { Site } from './caches.ts';
+import { type Entry, type OwnerType, resourceKey } from './catalog.ts';
+import type { Context, Memory, Next } from './context.ts';
+import { Ledger } from './ledger.ts';
+import { reconcile } from './reconcile.ts';
+import { type OwnerId, parseOwnerKey, type Status } from './record.ts';
+import { Reporter } from './report.ts';
+import type { Round } from './round.ts';
+import { referenceId, track, type Tracking } from './tracking.ts';
+import { CacheView, intact, NotSynced, things } from './view.ts';
+
+const MOST_ROUNDS = 25;
+export const MOST_REFERENCES = 1000;
+
+/** One turn of an owner in the queue: finds out whether it is ours to track, and runs rounds until it rests. */
+export class Pass {
+  readonly #context: Context;
+  readonly #key: string;
+  readonly #id: OwnerId;
+  readonly #site: Site;
+  readonly #type: OwnerType;
+  readonly #memory: Memory;
+  readonly #view: CacheView;
+  readonly #read = new Set<string>();
+  readonly #live = new Set<string>();
+
+  constructor(context: Context, key: string, site: Site, type: OwnerType) {
+    this.#context = context;
+    this.#key = key;
+    this.#id = parseOwnerKey(key);
+    this.#site = site;
+    this.#type = type;
+    this.#memory = context.memories.get(key) ?? {};
+    context.memories.set(key, this.#memory);
+    this.#view = new CacheView({
+      catalog: site.catalog,
+      sourcesIn: (cluster) => (cluster ? context.remotes.get(cluster)?.watch : context.caches.sources),
+      onRead: (thing) => this.#dependOn(thing),
+    });
+  }
+
+  async run(): Promise<number | undefined> {
+    const { gathering, index, rate } = this.#context;
+    const news = gathering.serial;
+    rate.claim(this.#key);
+    try {
+      for (let rounds = 0; rounds < MOST_ROUNDS; rounds++) {
+        const next = await this.#round();
+        if (next !== 'again') return next;
+      }
+      throw new Error('it keeps changing while it is looked at');
+    } catch (error) {
+      if (error instanceof NotSynced) return undefined;
+      throw error;
+    } finally {
+      index.keep(this.#key, this.#read);
+      gathering.arrive(this.#key, news);
+      rate.giveBack(this.#key);
+    }
+  }
+
+  async #round(): Promise<Next> {
+    const { records, scope, remote } = this.#site;
+    const { namespace, name } = this.#id;
+    if (!scope.includes(namespace)) return this.#forget();
+    if (!this.#type.store.isSynced(namespace) || !records.knows(this.#id)) throw new NotSynced();
+    const owner = this.#type.store.get(namespace, name);
+    if (!owner) return this.#release();
+    const recorded = records.get(this.#id)?.status;
+    if (!remote && recorded?.keptDownstream && recorded.ownerUID === owner.uid) return this.#forget();
+
+    const reporter = new Reporter(this.#context.audienceOf(this.#site), this.#type.adapter.name, owner);
+    const ledger = new Ledger(this.#site, this.#id, owner, this.#memory, reporter);
+    try {
+      return await this.#look(owner, ledger, reporter);
+    } catch (error) {
+      if (!(error instanceof AdapterError)) throw error;
+      if (owner.annotations.enabled?.toLowerCase() === 'false') return this.#release();
+      const message = `The ${this.#type.adapter.name} adapter failed: ${error.message}`;
+      return ledger.settle('Failed', { reason: 'AdapterError', message });
+    }
+  }
+
+  async #look(owner: Entry, ledger: Ledger, reporter: Reporter): Promise<Next> {
+    const { adapter, kind, store } = this.#type;
+    const tracking = askAdapter(() =>
+      track(owner, kind.describe(intact(owner), this.#view), adapter, this.#context.policy),
+    );
+    const { cluster, target, unwatched } = tracking.description;
+    this.#keepDiscovered(tracking, ledger.status);
+    const tracked = tracking.references.length > 0;
+    this.#warn(reporter, tracking.warnings, tracked ? unwatched : undefined);
+    if (!tracked) return this.#release(true);
+    if (unwatched) return this.#forget(true);
+    if (tracking.references.length > MOST_REFERENCES) {
+      const message = `It has ${tracking.references.length} references; exclude some, as at most ${MOST_REFERENCES} are tracked.`;
+      return ledger.settle('Blocked', { reason: 'TooManyReferences', message });
+    }
+
+    if (kind.ordered && store.api) void this.#context.order.isShared(store.api);
+    this.#memory.target = target && resourceKey(target);
+    for (const reference of tracking.references)
+      this.#dependOn(things.source(cluster?.name ?? '', reference));
+    const sources = this.#sourcesOf(tracking);
+    if ('reason' in sources) return ledger.settle(sources.blocked ? 'Blocked' : 'Pending', sources);
+    const { digester } = this.#context;
+    const lens = { watch: sources, digester, baselineAfter: owner.seenAt };
+    const round = this.#roundOf({ owner, tracking, ledger, reporter });
+    return reconcile(round, lens, () => this.#live.clear());
+  }
+
+  #roundOf(parts: Pick<Round, 'owner' | 'tracking' | 'ledger' | 'reporter'>): Round {
+    return {
+      ...parts,
+      context: this.#context,
+      key: this.#key,
+      site: this.#site,
+      type: this.#type,
+      view: this.#view,
+      memory: this.#memory,
+      isLive: (resource) => this.#live.has(resourceKey(resource)),
+      readLive: (kind, namespace, name) => this.#readLive(kind, namespace, name),
+    };
+  }
+
+  #sourcesOf({ description: { cluster }, references }: Tracking): SourceWatch | Outage {
+    const { remotes, caches } = this.#context;
+    this.#useCluster(cluster?.name);
+    if (!cluster) {
+      const stores = caches.sources.stores;
+      const listing = references.some(
+        ({ kind, namespace }) => !stores[kind].isSynced(namespace) && !stores[kind].problem,
+      );
+      if (listing) throw new NotSynced();
+      return caches.sources;
+    }
+    this.#dependOn(things.cluster(cluster.name));
+    const remote = remotes.acquire(cluster, this.#key);
+    if (remote.outage) return remote.outage;
+    if (!remote.watch?.synced) throw new NotSynced();
+    return remote.watch;
+  }
+
+  /** A reference that was found by listing cannot be found while its source is being replaced. */
+  #keepDiscovered(tracking: Tracking, status: Status): void {
+    if (tracking.untracked && tracking.untracked.reason !== 'NoReferences') return;
+    for (const stored of status.references) {
+      if (!stored.discovered || this.#view.marks(stored, tracking.description.cluster)) continue;
+      if (tracking.references.some((reference) => referenceId(reference) === referenceId(stored))) continue;
+      tracking.references.push({ ...stored, optional: true });
+    }
+  }
+
+  #warn(reporter: Reporter, warnings: string[], unwatched: Explanation | undefined): void {
+    const warned = [...warnings, unwatched?.message ?? ''].join('') || undefined;
+    if (warned !== this.#memory.warned) {
+      reporter.warn('InvalidConfiguration', warnings);
+      if (unwatched) reporter.warn(unwatched.reason, [unwatched.message]);
+    }
+    this.#memory.warned = warned;
+    this.#memory.unwatched = unwatched && this.#type.adapter.name;
+  }
+
+  /** Deletes the record, but only on the server's word: a cache can lag, and the record holds the baseline. */
+  async #release(ownerExists = false): Promise<Next> {
+    const { kind, store } = this.#type;
+    const { namespace, name } = this.#id;
+    const record = this.#site.records.get(this.#id);
+    if (!record || !store.api) return this.#forget(ownerExists);
+    if (!this.#live.has(this.#key)) return this.#readLive(kind, namespace, name);
+    return (await this.#site.records.delete(this.#id, record)) ? this.#forget(ownerExists) : 'again';
+  }
+
+  #forget(keepWarnings = false): undefined {
+    const { warned, unwatched } = this.#memory;
+    this.#useCluster(undefined);
+    if (keepWarnings && warned) this.#context.memories.set(this.#key, { warned, unwatched });
+    else this.#context.memories.delete(this.#key);
+    return undefined;
+  }
+
+  #useCluster(name: string | undefined): void {
+    const { cluster } = this.#memory;
+    if (cluster && cluster !== name) this.#context.remotes.release(cluster, this.#key);
+    this.#memory.cluster = name;
+  }
+
+  async #readLive(type: Kind, namespace: string, name: string): Promise<'again'> {
+    await askAdapter(() => this.#site.catalog.storeOf(type)).read(namespace, name);
+    this.#live.add(resourceKey({ type, namespace, name }));
+    return 'again';
+  }
+
+  #dependOn(thing: string): void {
+    this.#read.add(thing);
+    this.#context.index.add(this.#key, thing);
+  }
+}

@@ -1,0 +1,13 @@
+/** The settings that govern every owner. Times are milliseconds. */
+export interface Policy {
+  hold: boolean;
+  optIn: boolean;
+  allowCrossNamespace: boolean;
+  debounce: number;
+  maxDelay: number;
+  minInterval: number;
+  deleteGrace: number;
+  /** 0 waits for ever. */
+  confirmTimeout: number;
+  dryRun: boolean;
+}

@@ -1,0 +1,121 @@
+import PQueue from 'p-queue';
+import { backoff } from '../kube/backoff.ts';
+
+const WORKERS = 64;
+/** Far fewer than all, so that lanes that hang leave workers for the others. */
+const WORKERS_PER_LANE = 8;
+const LONGEST_RETRY = 60_000;
+/** A Node timer fires at once when set beyond 2^31 ms. */
+const LONGEST_TIMER = 3_600_000;
+
+export interface QueueOptions {
+  /** Resolves to the time at which to run the key again, if there is one. */
+  work(key: string): Promise<number | undefined>;
+  /** Lanes take turns. */
+  laneOf(key: string): string;
+  onError(key: string, error: unknown, failures: number): void;
+}
+
+interface Lane {
+  urgent: Set<string>;
+  routine: Set<string>;
+  turns: number;
+}
+
+/** Holds keys, never events: each at most once, never run twice at a time, and retried for ever. */
+export class KeyedQueue {
+  readonly #options: QueueOptions;
+  readonly #workers = new PQueue({ concurrency: WORKERS });
+  readonly #lanes = new Map<string, Lane>();
+  readonly #queued = new Map<string, Lane>();
+  /** For each running key, whether it was added meanwhile. */
+  readonly #running = new Map<string, 'urgent' | 'routine' | undefined>();
+  readonly #timers = new Map<string, NodeJS.Timeout>();
+  readonly #failures = new Map<string, number>();
+  #stopped = false;
+
+  constructor(options: QueueOptions) {
+    this.#options = options;
+  }
+
+  get depth(): number {
+    return this.#queued.size;
+  }
+
+  get hasUrgentWork(): boolean {
+    for (const lane of this.#lanes.values()) if (lane.urgent.size > 0) return true;
+    return false;
+  }
+
+  add(key: string, priority: 'urgent' | 'routine'): void {
+    if (this.#stopped) return;
+    if (this.#running.has(key)) {
+      if (this.#running.get(key) !== 'urgent') this.#running.set(key, priority);
+      return;
+    }
+    const waitingIn = this.#queued.get(key);
+    if (waitingIn) {
+      if (priority === 'urgent' && waitingIn.routine.delete(key)) waitingIn.urgent.add(key);
+      return;
+    }
+    const name = this.#options.laneOf(key);
+    const lane = this.#lanes.get(name) ?? { urgent: new Set(), routine: new Set(), turns: 0 };
+    this.#lanes.set(name, lane);
+    this.#queued.set(key, lane);
+    lane[priority].add(key);
+    this.#schedule(name, lane);
+  }
+
+  /** Drops what waits, and resolves when what runs has ended. */
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    for (const timer of this.#timers.values()) clearTimeout(timer);
+    this.#workers.clear();
+    await this.#workers.onIdle();
+  }
+
+  #schedule(name: string, lane: Lane): void {
+    if (this.#stopped || lane.turns >= WORKERS_PER_LANE) return;
+    lane.turns++;
+    void this.#workers.add(() => this.#turn(name, lane), { priority: lane.urgent.size > 0 ? 1 : 0 });
+  }
+
+  async #turn(name: string, lane: Lane): Promise<void> {
+    // Lets the event that added the key finish, and keeps a run of passes without I/O from blocking sockets.
+    await new Promise(setImmediate);
+    const [key] = lane.urgent.size > 0 ? lane.urgent : lane.routine;
+    if (key !== undefined && !this.#stopped) {
+      if (!lane.urgent.delete(key)) lane.routine.delete(key);
+      await this.#run(key);
+    }
+    lane.turns--;
+    if (lane.urgent.size + lane.routine.size > 0) this.#schedule(name, lane);
+    else if (lane.turns === 0) this.#lanes.delete(name);
+  }
+
+  async #run(key: string): Promise<void> {
+    this.#queued.delete(key);
+    this.#running.set(key, undefined);
+    clearTimeout(this.#timers.get(key));
+    this.#timers.delete(key);
+    try {
+      const wakeAt = await this.#options.work(key);
+      this.#failures.delete(key);
+      if (wakeAt !== undefined) this.#addAfter(key, wakeAt - Date.now(), 'urgent');
+    } catch (error) {
+      const failures = (this.#failures.get(key) ?? 0) + 1;
+      this.#failures.set(key, failures);
+      this.#options.onError(key, error, failures);
+      this.#addAfter(key, backoff(failures, LONGEST_RETRY, error), 'routine');
+    }
+    const again = this.#running.get(key);
+    this.#running.delete(key);
+    if (again) this.add(key, again);
+  }
+
+  #addAfter(key: string, delay: number, priority: 'urgent' | 'routine'): void {
+    if (this.#stopped) return;
+    const timer = setTimeout(() => this.add(key, priority), Math.min(Math.max(delay, 0) + 1, LONGEST_TIMER));
+    this.#timers.set(key, timer);
+  }
+}

@@ -1,0 +1,169 @@
+import type { Logger } from 'pino';
+import type { Condition, KubeObject, Resource } from '../adapter.ts';
+import { groupOf, pathOf } from '../kube/api.ts';
+import type { Client } from '../kube/client.ts';
+import type { Discovery } from '../kube/discovery.ts';
+import { isStale } from '../kube/errors.ts';
+import { Store } from '../kube/store.ts';
+import {
+  type OwnerId,
+  recordName,
+  RESYNC_KIND,
+  RESYNCS,
+  type Status,
+  statusSchema,
+  timestamp,
+  TRIGGER_ANNOTATION,
+} from './record.ts';
+
+interface RawRecord extends KubeObject {
+  spec?: { owner?: { apiVersion: string; kind: string; name: string } };
+  status?: { conditions?: (Condition & { lastTransitionTime?: string })[] };
+}
+
+export interface StoredRecord {
+  /** With the record's namespace, also when the owner is cluster-scoped. */
+  owner: OwnerId;
+  resourceVersion: string;
+  /** Undefined if someone has damaged it. */
+  status?: Status;
+  readyChangedAt?: string;
+  trigger?: string;
+}
+
+export interface RecordsOptions {
+  client: Client;
+  discovery: Discovery;
+  log: Logger;
+  namespaces?: string[];
+  /** Holds the records of cluster-scoped owners. */
+  controllerNamespace: string;
+  dryRun: boolean;
+  onChange(before: StoredRecord | undefined, after: StoredRecord | undefined): void;
+  onHealth(): void;
+}
+
+/** Reads and writes the records of one cluster. In a dry run, writes stay in memory. */
+export class Records {
+  readonly store: Store<StoredRecord>;
+  readonly #options: RecordsOptions;
+  readonly #unwritten = new Map<string, StoredRecord | undefined>();
+
+  constructor(options: RecordsOptions) {
+    this.#options = options;
+    this.store = new Store<StoredRecord>({
+      ...options,
+      name: RESYNC_KIND.kind,
+      locate: () => options.discovery.locate(RESYNC_KIND),
+      reduce,
+      onChange: (_key, before, after) => options.onChange(before, after),
+    });
+  }
+
+  get(owner: OwnerId): StoredRecord | undefined {
+    const [namespace, name] = this.#place(owner);
+    const key = `${namespace}/${name}`;
+    return this.#unwritten.has(key) ? this.#unwritten.get(key) : this.store.get(namespace, name);
+  }
+
+  /** Whether `get` can be believed for this owner. */
+  knows(owner: OwnerId): boolean {
+    const served = this.store.api !== undefined || this.#options.dryRun;
+    return served && this.store.isSynced(owner.namespace || this.#options.controllerNamespace);
+  }
+
+  *all(): Generator<StoredRecord> {
+    for (const [key, record] of this.store.entries()) if (!this.#unwritten.has(key)) yield record;
+    for (const record of this.#unwritten.values()) if (record) yield record;
+  }
+
+  /** Returns what was written, or undefined if the record is no longer `known`; it has then been read again. */
+  async save(
+    owner: Resource,
+    status: Status,
+    known: StoredRecord | undefined,
+  ): Promise<StoredRecord | undefined> {
+    const id = {
+      group: owner.type.group,
+      kind: owner.type.kind,
+      namespace: owner.namespace,
+      name: owner.name,
+    };
+    const [namespace, name] = this.#place(id);
+    if (this.#options.dryRun) {
+      const record = { owner: { ...id, namespace }, resourceVersion: '', status, trigger: known?.trigger };
+      this.#unwritten.set(`${namespace}/${name}`, record);
+      return record;
+    }
+    const spec = { owner: { apiVersion: owner.apiVersion, kind: id.kind, name: owner.name } };
+    const ownerReferences = [{ ...spec.owner, uid: owner.uid }];
+    const full = { ...status, conditions: [readyCondition(status, known)] };
+    const { client } = this.#options;
+    return this.#unlessStale(namespace, name, async () => {
+      // A patch, so that labels and annotations from others stay.
+      const written = known
+        ? client.patch<RawRecord>(pathOf(RESYNCS, namespace, name), 'json', [
+            { op: 'replace', path: '/metadata/resourceVersion', value: known.resourceVersion },
+            { op: 'add', path: '/metadata/ownerReferences', value: ownerReferences },
+            { op: 'add', path: '/spec', value: spec },
+            { op: 'add', path: '/status', value: full },
+          ])
+        : client.create<RawRecord>(pathOf(RESYNCS, namespace), {
+            apiVersion: RESYNCS.apiVersion,
+            kind: RESYNC_KIND.kind,
+            metadata: { name, namespace, ownerReferences },
+            spec,
+            status: full,
+          });
+      const record = await written;
+      this.store.learn(record);
+      return reduce(record);
+    });
+  }
+
+  async delete(owner: OwnerId, known: StoredRecord): Promise<boolean> {
+    const [namespace, name] = this.#place(owner);
+    if (this.#options.dryRun) {
+      this.#unwritten.set(`${namespace}/${name}`, undefined);
+      return true;
+    }
+    const deleted = await this.#unlessStale(namespace, name, async () => {
+      await this.#options.client.delete(pathOf(RESYNCS, namespace, name), known.resourceVersion);
+      this.store.learnMissing(namespace, name, known);
+      return true;
+    });
+    return deleted ?? false;
+  }
+
+  #place(owner: OwnerId): [namespace: string, name: string] {
+    return [owner.namespace || this.#options.controllerNamespace, recordName(owner)];
+  }
+
+  async #unlessStale<T>(namespace: string, name: string, write: () => Promise<T>): Promise<T | undefined> {
+    try {
+      return await write();
+    } catch (error) {
+      if (!isStale(error)) throw error;
+      await this.store.read(namespace, name);
+      return undefined;
+    }
+  }
+}
+
+function reduce({ metadata, spec, status }: RawRecord): StoredRecord {
+  const { apiVersion = '', kind = '', name = '' } = spec?.owner ?? {};
+  return {
+    owner: { group: groupOf(apiVersion), kind, namespace: metadata.namespace ?? '', name },
+    resourceVersion: metadata.resourceVersion,
+    status: statusSchema.safeParse(status).data,
+    readyChangedAt: status?.conditions?.[0]?.lastTransitionTime,
+    trigger: metadata.annotations?.[TRIGGER_ANNOTATION],
+  };
+}
+
+function readyCondition({ phase, reason, message }: Status, known: StoredRecord | undefined) {
+  const ready = phase === 'Current';
+  const kept = ready === (known?.status?.phase === 'Current') ? known?.readyChangedAt : undefined;
+  const lastTransitionTime = kept ?? timestamp(Date.now()).replace(/\.\d+/, '');
+  return { type: 'Ready', status: ready ? 'True' : 'False', reason, message, lastTransitionTime };
+}

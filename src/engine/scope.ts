@@ -1,0 +1,46 @@
+import type { Logger } from 'pino';
+import { NAMESPACES } from '../kube/api.ts';
+import type { Client } from '../kube/client.ts';
+import type { Versioned } from '../kube/mirror.ts';
+import { Store } from '../kube/store.ts';
+
+export interface ScopeOptions {
+  /** The only namespaces in which anything is read. Default: all. */
+  namespaces?: string[];
+  /** These two choose owners only; their sources may be anywhere. */
+  excludeNamespaces: string[];
+  namespaceSelector?: string;
+  controllerNamespace: string;
+}
+
+/** Which owners belong to this instance. */
+export class Scope {
+  /** The namespaces that match the selector, if there is one. */
+  readonly store: Store<Versioned> | undefined;
+  readonly #options: ScopeOptions;
+
+  constructor(options: ScopeOptions, client: Client, log: Logger, onChange: () => void) {
+    this.#options = options;
+    if (!options.namespaceSelector) return;
+    this.store = new Store<Versioned>({
+      name: 'Namespace',
+      client,
+      log,
+      metadataOnly: true,
+      labelSelector: options.namespaceSelector,
+      locate: () => Promise.resolve(NAMESPACES),
+      reduce: ({ metadata }) => ({ resourceVersion: metadata.resourceVersion }),
+      onChange: (_key, before, after) => (before && after ? undefined : onChange()),
+      onHealth: onChange,
+    });
+  }
+
+  /** A cluster-scoped owner goes with the namespace that holds its record. */
+  includes(ownerNamespace: string): boolean {
+    const { namespaces, excludeNamespaces, controllerNamespace } = this.#options;
+    const namespace = ownerNamespace || controllerNamespace;
+    if (excludeNamespaces.includes(namespace) || (namespaces && !namespaces.includes(namespace)))
+      return false;
+    return !this.store || this.store.get('', namespace) !== undefined;
+  }
+}

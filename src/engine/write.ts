@@ -1,0 +1,126 @@
+import { type Explanation, type KubeObject, nameOf, type Write } from '../adapter.ts';
+import { pathOf } from '../kube/api.ts';
+import { ApiError, hasCode, isStale, messageOf } from '../kube/errors.ts';
+import { askAdapter } from './adapter-error.ts';
+import { resourceKey } from './catalog.ts';
+import { start } from './compare.ts';
+import type { Next } from './context.ts';
+import { causeOf } from './decide.ts';
+import { parseOwnerKey, type Status, type StoredRequest, timestamp } from './record.ts';
+import type { Round } from './round.ts';
+
+export const TRIGGERED = 'Triggered';
+const GATHERING_POLL = 25;
+/** A server that fails for this long is no longer a hiccup. */
+const LONGEST_RETRYING = 30_000;
+
+/** Writes a step's patch in its turn, with the request in the record first. */
+export function write(round: Round, request: StoredRequest, step: Write): Promise<Next> {
+  const { target } = step;
+  const store = askAdapter(() => round.site.catalog.storeOf(target.type));
+  return round.context.pace.exclusively(resourceKey(target), async () => {
+    // Another owner may have written the same trigger while this one waited for the lock.
+    if (store.get(target.namespace, target.name)?.resourceVersion !== target.resourceVersion) return 'again';
+    const waiting = step.followUp ? undefined : awaitTurn(round, request, step);
+    return waiting ?? writeNow(round, request, step);
+  });
+}
+
+/** Undefined when the trigger may go now. */
+function awaitTurn(round: Round, request: StoredRequest, step: Write): Promise<Next> | undefined {
+  const { context, key, ledger, tracking } = round;
+  const target = resourceKey(step.target);
+  const now = Date.now();
+  const pending = (reason: string, waitingFor: string, until?: number) =>
+    step.retrying
+      ? ledger.settle('Failed', step.retrying, until)
+      : ledger.wait({
+          phase: 'Pending',
+          reason,
+          message: `${causeOf(request)}. Waiting for ${waitingFor}.`,
+          until,
+        });
+
+  if (target !== key && context.gathering.shouldWait(target, (other) => mayShare(round, other), now)) {
+    return pending('Debouncing', 'further changes', now + GATHERING_POLL);
+  }
+  const { lastTriggerAt } = ledger.status;
+  if (lastTriggerAt) context.pace.remember(target, Date.parse(lastTriggerAt));
+  const interval = Math.max(context.policy.minInterval, tracking.settings.minInterval ?? 0);
+  const opensAt = context.pace.ask(target, interval, Boolean(step.retrying), now);
+  if (now < opensAt) return pending('MinInterval', 'the interval since the last trigger to pass', opensAt);
+  if (context.rate.take(key, context.laneOf(key), () => context.wake(key))) return undefined;
+  return pending('RateLimited', 'its turn under --rate');
+}
+
+/** An owner that has not been looked at yet could share the target if it is of the same kind. */
+function mayShare({ context, key, memory, owner }: Round, other: string): boolean {
+  const known = context.memories.get(other);
+  if (other === key || !memory.target) return false;
+  return known ? known.target === memory.target : parseOwnerKey(other).kind === owner.type.kind;
+}
+
+async function writeNow(round: Round, request: StoredRequest, step: Write): Promise<Next> {
+  const { context, ledger, memory, reporter } = round;
+  const { target, summary, followUp = false } = step;
+  const before = ledger.status;
+  const writtenBefore = memory.written;
+  const now = Date.now();
+  const ahead = { ...request, memo: step.memo ?? request.memo, waitingSince: timestamp(now) };
+  ledger.update({
+    ...start(before, ahead, now),
+    lastTriggerAt: followUp ? before.lastTriggerAt : timestamp(now),
+  });
+  const triggered: Explanation = { reason: TRIGGERED, message: `${causeOf(request)}. ${summary}.` };
+  const failing = ['Refused', 'Retrying'].includes(before.reason);
+  try {
+    if (!(await (failing ? ledger.show(before.phase, before) : ledger.show('Resyncing', triggered))))
+      return 'again';
+  } catch (error) {
+    ledger.update(before);
+    throw error;
+  }
+
+  memory.written = undefined;
+  if (!followUp) context.rate.spend(round.key);
+  try {
+    await patch(round, step);
+  } catch (error) {
+    if (error instanceof ApiError && error.rejected) memory.written = writtenBefore;
+    return recover(round, step, before, error);
+  }
+  memory.written = request.token;
+  reporter.triggered(request, target, summary, followUp);
+  if (!followUp && context.pace.triggered(resourceKey(target), Boolean(step.retrying), now)) {
+    const message = `${causeOf(request)} again. The interval between triggers now doubles, up to 5 minutes, until its sources settle.`;
+    reporter.warn('Flapping', [message]);
+  }
+  return 'again';
+}
+
+async function patch({ site }: Round, { target, patch, subresource }: Write): Promise<void> {
+  const store = site.catalog.storeOf(target.type);
+  if (!store.api) throw new Error(`${target.type.kind} is no longer served`);
+  const current = store.get(target.namespace, target.name);
+  const path = pathOf(store.api, target.namespace, target.name) + (subresource ? `/${subresource}` : '');
+  // A Lease does not stop a leader that was frozen; this precondition does.
+  const metadata = { ...(patch.metadata as object | undefined), resourceVersion: target.resourceVersion };
+  store.learn(await site.client.patch<KubeObject>(path, 'merge', { ...patch, metadata }), current);
+}
+
+/** A write that was certainly not made is taken back. One that may have been is carried on. */
+async function recover(round: Round, { target }: Write, before: Status, error: unknown): Promise<Next> {
+  const { ledger, reporter } = round;
+  const rejected = error instanceof ApiError && error.rejected;
+  const startedAt = Date.parse(ledger.status.request?.startedAt ?? '');
+  ledger.update(rejected ? before : { ...ledger.status, lastTriggerAt: before.lastTriggerAt });
+  if (isStale(error)) return round.readLive(target.type, target.namespace, target.name);
+
+  const message = `Cannot patch ${nameOf(target)}, and will try again: ${messageOf(error)}`;
+  const refused = rejected ? !hasCode(error, 401, 429) : Date.now() - startedAt > LONGEST_RETRYING;
+  if (refused) reporter.refused();
+  await (refused
+    ? ledger.show('Failed', { reason: 'Refused', message })
+    : ledger.show('Resyncing', { reason: 'Retrying', message }));
+  throw error;
+}

@@ -1,0 +1,90 @@
+import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+
+const PREFIX = 'gitops_resync_';
+const SECONDS = [0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 120, 300, 600, 1800, 3600];
+
+/** The state of the controller at the moment of a scrape. */
+export interface Census {
+  leader: boolean;
+  queueDepth: number;
+  /** Only the leader counts owners, so that a sum over replicas is right. */
+  owners: { adapter: string; phase: string; count: number }[];
+  unwatched: { adapter: string; count: number }[];
+  oldestUndeliveredSeconds: number;
+  clusters: { name: string; healthy: boolean }[];
+}
+
+/** No label holds an owner's or a source's name, so the number of series does not grow with them. */
+export class Metrics {
+  readonly #registry = new Registry();
+
+  readonly triggers = this.#counter('triggers_total', 'Triggers written or refused.', ['adapter', 'outcome']);
+  readonly resyncs = this.#counter('resyncs_total', 'Resyncs by how they ended.', ['adapter', 'outcome']);
+  readonly apiRequests = this.#counter(
+    'api_requests_total',
+    'Requests to API servers; code 0 is no answer.',
+    ['verb', 'code'],
+  );
+  readonly notifications = this.#counter('notifications_total', 'Notifications sent or dropped.', [
+    'outcome',
+  ]);
+  readonly toTrigger = this.#histogram(
+    'change_to_trigger_seconds',
+    'Time from seeing a change to its trigger.',
+  );
+  readonly toConfirmation = this.#histogram(
+    'change_to_confirmation_seconds',
+    'Time from seeing a change to the tool confirming it.',
+  );
+
+  readonly #owners = this.#gauge('owners', 'Tracked owners.', ['adapter', 'phase']);
+  readonly #unwatched = this.#gauge(
+    'unwatched_owners',
+    'Owners whose sources are in a cluster that nobody watches.',
+    ['adapter'],
+  );
+  readonly #oldest = this.#gauge(
+    'oldest_undelivered_change_seconds',
+    'Age of the oldest change that is not confirmed.',
+  );
+  readonly #queueDepth = this.#gauge('queue_depth', 'Owners that wait for a worker.');
+  readonly #watchHealthy = this.#gauge('watch_healthy', 'Whether every watch of a cluster is connected.', [
+    'cluster',
+  ]);
+  readonly #leader = this.#gauge('leader', 'Whether this replica is the one that acts.');
+  readonly #memory = new Gauge({
+    name: 'process_resident_memory_bytes',
+    help: 'Resident memory.',
+    registers: [this.#registry],
+  });
+
+  get contentType(): string {
+    return this.#registry.contentType;
+  }
+
+  render(census: Census): Promise<string> {
+    for (const gauge of [this.#owners, this.#unwatched, this.#watchHealthy]) gauge.reset();
+    for (const { adapter, phase, count } of census.owners) this.#owners.inc({ adapter, phase }, count);
+    for (const { adapter, count } of census.unwatched) this.#unwatched.inc({ adapter }, count);
+    for (const { name, healthy } of census.clusters)
+      this.#watchHealthy.set({ cluster: name }, Number(healthy));
+    this.#oldest.set(census.oldestUndeliveredSeconds);
+    this.#queueDepth.set(census.queueDepth);
+    this.#leader.set(Number(census.leader));
+    this.#memory.set(process.memoryUsage.rss());
+    return this.#registry.metrics();
+  }
+
+  #counter(name: string, help: string, labelNames: string[]): Counter {
+    return new Counter({ name: PREFIX + name, help, labelNames, registers: [this.#registry] });
+  }
+
+  #gauge(name: string, help: string, labelNames: string[] = []): Gauge {
+    return new Gauge({ name: PREFIX + name, help, labelNames, registers: [this.#registry] });
+  }
+
+  #histogram(name: string, help: string): Histogram {
+    const registers = [this.#registry];
+    return new Histogram({ name: PREFIX + name, help, labelNames: ['adapter'], buckets: SECONDS, registers });
+  }
+}
