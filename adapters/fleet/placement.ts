@@ -1,0 +1,50 @@
+import type { Description, View } from '../../src/adapter.ts';
+import { cluster } from './kinds.ts';
+import type { DeploymentState } from './state.ts';
+
+/** Fleet itself takes a kubeconfig only from these, from `cluster-*`, and from the Cluster's own namespace. */
+const FLEET_NAMESPACES = [
+  'fleet-local',
+  'fleet-default',
+  'cattle-fleet-system',
+  'cattle-fleet-clusters-system',
+  'fleet-system',
+  'fleet-clusters-system',
+];
+const INSTALL_INSIDE = 'install gitops-resync in that cluster with --fleet-management-kubeconfig';
+
+export interface Placement {
+  localCluster: string;
+  downstream: boolean;
+}
+
+/** The agent reads `valuesFrom` in the cluster that it deploys to, so that is where the sources are. */
+export function whereSourcesAre(
+  state: DeploymentState,
+  placement: Placement,
+  view: View,
+): Pick<Description, 'cluster' | 'unwatched'> {
+  const { clusterNamespace = '', clusterName = '' } = state;
+  const name = `${clusterNamespace}/${clusterName}`;
+  if (name === placement.localCluster) return {};
+  const unwatched = (advice: string) => ({
+    unwatched: {
+      reason: 'ClusterNotWatched',
+      message: `Its sources are in cluster ${name}, which is not watched. ${advice}.`,
+    },
+  });
+  if (!placement.downstream) return unwatched(`Set --fleet-downstream, or ${INSTALL_INSIDE}`);
+
+  const found = view.get(cluster, clusterNamespace, clusterName)?.state;
+  if (!found) return unwatched('Check that the Cluster exists and is within --namespaces');
+  if (!found.secret) return unwatched(`The Cluster has no kubeConfigSecret: ${INSTALL_INSIDE}`);
+  const namespace = found.secretNamespace || clusterNamespace;
+  const allowed =
+    namespace === clusterNamespace ||
+    FLEET_NAMESPACES.includes(namespace) ||
+    namespace.startsWith('cluster-');
+  const refusal = allowed
+    ? undefined
+    : `Fleet accepts no kubeconfig from namespace ${namespace}, so it is refused: move the Secret to ${clusterNamespace}`;
+  return { cluster: { name, kubeconfig: { namespace, name: found.secret, key: 'value' }, refusal } };
+}

@@ -1,0 +1,147 @@
+import {
+  type Condition,
+  findCondition,
+  type KubeObject,
+  type Reference,
+  type SourceKind,
+} from '../../src/adapter.ts';
+import { label } from './kinds.ts';
+
+interface KeySelector {
+  name?: string;
+  namespace?: string;
+  key?: string;
+}
+
+interface Options {
+  namespace?: string;
+  defaultNamespace?: string;
+  forceSyncGeneration?: number;
+  helm?: { valuesFrom?: { configMapKeyRef?: KeySelector; secretKeyRef?: KeySelector }[] };
+  downstreamResources?: { kind?: string; name?: string }[];
+}
+
+export interface DeploymentObject extends KubeObject {
+  spec?: {
+    options?: Options;
+    stagedOptions?: Options;
+    deploymentID?: string;
+    stagedDeploymentID?: string;
+    paused?: boolean;
+    offSchedule?: boolean;
+    waitingForValues?: boolean;
+    downstreamResourcesGeneration?: number;
+  };
+  status?: {
+    appliedDeploymentID?: string;
+    release?: string;
+    syncGeneration?: number | null;
+    conditions?: (Condition & { lastUpdateTime?: string })[];
+  };
+}
+
+/**
+ * `values`: these values can never render. `retried`: anything else that the agent tries again.
+ * `final`: it has given up, and has marked the deployment as applied all the same.
+ */
+export type Failure = 'dependency' | 'values' | 'retried' | 'final';
+
+export interface DeploymentState {
+  /** `listed` when the source is also in `downstreamResources`. */
+  references: (Reference & { listed?: boolean })[];
+  releaseNamespace: string;
+  /** Fleet has copied the listed sources. */
+  copies: boolean;
+  bundleNamespace: string;
+  bundleName: string;
+  repo: string | undefined;
+  helmOp: string | undefined;
+  clusterNamespace: string | undefined;
+  clusterName: string | undefined;
+  id: string;
+  /** The agent has not finished with `id`. */
+  unapplied: boolean;
+  /** Another deployment is staged, and held back by a pause or a rollout. */
+  staged: boolean;
+  number: number;
+  stagedNumber: number;
+  release: string;
+  hasSyncGeneration: boolean;
+  gate: 'Paused' | 'OffSchedule' | 'WaitingForValues' | undefined;
+  failure: Failure | undefined;
+  failedAt: string | undefined;
+  /** The failure was seen to arise under this `id`; conditions outlive a change of it. */
+  failureIsCurrent: boolean;
+}
+
+const VALUES_ERROR =
+  /execution error at|template: |values don't meet|error (converting YAML|unmarshaling)|can't use it in valuesFrom|(secrets?|configmaps?) "[^"]+" not found/i;
+
+export function reduceDeployment(
+  object: DeploymentObject,
+  previous: DeploymentState | undefined,
+): DeploymentState {
+  const { spec = {}, status = {} } = object;
+  const { options = {}, deploymentID: id = '' } = spec;
+  const releaseNamespace = options.namespace || options.defaultNamespace || 'default';
+  const { failure, failedAt } = failureOf(object);
+  const arose = previous !== undefined && (previous.failure !== failure || previous.failedAt !== failedAt);
+  return {
+    references: referencesOf(options, releaseNamespace),
+    releaseNamespace,
+    copies: Boolean(spec.downstreamResourcesGeneration),
+    ...linksOf(object),
+    id,
+    unapplied: status.appliedDeploymentID !== id,
+    staged: Boolean(spec.stagedDeploymentID) && spec.stagedDeploymentID !== id,
+    number: options.forceSyncGeneration ?? 0,
+    stagedNumber: spec.stagedOptions?.forceSyncGeneration ?? 0,
+    release: status.release ?? '',
+    hasSyncGeneration: typeof status.syncGeneration === 'number',
+    gate: gateOf(spec),
+    failure,
+    failedAt,
+    failureIsCurrent: arose || (previous?.id === id && previous.failureIsCurrent),
+  };
+}
+
+function linksOf(object: DeploymentObject) {
+  return {
+    bundleNamespace: label(object, 'bundle-namespace') ?? '',
+    bundleName: label(object, 'bundle-name') ?? object.metadata.name,
+    repo: label(object, 'repo-name'),
+    helmOp: label(object, 'fleet-helm-name'),
+    clusterNamespace: label(object, 'cluster-namespace'),
+    clusterName: label(object, 'cluster'),
+  };
+}
+
+function referencesOf(options: Options, releaseNamespace: string): DeploymentState['references'] {
+  const reference = (kind: SourceKind, { name, namespace, key }: KeySelector = {}) => {
+    if (!name) return [];
+    const listed = options.downstreamResources?.some(
+      (resource) => resource.name === name && resource.kind?.toLowerCase() === kind.toLowerCase(),
+    );
+    return [{ kind, namespace: namespace || releaseNamespace, name, key: key || 'values.yaml', listed }];
+  };
+  return (options.helm?.valuesFrom ?? []).flatMap((entry) => [
+    ...reference('ConfigMap', entry.configMapKeyRef),
+    ...reference('Secret', entry.secretKeyRef),
+  ]);
+}
+
+function gateOf(spec: NonNullable<DeploymentObject['spec']>): DeploymentState['gate'] {
+  if (spec.paused) return 'Paused';
+  if (spec.offSchedule) return 'OffSchedule';
+  return spec.waitingForValues ? 'WaitingForValues' : undefined;
+}
+
+function failureOf({ status }: DeploymentObject): { failure?: Failure; failedAt?: string } {
+  const deployed = status?.conditions?.find(({ type }) => type === 'Deployed');
+  if (deployed?.status !== 'False') {
+    return findCondition(status?.conditions, 'Installed')?.status === 'False' ? { failure: 'final' } : {};
+  }
+  const { message = '', lastUpdateTime: failedAt = '' } = deployed;
+  if (message.includes('dependent bundle(s) are not ready')) return { failure: 'dependency', failedAt };
+  return { failure: VALUES_ERROR.test(message) ? 'values' : 'retried', failedAt };
+}

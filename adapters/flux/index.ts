@@ -1,0 +1,21 @@
+import type { AdapterModule, Option } from '../../src/adapter.ts';
+import { helmRelease } from './helm-release.ts';
+import { kustomization } from './kustomization.ts';
+
+const options = {
+  flux: { type: 'boolean', default: true, description: 'track Flux HelmReleases and Kustomizations' },
+} satisfies Record<string, Option>;
+
+export const flux: AdapterModule<typeof options> = {
+  options,
+  create: (values) =>
+    values.flux
+      ? [
+          {
+            name: 'flux',
+            owners: [helmRelease, kustomization],
+            annotations: { 'flux-force': ['true', 'false'] },
+          },
+        ]
+      : [],
+};

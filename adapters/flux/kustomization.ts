@@ -1,0 +1,73 @@
+import type { OwnerKind, Reference, Step } from '../../src/adapter.ts';
+import { type FluxMemo, noting, requestStep } from './request.ts';
+import { accessReference, type FluxObject, type FluxState, reduceCommon } from './state.ts';
+
+type Kustomization = FluxObject & {
+  spec?: {
+    wait?: boolean;
+    postBuild?: { substituteFrom?: { kind: Reference['kind']; name: string; optional?: boolean }[] };
+    decryption?: { secretRef?: { name: string } };
+  };
+  status?: {
+    history?: { firstReconciled: string; lastReconciled: string; lastReconciledDuration: string }[];
+  };
+};
+
+interface State extends FluxState {
+  /** Ready then covers the health of everything that it applied. */
+  waits: boolean;
+}
+
+export const kustomization: OwnerKind<State, FluxMemo> = {
+  group: 'kustomize.toolkit.fluxcd.io',
+  kind: 'Kustomization',
+  versions: ['v1', 'v1beta2'],
+  ...noting,
+
+  reduce(object: Kustomization) {
+    const namespace = object.metadata.namespace ?? '';
+    const { postBuild, decryption, wait = false } = object.spec ?? {};
+    const references: Reference[] = (postBuild?.substituteFrom ?? []).map(({ kind, name, optional }) => ({
+      kind,
+      namespace,
+      name,
+      optional,
+    }));
+    if (decryption?.secretRef) references.push(accessReference(object, 'Secret', decryption.secretRef.name));
+    return Object.assign(reduceCommon(object, references, outputOf(object)), { waits: wait });
+  },
+
+  describe: ({ state }) => ({ references: state.references }),
+
+  step: (owner, request) =>
+    requestStep(owner, request, { succeeded: (changed) => succeeded(changed, owner.state.waits) }),
+};
+
+/**
+ * Tells whether another build has come to the head of the history. The digests would, but they are
+ * unkeyed hashes of Secret values, and this goes into the record. Only the head entry ever changes.
+ */
+function outputOf({ status }: Kustomization): string | undefined {
+  const [head, next] = status?.history ?? [];
+  return (
+    head &&
+    [head.firstReconciled, next?.lastReconciled, next?.lastReconciledDuration, status?.history?.length].join()
+  );
+}
+
+function succeeded(changed: boolean | undefined, waits: boolean): Step<FluxMemo> {
+  if (changed === false) {
+    return {
+      action: 'done',
+      reason: 'Unchanged',
+      message: 'Flux built the same manifests as it had already applied.',
+    };
+  }
+  return waits
+    ? { action: 'done', reason: 'Deployed', message: 'Flux applied the manifests, and found them healthy.' }
+    : {
+        action: 'done',
+        reason: 'Applied',
+        message: 'Flux applied the manifests. Without spec.wait it does not check what they lead to.',
+      };
+}

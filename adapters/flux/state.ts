@@ -1,0 +1,75 @@
+import { type Condition, findCondition, type KubeObject, type Reference } from '../../src/adapter.ts';
+
+export const REQUESTED_AT = 'reconcile.fluxcd.io/requestedAt';
+
+/** What HelmRelease and Kustomization have in common. */
+export interface FluxObject extends KubeObject {
+  spec?: {
+    suspend?: boolean;
+    kubeConfig?: { secretRef?: { name: string; key?: string }; configMapRef?: { name: string } };
+  };
+  status?: { observedGeneration?: number; lastHandledReconcileAt?: string; conditions?: Condition[] };
+}
+
+export interface FluxState {
+  references: Reference[];
+  generation: number;
+  suspended: boolean;
+  requestedAt: string | undefined;
+  handledAt: string | undefined;
+  /** `stale` when the conditions are about an older generation. */
+  run: 'running' | 'ready' | 'stalled' | 'not-ready' | 'stale';
+  /** Of the Stalled condition, else of Ready. */
+  reason: string;
+  /** Differs whenever other output has been deployed. Undefined if this Flux does not tell. */
+  output: string | undefined;
+}
+
+export function reduceCommon(
+  object: FluxObject,
+  references: Reference[],
+  output: string | undefined,
+): FluxState {
+  const { metadata, spec, status } = object;
+  const stalled = findCondition(status?.conditions, 'Stalled');
+  const verdict = stalled?.status === 'True' ? stalled : findCondition(status?.conditions, 'Ready');
+  const run = runOf(object);
+  const { secretRef, configMapRef } = spec?.kubeConfig ?? {};
+  const access = [
+    ...(secretRef ? [accessReference(object, 'Secret', secretRef.name, secretRef.key)] : []),
+    ...(configMapRef ? [accessReference(object, 'ConfigMap', configMapRef.name)] : []),
+  ];
+  return {
+    references: references.concat(access),
+    generation: metadata.generation ?? 0,
+    suspended: spec?.suspend ?? false,
+    requestedAt: metadata.annotations?.[REQUESTED_AT],
+    handledAt: status?.lastHandledReconcileAt,
+    run,
+    reason: run === 'ready' ? '' : (verdict?.reason ?? ''),
+    output,
+  };
+}
+
+/** Credentials decide whether a run succeeds, not what it yields, so they trigger only an owner that is not Ready. */
+export function accessReference(
+  object: FluxObject,
+  kind: Reference['kind'],
+  name: string,
+  key?: string,
+): Reference {
+  const passive = findCondition(object.status?.conditions, 'Ready')?.status === 'True';
+  return { kind, namespace: object.metadata.namespace ?? '', name, key: key || undefined, passive };
+}
+
+function runOf({ apiVersion, metadata, status }: FluxObject): FluxState['run'] {
+  const is = (type: string) => findCondition(status?.conditions, type)?.status === 'True';
+  const ready = findCondition(status?.conditions, 'Ready');
+  // With Ready=False, Reconciling stays True between retries. The oldest API does not set it at all.
+  if (is('Reconciling') && ready?.status !== 'False') return 'running';
+  if (ready?.status === 'Unknown' && apiVersion.endsWith('/v2beta1')) return 'running';
+  const observed = Math.max(ready?.observedGeneration ?? 0, status?.observedGeneration ?? 0);
+  if (!ready || ready.status === 'Unknown' || observed < (metadata.generation ?? 0)) return 'stale';
+  if (is('Stalled')) return 'stalled';
+  return ready.status === 'True' ? 'ready' : 'not-ready';
+}
