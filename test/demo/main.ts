@@ -1,0 +1,41 @@
+// `npm run demo`: starts a throw-away API server and the controller, plays the story, and cleans up.
+import { constants } from 'node:os';
+import { installBinaries } from '../support/binaries.ts';
+import { startCluster } from '../support/control-plane.ts';
+import { installCrds, toolCrds } from '../support/crds.ts';
+import { cleanUp } from '../support/processes.ts';
+import { buildProgram, resyncCrd } from '../support/program.ts';
+import { playStory } from './story.ts';
+
+let ending = false;
+
+async function end(code: number, message: string) {
+  if (ending) return;
+  ending = true;
+  await cleanUp();
+  console.log(`\n${message}\nThe servers are stopped and their files removed.`);
+  process.exit(code);
+}
+
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
+  process.on(signal, () => void end(128 + constants.signals[signal], 'Interrupted.'));
+}
+
+console.log(`gitops-resync demo
+
+Real:      etcd, kube-apiserver and the gitops-resync controller, all on 127.0.0.1.
+Stand-ins: Fleet and Flux are played by small stand-ins from test/support; no Helm runs.
+Your own kubeconfig and clusters are not touched.
+`);
+
+try {
+  await installBinaries();
+  console.log('Building the controller and starting the API server...');
+  const [cluster] = await Promise.all([startCluster({ crds: toolCrds() }), buildProgram()]);
+  await installCrds(cluster.api, [await resyncCrd()]);
+  console.log(`The API server is up at ${cluster.info.server}.`);
+  await playStory(cluster);
+  await end(0, 'Done.');
+} catch (error) {
+  await end(1, `The demo failed: ${(error as Error).message}`);
+}
