@@ -45,23 +45,22 @@ function forceRequest({ token, object: { metadata, status } }: Pass) {
   return { forced, lastHandledForceAt: forceAt };
 }
 
-/** The controller of v2beta1 acknowledges at the start, and has no history, Reconciling or Stalled. */
+/** The controller of v2beta1 puts the token into its first write, and has no history, Reconciling or Stalled. */
 async function passOfV2beta1({ gates, releases }: FluxTools, pass: Pass) {
   const release = pass.object;
-  const observedGeneration = release.metadata.generation;
-  await pass.acknowledge();
+  const seen = { lastHandledReconcileAt: pass.token, observedGeneration: release.metadata.generation };
   const values = await composeValues(pass).catch(async (error: Error) => {
-    await pass.report({ Ready: { status: 'False', reason: 'InitFailed', message: error.message } });
+    await pass.report({ Ready: { status: 'False', reason: 'InitFailed', message: error.message } }, seen);
     throw error;
   });
+  const attempt = { ...seen, lastAttemptedValuesChecksum: digestOf(values) };
   if (!releases.isLatest(release, values)) {
-    await pass.report({ Ready: PROGRESSING.Ready });
+    await pass.report({ Ready: PROGRESSING.Ready }, attempt);
     await gates.pass(release, 'install');
     releases.add(release, values);
   }
   const lastReleaseRevision = releases.of(release).length;
-  const fields = { observedGeneration, lastReleaseRevision, lastAttemptedValuesChecksum: digestOf(values) };
-  await pass.report({ Ready: verdict(values).Ready }, fields);
+  await pass.report({ Ready: verdict(values).Ready }, { ...attempt, lastReleaseRevision });
 }
 
 /** Values with `unrenderable: true` make no revision and never stall: Ready flips between Unknown and False. */
