@@ -105,27 +105,35 @@ function advance(stored: StoredReference, reading: Reading, { optional }: Tracke
 }
 
 function extend(status: Status, moved: StoredReference[], asked: boolean, moment: Moment): StoredRequest {
-  const previous = status.request;
   const now = timestamp(moment.now);
-  // The tool may have read anything since a request started, so one that replaces it is always delivered.
-  const waiting = previous?.startedAt ? undefined : previous;
-  const forced = asked || previous?.forced || previous !== waiting || undefined;
+  const base = baseOf(status.request, moment);
+  const forced = asked || base.forced || undefined;
+  const manual = asked || base.manual || undefined;
   const changed = status.references.filter((reference) => reference.requested);
-  const inBurst = waiting && moment.now - Date.parse(waiting.changedAt) < moment.debounce;
-  const manual = asked || waiting?.manual || undefined;
   return {
-    token: waiting?.token ?? moment.newToken(),
-    causes: distinct([...changed, ...moved, ...(forced ? (previous?.causes ?? []) : [])]),
-    since: previous?.since ?? now,
-    burstAt: inBurst ? waiting.burstAt : now,
+    token: base.token,
+    causes: distinct([...changed, ...moved, ...(forced ? base.causes : [])]),
+    since: base.since,
+    burstAt: moment.now - Date.parse(base.changedAt) < moment.debounce ? base.burstAt : now,
     changedAt: now,
     sourceVersion: manual ? undefined : highestVersion([...changed, ...moved]),
     forced,
     manual,
     created: (!forced && changed.every((reference) => reference.created)) || undefined,
     unnoted: true,
-    memo: previous?.memo,
+    memo: base.memo,
   };
+}
+
+/** The request that a change joins: the one that is still waiting, or a new one. */
+function baseOf(previous: StoredRequest | undefined, moment: Moment): StoredRequest {
+  if (previous && !previous.startedAt) return previous;
+  const now = timestamp(moment.now);
+  const fresh = { token: moment.newToken(), causes: [], since: now, burstAt: now, changedAt: now };
+  // The tool may have read anything since a request started, so one that replaces it is always delivered.
+  return previous
+    ? { ...fresh, causes: previous.causes, since: previous.since, memo: previous.memo, forced: true }
+    : fresh;
 }
 
 function distinct(sources: Source[]): Source[] {

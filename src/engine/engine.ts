@@ -145,14 +145,14 @@ export class Engine implements CacheListener {
   #addEverything(): void {
     const { caches, gathering, memories } = this.context;
     this.#sweep = undefined;
-    for (const { catalog, records } of caches.sites) {
-      for (const { store } of catalog.ownerTypes) {
-        for (const [, owner] of store.entries()) {
-          const key = resourceKey(owner);
-          if (!memories.has(key)) gathering.expect(key);
-          this.#queue.add(key, 'routine');
-        }
+    for (const { store } of caches.sites.flatMap((site) => site.catalog.ownerTypes)) {
+      for (const [, owner] of store.entries()) {
+        const key = resourceKey(owner);
+        if (!memories.has(key)) gathering.expect(key);
+        this.#queue.add(key, 'routine');
       }
+    }
+    for (const { records } of caches.sites) {
       for (const record of records.all()) {
         const owner = caches.ownerOf(record);
         if (owner) this.#queue.add(ownerKey(owner), 'routine');

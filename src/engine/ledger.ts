@@ -21,7 +21,6 @@ export class Ledger {
   /** Even a short wait must be written, because a restart could not work this status out again. */
   urgent = false;
   readonly #site: Site;
-  readonly #id: OwnerId;
   readonly #owner: Resource;
   readonly #memory: Memory;
   readonly #reporter: Reporter;
@@ -30,7 +29,6 @@ export class Ledger {
 
   constructor(site: Site, id: OwnerId, owner: Resource, memory: Memory, reporter: Reporter) {
     this.#site = site;
-    this.#id = id;
     this.#owner = owner;
     this.#memory = memory;
     this.#reporter = reporter;

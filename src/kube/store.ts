@@ -103,8 +103,9 @@ export class Store<T extends Versioned> {
         if (api) await this.#follow(api, signal);
         else await this.#empty();
       } catch (error) {
+        if (signal.aborted) return;
         if (this.#partitions.size === 0) this.#prepare(undefined);
-        if (!signal.aborted) for (const partition of this.#partitions.values()) this.#fail(partition, error);
+        for (const partition of this.#partitions.values()) this.#fail(partition, error);
       }
       await pause(this.#api ? DISCOVERY_INTERVAL / 5 : DISCOVERY_INTERVAL, signal);
     }

@@ -1,0 +1,58 @@
+import { expect, it, onTestFinished, vi } from 'vitest';
+import { KeyedQueue } from '../../../src/engine/queue.ts';
+
+/** A key's lane is its first letter. */
+function queueOf(work) {
+  const ran = [];
+  const errors = [];
+  const queue = new KeyedQueue({
+    work: async (key) => (ran.push(key), work(key)),
+    laneOf: (key) => key[0],
+    onError: (_key, _error, failures) => errors.push(failures),
+  });
+  onTestFinished(() => void queue.stop());
+  const hasRun = (keys) => vi.waitFor(() => expect(ran).toEqual(keys), 30_000);
+  return { queue, ran, errors, hasRun };
+}
+
+const never = new Promise(() => {});
+
+it('runs a key that is added during its run once more, and never twice at a time', async () => {
+  let release;
+  const running = new Promise((resolve) => (release = resolve));
+  const { queue, hasRun } = queueOf((key) => (key === 'a' ? running : undefined));
+  queue.add('a', 'routine');
+  queue.add('a', 'urgent');
+  await hasRun(['a']);
+  for (const key of ['a', 'a', 'b']) queue.add(key, 'urgent');
+  await hasRun(['a', 'b']);
+  release();
+  await hasRun(['a', 'b', 'a']);
+});
+
+it('serves other lanes while one hangs', async () => {
+  const { queue, ran } = queueOf((key) => (key[0] === 'a' ? never : undefined));
+  for (let i = 0; i < 500; i++) queue.add(`a${i}`, 'urgent');
+  queue.add('b', 'routine');
+  await vi.waitFor(() => expect(ran).toContain('b'), 30_000);
+});
+
+it('takes urgent keys first', async () => {
+  const { queue, ran } = queueOf(() => undefined);
+  for (let i = 0; i < 50; i++) queue.add(`a${i}`, 'routine');
+  queue.add('a49', 'urgent');
+  await vi.waitFor(() => expect(ran).toHaveLength(50), 30_000);
+  expect(ran[0]).toBe('a49');
+});
+
+it('retries a key until it succeeds, and runs it again when it asks', async () => {
+  const answers = [new Error('no'), new Error('no'), Date.now(), undefined];
+  const { queue, errors, hasRun } = queueOf(() => {
+    const answer = answers.shift();
+    if (answer instanceof Error) throw answer;
+    return answer;
+  });
+  queue.add('a', 'routine');
+  await hasRun(['a', 'a', 'a', 'a']);
+  expect(errors).toEqual([1, 2]);
+});
