@@ -1,6 +1,7 @@
 import { builtInAdapters } from '../../adapters/index.ts';
 import type { Option, OptionValues } from '../adapter.ts';
 import { LOG_FORMATS, LOG_LEVELS } from '../telemetry/log.ts';
+import { NOTIFY_EVENTS, NOTIFY_FORMATS } from '../telemetry/notice.ts';
 
 const namespace = { test: /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, expected: 'a namespace name' };
 const objectName = { test: /^[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?$/, expected: 'a lower-case object name' };
@@ -103,6 +104,27 @@ export const RUN_OPTIONS = {
     description: 'serves /healthz, /readyz and /metrics',
   },
   dryRun: { type: 'boolean', default: false, description: 'log what would be triggered, and write nothing' },
+  notifySecret: {
+    type: 'string',
+    placeholder: 'name',
+    pattern: objectName,
+    description: 'post outcomes to the webhook in key "url" of this Secret in the controller\'s namespace',
+  },
+  notifyFormat: {
+    type: 'choice',
+    choices: NOTIFY_FORMATS,
+    default: 'json',
+    description: 'the payload that the webhook takes',
+  },
+  notifyOn: {
+    type: 'list',
+    placeholder: 'a,b',
+    pattern: {
+      test: new RegExp(`^(${NOTIFY_EVENTS.join('|')})$`),
+      expected: `one of ${NOTIFY_EVENTS.join(', ')}`,
+    },
+    description: `the outcomes to post; default: ${NOTIFY_EVENTS.join(',')}`,
+  },
   logLevel: {
     type: 'choice',
     choices: LOG_LEVELS,
