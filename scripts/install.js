@@ -15,9 +15,13 @@ function isInstalled(name) {
 }
 
 if (!Object.keys(packages[''].devDependencies).every(isInstalled)) {
-  const { status } = spawnSync('npm', ['ci', '--include=dev', '--no-audit', '--no-fund'], {
-    cwd: root,
-    stdio: 'inherit',
-  });
+  const { status } = spawnSync(
+    'npm',
+    ['ci', '--include=dev', '--no-audit', '--no-fund', '--loglevel=error'],
+    {
+      cwd: root,
+      stdio: 'inherit',
+    },
+  );
   process.exit(status ?? 1);
 }

@@ -13,9 +13,10 @@ import { freePorts, Process, removeFolder, temporaryFolder } from './processes.t
 export interface ClusterOptions {
   crds?: Manifest[];
   apiServerFlags?: string[];
+  etcdFlags?: string[];
 }
 
-function startEtcd(folder: string, client: string, peer: string) {
+function startEtcd(folder: string, client: string, peer: string, extraFlags: string[]) {
   return new Process(
     binary('etcd'),
     [
@@ -26,6 +27,7 @@ function startEtcd(folder: string, client: string, peer: string) {
       `--initial-advertise-peer-urls=${peer}`,
       `--initial-cluster=default=${peer}`,
       '--unsafe-no-fsync',
+      ...extraFlags,
     ],
     { env: process.arch === 'arm64' ? { ETCD_UNSUPPORTED_ARCH: 'arm64' } : {} },
   );
@@ -115,14 +117,14 @@ export class PrivateCluster extends Cluster {
   }
 }
 
-async function launch(extraFlags: string[]) {
+async function launch({ apiServerFlags = [], etcdFlags = [] }: ClusterOptions) {
   const folder = temporaryFolder('cluster');
   const [client, peer, port] = await freePorts(3);
   const etcdUrl = `http://127.0.0.1:${client}`;
   const info = { folder, server: `https://127.0.0.1:${port}`, token: randomBytes(24).toString('hex') };
   const addresses = [`--etcd-servers=${etcdUrl}`, `--secure-port=${port}`];
-  const flags = [...API_SERVER_FLAGS, ...addresses, ...prepareFiles(folder, info.token), ...extraFlags];
-  const etcd = startEtcd(folder, etcdUrl, `http://127.0.0.1:${peer}`);
+  const flags = [...API_SERVER_FLAGS, ...addresses, ...prepareFiles(folder, info.token), ...apiServerFlags];
+  const etcd = startEtcd(folder, etcdUrl, `http://127.0.0.1:${peer}`, etcdFlags);
   try {
     await etcd.waitFor(() => etcd.stderr.some((line) => line.includes('ready to serve client requests')));
     const { apiServer, ca } = await launchApiServer(flags, info);
@@ -135,12 +137,12 @@ async function launch(extraFlags: string[]) {
 }
 
 /** Call `installBinaries` first; under Vitest the global set-up has. */
-export async function startCluster({ crds = [], apiServerFlags = [] }: ClusterOptions = {}) {
-  const cluster = await launch(apiServerFlags).catch((error: Error) => {
+export async function startCluster(options: ClusterOptions = {}) {
+  const cluster = await launch(options).catch((error: Error) => {
     // Another process can take a port between our finding and the server's binding it.
-    if (error.message.includes('address already in use')) return launch(apiServerFlags);
+    if (error.message.includes('address already in use')) return launch(options);
     throw error;
   });
-  await installCrds(cluster.api, crds);
+  await installCrds(cluster.api, options.crds ?? []);
   return cluster;
 }

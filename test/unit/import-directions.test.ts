@@ -27,6 +27,8 @@ describe('the lint rule for import directions', () => {
     ['src/engine/a.ts', "import '../../adapters/index.ts';"],
     ['src/cli/a.ts', "import '../../adapters/fleet/index.ts';"],
     ['src/cli/a.ts', "import '../../test/support/api.ts';"],
+    ['src/telemetry/a.ts', "import '../kube/client.ts';"],
+    ['src/engine/a.ts', "import '../inspect/a.ts';"],
     ['src/adapter.ts', "import './kube/client.ts';"],
   ])('refuses in %s: %s', async (file, code) => {
     expect(await complaints(file, code)).toHaveLength(1);
@@ -34,6 +36,8 @@ describe('the lint rule for import directions', () => {
 
   test.each([
     ['adapters/fleet/a.ts', "import '../../src/adapter.ts'; import './b.ts'; import 'zod';"],
+    ['src/telemetry/a.ts', "import '../kube/errors.ts';"],
+    ['src/inspect/a.ts', "import '../engine/record.ts';"],
     ['adapters/index.ts', "import './fleet/index.ts';"],
     ['src/kube/a.ts', "import { parseDuration } from '../adapter.ts';"],
     ['src/engine/a.ts', "import '../kube/client.ts'; import '../sources/digest.ts';"],
