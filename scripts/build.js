@@ -2,6 +2,7 @@
 import { chmodSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { build } from 'esbuild';
+import { slimBundle } from './slim-bundle.js';
 
 const root = resolve(import.meta.dirname, '..');
 const outdir = resolve(process.argv[2] ?? join(root, 'dist'));
@@ -15,6 +16,7 @@ await build({
   minifyWhitespace: true,
   minifySyntax: true,
   legalComments: 'linked',
+  plugins: [slimBundle],
   banner: {
     js: [
       '#!/usr/bin/env node',
