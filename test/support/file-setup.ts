@@ -1,6 +1,6 @@
 // Runs before each test file that needs the binaries.
 import { afterAll, inject, vi } from 'vitest';
-import { cleanUp } from './processes.ts';
+import { cleanUp, cleanUpNow } from './processes.ts';
 
 process.env.TESTED_PROGRAM = inject('program') ?? '';
 
@@ -8,3 +8,11 @@ process.env.TESTED_PROGRAM = inject('program') ?? '';
 if (inject('skipAll')) vi.setConfig({ testNamePattern: /(?!)/ } as object);
 
 afterAll(cleanUp);
+
+// An aborted run ends its workers by a signal, which runs neither hooks nor exit handlers.
+for (const signal of ['SIGINT', 'SIGTERM'] as const) {
+  process.once(signal, () => {
+    cleanUpNow();
+    process.kill(process.pid, signal);
+  });
+}

@@ -16,10 +16,13 @@ export function removeFolder(folder: string) {
   folders.delete(folder);
 }
 
-process.on('exit', () => {
+/** `cleanUp` for a process that is ending and cannot wait. */
+export function cleanUpNow() {
   for (const child of running) child.signal('SIGKILL');
   folders.forEach(removeFolder);
-});
+}
+
+process.on('exit', cleanUpNow);
 
 /** Kills every process and removes every folder that this module made. */
 export async function cleanUp() {
