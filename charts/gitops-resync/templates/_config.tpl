@@ -1,0 +1,70 @@
+{{- define "gitops-resync.fleetStrategy" -}}
+{{- $fleet := .Values.adapters.fleet }}
+{{- $fleet.strategy | default (empty $fleet.managementKubeconfig.secretName | ternary "owner" "deployment") }}
+{{- end }}
+
+{{/* The name of the Secret, if Fleet's objects are in another cluster. */}}
+{{- define "gitops-resync.managementSecret" -}}
+{{- if .Values.adapters.fleet.enabled }}{{ .Values.adapters.fleet.managementKubeconfig.secretName }}{{ end }}
+{{- end }}
+
+{{/* A dry run takes no Lease, so each further replica would only repeat its log. */}}
+{{- define "gitops-resync.replicas" -}}
+{{ .Values.dryRun | ternary (min 1 .Values.replicas) (int .Values.replicas) }}
+{{- end }}
+
+{{/* The file for --config. */}}
+{{- define "gitops-resync.config" -}}
+{{- $config := pick .Values
+  "namespaces" "excludeNamespaces" "namespaceSelector" "optIn" "allowCrossNamespace" "hold" "dryRun"
+  "debounce" "maxDelay" "minInterval" "deleteGrace" "confirmTimeout" "rate" "burst"
+  "notifySecret" "notifyFormat" "notifyOn" "logLevel" "logFormat" "leaderElect" "kubeconfig" "context" }}
+{{- $_ := set $config "controllerNamespace" (include "gitops-resync.controllerNamespace" .) }}
+{{- $_ := set $config "leaseName" (include "gitops-resync.leaseName" .) }}
+{{- $_ := set $config "listen" (printf ":%d" (int .Values.port)) }}
+
+{{- with .Values.adapters }}
+  {{- $_ := set $config "fleet" .fleet.enabled }}
+  {{- $_ := set $config "fleetStrategy" (include "gitops-resync.fleetStrategy" $) }}
+  {{- $_ := set $config "fleetMaxBystanders" .fleet.maxBystanders }}
+  {{- $_ := set $config "fleetLocalCluster" .fleet.localCluster }}
+  {{- $_ := set $config "fleetDownstream" .fleet.downstream }}
+  {{- if include "gitops-resync.managementSecret" $ }}
+    {{- $_ := set $config "fleetManagementKubeconfig" (print "/etc/fleet-management/" .fleet.managementKubeconfig.key) }}
+  {{- end }}
+  {{- $_ := set $config "flux" .flux.enabled }}
+  {{- $_ := set $config "argocd" .argocd.enabled }}
+  {{- $_ := set $config "argocdPlugins" .argocd.plugins }}
+  {{- $_ := set $config "argocdGlobalProjects" .argocd.globalProjects }}
+  {{- $_ := set $config "workloads" .workloads.enabled }}
+  {{- $_ := set $config "workloadsAll" .workloads.all }}
+  {{- $_ := set $config "reloaderAnnotations" .workloads.reloaderAnnotations }}
+
+  {{- $definitions := list }}
+  {{- range .custom }}
+    {{- $definitions = append $definitions (omit . "resource" "clusterScoped") }}
+  {{- end }}
+  {{- $_ := set $config "customAdapters" $definitions }}
+
+  {{- $plugins := .pluginPaths | default list }}
+  {{- range $name, $source := .plugins }}
+    {{- $plugins = append $plugins (printf "/etc/gitops-resync/%s.mjs" $name) }}
+  {{- end }}
+  {{- $_ := set $config "plugin" $plugins }}
+{{- end }}
+
+{{- range $key, $value := $config }}
+  {{- if and (empty $value) (or (kindIs "string" $value) (kindIs "slice" $value)) }}
+    {{- $_ := unset $config $key }}
+  {{- end }}
+{{- end }}
+{{- toYaml $config }}
+{{- end }}
+
+{{- define "gitops-resync.files" -}}
+config.yaml: |
+  {{- include "gitops-resync.config" . | nindent 2 }}
+{{- range $name, $source := .Values.adapters.plugins }}
+{{ $name }}.mjs: {{ toJson $source }}
+{{- end }}
+{{- end }}
