@@ -1,0 +1,160 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { networkInterfaces } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { ref } from '../support/api.ts';
+import { argoTest } from '../support/argocd-cases.ts';
+import { deliveryCases } from '../support/argocd-delivery-cases.ts';
+import { createProject, guardCases } from '../support/argocd-guard-cases.ts';
+import { setCases } from '../support/argocd-set-cases.ts';
+import { ROOT } from '../support/binaries.ts';
+import { startCluster } from '../support/control-plane.ts';
+import { startController } from '../support/controller.ts';
+import { parseManifests } from '../support/crds.ts';
+import { eventually } from '../support/eventually.ts';
+import { CONFIG_MAP, secret } from '../support/objects.ts';
+import { resyncCrd } from '../support/program.ts';
+import { recordIn } from '../support/records.ts';
+import { REFRESH } from '../support/stand-ins/argocd-objects.ts';
+import { EXAMPLE, installArgo } from './argocd-install.ts';
+import { chartFiles } from './support/chart-repository.ts';
+import { describeUpstream, upstreamCrds } from './support/upstream.ts';
+
+const FILES = ['argocd', 'git-verify-wrapper.sh', 'redis-server', 'crds/argocd.yaml'];
+const HAND_OVER = { metadata: { annotations: { [REFRESH]: 'normal' } }, status: { operationState: null } };
+
+const isolated = Object.values(networkInterfaces()).every((addresses) =>
+  addresses?.every((each) => each.internal),
+);
+
+/** The application controller listens on every interface, and no flag changes that. */
+function runInPrivateNetwork() {
+  it('passes in a private network namespace', { timeout: 1_800_000 }, async () => {
+    const vitest = [
+      process.execPath,
+      join(ROOT, 'node_modules/vitest/vitest.mjs'),
+      'run',
+      '--reporter=verbose',
+    ];
+    const command = ['sh', '-c', 'ip link set lo up && exec "$@"', 'sh', ...vitest];
+    const args = ['--map-root-user', '--net', ...command, '--project=conformance', import.meta.filename];
+    const env = Object.fromEntries(
+      Object.entries(process.env).filter(([name]) => !name.startsWith('VITEST')),
+    );
+    const [code] = await once(spawn('unshare', args, { cwd: ROOT, env, stdio: ['ignore', 2, 2] }), 'close');
+    expect(code, 'the exit code of the run above, which needs Linux, unshare and ip').toBe(0);
+  });
+}
+
+let argo: Awaited<ReturnType<typeof installArgo>>;
+const test = argoTest(
+  () => argo,
+  (app) => app.showThatItStaysStale(),
+);
+
+/** The experiments behind the choice of who starts the sync. */
+function argoAloneCases() {
+  test('prunes when it is made to auto-sync again', async ({ deploy }) => {
+    const app = await deploy({ syncPolicy: { automated: { prune: true } }, values: { extra: true } });
+    await app.untracked(async () => {
+      await app.set({ value: 'new' });
+      await app.refresh('hard');
+      await app.idle('OutOfSync');
+      expect(await app.value()).toBe('old');
+      await app.patch(HAND_OVER);
+      // No garbage collector runs to finish a deletion in the foreground.
+      await eventually(async () => !!(await app.deployed('-extra')).metadata.deletionTimestamp);
+      expect(app.syncs).toMatchObject([{ sync: { prune: true } }]);
+      expect(app.syncs[0].info).toBeUndefined();
+    });
+  });
+
+  test('cannot be made to auto-sync a manual Application', async ({ deploy }) => {
+    const app = await deploy({ syncPolicy: {} });
+    await app.untracked(async () => {
+      await app.set({ value: 'new' });
+      await app.refresh('hard');
+      await app.patch(HAND_OVER);
+      expect((await app.idle('OutOfSync')).status.operationState).toBeUndefined();
+      expect(await app.value()).toBe('old');
+    });
+  });
+
+  test('parks an operation behind a closed window, and cannot even terminate it', async ({ deploy }) => {
+    const project = await createProject(argo);
+    const app = await deploy({ project: project.name });
+    await project.close(app);
+    await app.refresh('normal');
+    await app.sync();
+    await eventually(async () => {
+      const { operationState } = (await app.get()).status;
+      expect(operationState).toMatchObject({
+        phase: 'Running',
+        message: 'Sync operation blocked by sync window',
+      });
+    });
+    await app.patch({ status: { operationState: { phase: 'Terminating' } } });
+    await app.refresh('normal');
+    await app.refresh('normal');
+    expect((await app.get()).status.operationState.phase).toBe('Terminating');
+    await project.open();
+    await app.idle('Synced', 'Failed');
+  });
+}
+
+/** The pauses spread the webhooks over our debounce, our refresh and our sync. */
+function webhookCases() {
+  for (const pause of [30, 70, 150, 400]) {
+    test(`loses no rotation among webhooks ${pause} ms apart`, async ({ deploy }) => {
+      const app = await deploy();
+      for (let round = 0; round < 3; round++) {
+        await app.forget();
+        await app.set({ value: `round-${round}` });
+        for (let webhook = 0; webhook < 4; webhook++) {
+          await app.annotate({ [REFRESH]: 'normal' });
+          await sleep(pause);
+        }
+        await app.expectDeployed(`round-${round}`, { syncs: 1 });
+      }
+    });
+  }
+}
+
+async function runExample() {
+  const { api } = argo.cluster;
+  const [app] = parseManifests(readFileSync(join(EXAMPLE, 'application.yaml'), 'utf8'));
+  const set = (value: string) =>
+    api.apply(secret('argocd', 'web-values', { 'values.yaml': `value: ${value}` }));
+  const deployed = async () => (await api.get(ref(CONFIG_MAP, 'web', 'web'))).data.value;
+  app.spec.source.repoURL = argo.git.create('example', chartFiles('web')).url;
+  await set('old');
+  await api.create(app);
+  await eventually(async () => (await api.get(app)).status.sync.status === 'Synced');
+  await recordIn(api, app, 'Current/Baselined');
+  expect(await deployed()).toBe('old');
+  await set('new');
+  await recordIn(api, app, 'Current/Deployed');
+  expect(await deployed()).toBe('new');
+  expect((await api.get(app)).status.history).toHaveLength(2);
+}
+
+describeUpstream('Argo CD', FILES, () => {
+  if (!isolated) return runInPrivateNetwork();
+
+  beforeAll(async () => {
+    const cluster = await startCluster({ crds: [...upstreamCrds(...FILES), await resyncCrd()] });
+    argo = await installArgo(cluster);
+    await startController(cluster, { flags: ['--allow-cross-namespace'] });
+  });
+  afterAll(() => argo?.stop());
+
+  test('the example in the docs delivers a rotated value', runExample);
+  describe.concurrent('by itself', argoAloneCases);
+  describe.concurrent('with a busy repository', webhookCases);
+  deliveryCases(test);
+  guardCases(test);
+  setCases(test);
+});
