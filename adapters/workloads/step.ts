@@ -7,7 +7,7 @@ import { TOKEN_ANNOTATION, type Workload } from './state.ts';
 export interface Memo {
   /** The workload's `stirredAt` when the first undelivered change was seen. */
   stirredAt: string;
-  /** At that time no pod was ready (`all`), or those of a new template were not in place yet (`new`). */
+  /** At the last change no pod was ready (`all`), or those of a new template were not in place yet (`new`). */
   starting?: 'all' | 'new';
   /** The generation of the template's holder whose own rollout delivers the change. */
   riding?: number;
@@ -18,9 +18,8 @@ export interface Memo {
 }
 
 export function noteWorkload({ state }: Resource<Workload>, previous: Memo | undefined): Memo {
-  // Pods may have started with the content that this change replaces.
-  if (previous) return { stirredAt: previous.stirredAt };
-  const { stirredAt, progress, lineage } = state;
+  const { progress, lineage } = state;
+  const { stirredAt } = previous ?? state;
   if (progress.ready === 0) return { stirredAt, starting: 'all' };
   return lineage.arrivedAt && !progress.uniform ? { stirredAt, starting: 'new' } : { stirredAt };
 }

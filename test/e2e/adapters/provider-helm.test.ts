@@ -19,7 +19,9 @@ let controller: Controller;
 beforeAll(async () => {
   ns = await cluster.namespace();
   const flags = ['--config', join(ROOT, 'examples/adapters/provider-helm.yaml')];
-  controller = await startController(cluster, { namespaces: [ns], flags });
+  const controllerNamespace = await cluster.namespace('controller');
+  const namespaces = [ns, controllerNamespace];
+  controller = await startController(cluster, { namespaces, controllerNamespace, flags });
 });
 
 const recordSays = (release: Manifest, state: string) => recordIn(api, release, state, controller.namespace);

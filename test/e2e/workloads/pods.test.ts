@@ -101,17 +101,28 @@ describe.skipIf(lacks('kube-controller-manager'))('workloads under the real cont
     expect(await pods.kubelet.contentsOf(owner)).toEqual([{ 'ca.crt': 'new' }]);
   });
 
-  test.concurrent('pods that waited for their Secret start with it and are not rolled', async () => {
-    const late = secret(ns, 'late', { value: 'first' });
-    const owner = await api.create(workload(DEPLOYMENT, ns, 'late', { reads: [envFrom(late)] }));
-    await recordIn(api, owner, 'Blocked/SourceMissing');
-    await api.create(late);
-    await recordIn(api, owner, 'Current/Unchanged');
-    pods.kubelet.retry();
-    await podsHave(owner, { value: 'first' });
-    await laterChangesRolled(api, ns);
-    expect(await pods.replicaSetsOf(owner)).toBe(1);
-  });
+  test.concurrent.for([1, 2])(
+    'pods that waited for their Secrets (%i) start with them and are not rolled',
+    async (count) => {
+      const late = ['a', 'b']
+        .slice(0, count)
+        .map((key) => secret(ns, `late-${count}-${key}`, { [key]: 'first' }));
+      const owner = await api.create(workload(DEPLOYMENT, ns, `late-${count}`, { reads: late.map(envFrom) }));
+      const release = pods.kubelet.hold(owner);
+      for (const source of late) {
+        await eventually(async () => {
+          const { status } = await recordIn(api, owner, 'Blocked/SourceMissing');
+          expect(status.message).toContain(source.metadata.name);
+        });
+        await api.create(source);
+      }
+      await recordIn(api, owner, 'Current/Unchanged');
+      release();
+      await ready(owner);
+      await laterChangesRolled(api, ns);
+      expect(await pods.replicaSetsOf(owner)).toBe(1);
+    },
+  );
 
   test.concurrent('a rollout that waited for a new Secret goes on without a second one', async () => {
     const { owner } = await running(DEPLOYMENT, 'gains');

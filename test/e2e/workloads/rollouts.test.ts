@@ -97,7 +97,7 @@ describe.concurrent('an Argo Rollout', () => {
     await until(async () => tokenOf(await api.get(rollout)));
     await expectStill(rollout, 'Resyncing');
     await report(rollout, { ...PAUSED, currentStepIndex: 0 });
-    await recordIn(api, rollout, 'Pending/TimedPause');
+    await recordIn(api, rollout, 'Resyncing/TimedPause');
     await report(rollout, { ...PAUSED, currentStepIndex: 1 });
     const { status } = await recordIn(api, rollout, 'Blocked/AwaitingPromotion');
     expect(status.message).toContain(`kubectl argo rollouts promote canary -n ${ns}`);

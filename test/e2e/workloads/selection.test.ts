@@ -27,7 +27,8 @@ let controller: Controller;
 
 beforeAll(async () => {
   ns = await cluster.namespace();
-  controller = await startController(cluster, { namespaces: [ns], flags: ['--workloads'] });
+  const flags = ['--workloads', '--delete-grace', '10m'];
+  controller = await startController(cluster, { namespaces: [ns], flags });
 });
 
 async function tracked(name: string, options: WorkloadOptions, type = DEPLOYMENT) {

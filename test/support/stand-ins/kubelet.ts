@@ -51,8 +51,6 @@ export async function startKubelet(cluster: Cluster) {
         reconciler.enqueueAll();
       };
     },
-    /** Tries the waiting pods now, as after their back-off. */
-    retry: () => reconciler.enqueueAll(),
     stop: () => reconciler.stop(),
   };
 }
