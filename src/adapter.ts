@@ -303,7 +303,7 @@ const LONGEST_DURATION = 2 ** 63 / 1e6;
 export function parseDuration(text: string): number | undefined {
   const unsigned = text.trim().replace(/^\+/, '');
   if (unsigned === '0') return 0;
-  const term = /(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|μs|ms|s|m|h)/y;
+  const term = /(\d+(?:\.\d*)?|\.\d+)(ns|us|\u00b5s|\u03bcs|ms|s|m|h)/y;
   let total = 0;
   do {
     const match = term.exec(unsigned);

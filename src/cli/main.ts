@@ -1,3 +1,4 @@
+import './small-heap.ts';
 import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { messageOf } from '../kube/errors.ts';
