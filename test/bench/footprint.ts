@@ -1,0 +1,105 @@
+// Memory, start-up, restart and idling.
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { WRITES } from '../support/audit.ts';
+import { Process } from '../support/processes.ts';
+import { addOwners, addUnreferenced, launch, settled, STANDARD, withCluster } from './load.ts';
+import { amount, cpuSeconds, LONG, peakMegabytes, ratio, row, seconds } from './measure.ts';
+
+const MANY_OWNERS = 20_000;
+/** Each watch is renewed about once a minute, which must be in the figure. */
+const IDLE = { after: 15, for: 75 };
+
+/** A first start, which baselines every owner, then a restart. The peak is the higher of the two. */
+async function startTwice({ cluster }, owners, whileRunning = async (_) => {}) {
+  let controller;
+  const firstStart = await seconds(async () => (controller = await launch(cluster, owners)));
+  const firstPeak = peakMegabytes(controller.process.pid);
+  await controller.stop();
+  const restartedAt = Date.now();
+  const restart = await seconds(async () => {
+    await controller.start();
+    await settled(controller, owners);
+  });
+  await whileRunning(controller);
+  const peak = Math.max(firstPeak, peakMegabytes(controller.process.pid));
+  await controller.stop();
+  const since = (filter) => controller.requests(filter).filter(({ at }) => at >= restartedAt);
+  const writes = since({ verb: WRITES }).length;
+  const gets = since({ verb: 'get', resource: ['secrets', 'configmaps'] });
+  return {
+    firstStart,
+    restart,
+    peak,
+    writes,
+    gets: gets.filter(({ name }) => name !== 'gitops-resync-key').length,
+  };
+}
+
+async function informerPeak({ cluster }) {
+  const env = { KUBECONFIG: cluster.kubeconfig() };
+  const informer = new Process(process.execPath, [join(import.meta.dirname, 'informer.js')], { env });
+  await informer.waitFor(() => informer.stdout.some((line) => line.startsWith('synced')), LONG);
+  const peak = peakMegabytes(informer.pid);
+  await informer.kill();
+  return peak;
+}
+
+/** Gives the standard load's figures, which are the baseline of the other sections here. */
+export function standard() {
+  return withCluster(async (load) => {
+    await Promise.all([addOwners(load, 0, STANDARD.owners), addUnreferenced(load, STANDARD.bytes)]);
+    let idle;
+    const run = await startTwice(load, STANDARD.owners, async ({ process: { pid } }) => {
+      await sleep(IDLE.after * 1000);
+      const before = cpuSeconds(pid);
+      await sleep(IDLE.for * 1000);
+      idle = ((cpuSeconds(pid) - before) / IDLE.for) * 100;
+    });
+    const informer = await informerPeak(load);
+    const measured = `${amount(run.peak, 'MB')} (1/${(informer / run.peak).toFixed(1)})`;
+    const small = run.peak <= 128 && run.peak <= informer / 6;
+    row('Peak RSS, standard load', measured, `informer: ${amount(informer, 'MB')}`, '128 MB and 1/6', small);
+    const requests = `${run.writes} writes, ${run.gets} source GETs`;
+    row('Restart with nothing changed', requests, '', '0 and 0', run.writes + run.gets === 0);
+    row('Idle CPU', `${idle.toFixed(2)}% of a core`, '', 'under 0.5%', idle < 0.5);
+    return run;
+  });
+}
+
+export function largePayloads(baseline, applied) {
+  return withCluster(async (load) => {
+    await Promise.all([
+      addOwners(load, 0, STANDARD.owners),
+      addUnreferenced(load, STANDARD.bytes * 10, applied),
+    ]);
+    const { peak } = await startTwice(load, STANDARD.owners);
+    const allowed = applied ? 1.25 : 1.1;
+    const figure = `Peak RSS, payloads 10 times larger${applied ? ', by `kubectl apply`' : ''}`;
+    const measured = `${amount(peak, 'MB')} (${ratio(peak, baseline.peak)})`;
+    row(figure, measured, amount(baseline.peak, 'MB'), `${allowed}x`, peak <= baseline.peak * allowed);
+  });
+}
+
+export function manyOwners(baseline) {
+  return withCluster(async (load) => {
+    await Promise.all([addOwners(load, 0, MANY_OWNERS), addUnreferenced(load, STANDARD.bytes)]);
+    const run = await startTwice(load, MANY_OWNERS);
+    const growth = MANY_OWNERS / STANDARD.owners;
+    row(
+      'Peak RSS, 20,000 owners',
+      amount(run.peak, 'MB'),
+      `2,000: ${amount(baseline.peak, 'MB')}`,
+      '256 MB',
+      run.peak <= 256,
+    );
+    for (const [name, field] of [
+      ['First start', 'firstStart'],
+      ['Restart', 'restart'],
+    ]) {
+      const measured = `${amount(run[field], 's')} (${ratio(run[field], baseline[field])})`;
+      const linear = run[field] <= baseline[field] * growth;
+      row(`${name}, 20,000 owners`, measured, `2,000: ${amount(baseline[field], 's')}`, `${growth}x`, linear);
+    }
+  });
+}

@@ -1,0 +1,71 @@
+// `npm run bench -- [SECTION...] [--reloader FILE]`: prints each figure beside its baseline and target.
+import { spawnSync } from 'node:child_process';
+import { cpus, networkInterfaces, totalmem } from 'node:os';
+import { resolve } from 'node:path';
+import { parseArgs } from 'node:util';
+import { installBinaries } from '../support/binaries.ts';
+import { buildProgram } from '../support/program.ts';
+import { largePayloads, manyOwners, standard } from './footprint.ts';
+import { againstReloader } from './reloader.ts';
+import { speed } from './speed.ts';
+
+let baseline;
+const standardRun = async () => (baseline ??= await standard());
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { reloader: { type: 'string' } },
+});
+const SECTIONS = {
+  standard: standardRun,
+  large: async () => largePayloads(await standardRun(), false),
+  applied: async () => largePayloads(await standardRun(), true),
+  owners: async () => manyOwners(await standardRun()),
+  speed,
+  ...(values.reloader && { reloader: () => againstReloader(resolve(values.reloader)) }),
+};
+
+function fail(message) {
+  console.error(message);
+  process.exit(1);
+}
+
+const unknown = positionals.find((name) => !(name in SECTIONS));
+if (unknown)
+  fail(
+    `There is no section "${unknown}": choose from ${Object.keys(SECTIONS).join(', ')}, or give --reloader FILE.`,
+  );
+if (process.platform !== 'linux') fail('The benchmark reads /proc: run it on Linux.');
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => fail('Interrupted.'));
+await installBinaries();
+
+const isolated = Object.values(networkInterfaces()).every((addresses) =>
+  addresses.every(({ internal }) => internal),
+);
+if (values.reloader && !isolated) {
+  // Reloader listens on every interface, and no flag changes that.
+  const again = [
+    'sh',
+    '-c',
+    'ip link set lo up && exec "$@"',
+    'sh',
+    process.execPath,
+    ...process.execArgv,
+    ...process.argv.slice(1),
+  ];
+  const { status, error } = spawnSync('unshare', ['--map-root-user', '--net', ...again], {
+    stdio: 'inherit',
+  });
+  if (error) fail('Reloader is run in a private network namespace: install unshare and ip.');
+  process.exit(status ?? 1);
+}
+
+await buildProgram();
+console.log(
+  `${cpus().length} x ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}\n`,
+);
+console.log('| Figure | Measured | Baseline | Target | |\n| --- | --- | --- | --- | --- |');
+for (const [name, section] of Object.entries(SECTIONS)) {
+  if (positionals.length === 0 || positionals.includes(name)) await section();
+}
+process.exit(0);

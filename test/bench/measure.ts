@@ -1,0 +1,42 @@
+// What the kernel says of a process, and the arithmetic of the figures.
+import { readFileSync } from 'node:fs';
+
+const TICKS_PER_SECOND = 100;
+/** For waits that grow with the load. */
+export const LONG = { timeout: 900_000 };
+
+/** The highest resident set since the process started, in megabytes of 10^6 bytes. */
+export function peakMegabytes(pid) {
+  const [, kibibytes] = /VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'));
+  return (Number(kibibytes) * 1024) / 1e6;
+}
+
+export function cpuSeconds(pid) {
+  const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ');
+  return (Number(fields[11]) + Number(fields[12])) / TICKS_PER_SECOND;
+}
+
+export async function seconds(work) {
+  const started = performance.now();
+  await work();
+  return (performance.now() - started) / 1000;
+}
+
+export function median(samples) {
+  return samples.toSorted((a, b) => a - b)[Math.floor(samples.length / 2)];
+}
+
+export function amount(value, unit) {
+  return `${value.toFixed(value < 100 ? 1 : 0)} ${unit}`;
+}
+
+export function ratio(value, baseline) {
+  return `${(value / baseline).toFixed(2)}x`;
+}
+
+/** Prints one line of the report, which is a Markdown table. */
+export function row(...cells) {
+  console.log(
+    `| ${cells.map((cell) => (cell === true ? 'met' : cell === false ? 'MISSED' : cell)).join(' | ')} |`,
+  );
+}
