@@ -1,21 +1,24 @@
 // Bundles the program and the adapter contract into dist/, or into the folder given as argument.
-import { chmodSync } from 'node:fs';
+import { chmodSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { build } from 'esbuild';
+import typescript from 'typescript';
+import { licensesOf } from './licenses.js';
 import { slimBundle } from './slim-bundle.js';
 
 const root = resolve(import.meta.dirname, '..');
 const outdir = resolve(process.argv[2] ?? join(root, 'dist'));
 const common = { absWorkingDir: root, bundle: true, platform: 'node', target: 'node20.19', format: 'esm' };
 
-await build({
+const { metafile } = await build({
   ...common,
   entryPoints: ['src/cli/main.ts'],
   outfile: join(outdir, 'gitops-resync.js'),
   // Node keeps the program's text in memory for as long as it runs.
   minifyWhitespace: true,
   minifySyntax: true,
-  legalComments: 'linked',
+  legalComments: 'none',
+  metafile: true,
   plugins: [slimBundle],
   banner: {
     js: [
@@ -27,5 +30,16 @@ await build({
   },
 });
 chmodSync(join(outdir, 'gitops-resync.js'), 0o755);
+writeFileSync(join(outdir, 'THIRD-PARTY-LICENSES'), licensesOf(root, Object.keys(metafile.inputs)));
 
 await build({ ...common, entryPoints: ['src/adapter.ts'], outfile: join(outdir, 'adapter.js') });
+
+// The contract imports nothing, so its types need no pass over the rest of the program.
+const { outputText, diagnostics } = typescript.transpileDeclaration(
+  readFileSync(join(root, 'src/adapter.ts'), 'utf8'),
+  { fileName: 'adapter.ts', reportDiagnostics: true },
+);
+for (const { messageText } of diagnostics) {
+  throw new Error(`src/adapter.ts: ${typescript.flattenDiagnosticMessageText(messageText, ' ')}`);
+}
+writeFileSync(join(outdir, 'adapter.d.ts'), outputText);
