@@ -19,6 +19,8 @@ export interface ControllerOptions {
   waitFor?: string | false;
   /** Flags for Node itself. */
   nodeFlags?: string[];
+  /** Another build to run. Default: that of this test run. */
+  program?: string;
 }
 
 export interface LogLine {
@@ -56,13 +58,14 @@ export class Controller {
   async start(changes: Omit<ControllerOptions, 'user' | 'controllerNamespace'> = {}) {
     this.#options = { ...this.#options, ...changes };
     const { namespaces, flags = [], env, quick = true, waitFor = 'leading', nodeFlags = [] } = this.#options;
+    const program = this.#options.program ?? programPath();
     const args = [
       ...['run', '--listen', '127.0.0.1:0', '--controller-namespace', this.namespace],
       ...(namespaces ? ['--namespaces', namespaces.join(',')] : []),
       ...flags,
     ];
     this.#firstLineOfRun = this.logs.length;
-    this.process = new Process(process.execPath, [...nodeFlags, programPath(), ...args], {
+    this.process = new Process(process.execPath, [...nodeFlags, program, ...args], {
       env: isolatedEnv({ KUBECONFIG: this.cluster.kubeconfig(this.user), ...(quick && QUICK_PACE), ...env }),
       onLine: (line) => line.startsWith('{') && this.logs.push(JSON.parse(line)),
     });
