@@ -8,7 +8,7 @@ import {
   type Stop,
   type View,
 } from '../../src/adapter.ts';
-import { type Bumpable, bundle, type BundleState, gitRepo, helmOp } from './kinds.ts';
+import { type Bumpable, bundle, type BundleState, gitRepo, type GitRepoState, helmOp } from './kinds.ts';
 import { type Lineage, lineageOf } from './lineage.ts';
 import { agentHasIt, type Deployment, type FleetMemo, outcomeOf, waitFor } from './outcome.ts';
 import type { DeploymentState } from './state.ts';
@@ -61,7 +61,7 @@ function bump(
     const message = `A resync of ${nameOf(top)} would also redeploy ${bystanders} Bundles that do not read the source; --fleet-max-bystanders is ${maxBystanders}. On the GitRepo, ${USE_DEPLOYMENT} to redeploy this one alone, or gitops-resync.io/fleet-strategy: owner to redeploy them all.`;
     return { action: 'blocked', reason: 'TooManyBystanders', message };
   }
-  if (repo?.state.job === 'InProgress') {
+  if (repo && !request.overdue && jobIsRunning(repo, situation.view)) {
     return {
       action: 'wait',
       reason: 'JobRunning',
@@ -82,18 +82,30 @@ function bump(
   };
 }
 
+/**
+ * `gitJobStatus` is `Current` both while a Job runs and after it, so this looks for work that the Job has
+ * yet to do. A Job that was deleted looks the same, which is why the wait for one has an end.
+ */
+function jobIsRunning({ namespace, name, state }: Resource<GitRepoState>, view: View): boolean {
+  const isBehind = ({ number, commit }: BundleState) =>
+    number < state.number || (commit !== undefined && state.commit !== undefined && commit !== state.commit);
+  return (
+    !state.jobFailed &&
+    view.find(bundle, `${namespace}/${name}`).some((each) => !each.deleting && isBehind(each.state))
+  );
+}
+
 /** Fleet runs one Job for each number, and never again if that Job fails or is lost. */
 function whyLost({ repo, bundle: own, request }: Situation): Explanation | undefined {
   if (!repo || own.state.number === repo.state.number) return undefined;
-  const { job, number, jobNumber = number } = repo.state;
-  if (jobNumber !== number) return undefined;
   const advice = `It is tried again with back-off. See: ${describeCommand(repo)}`;
-  if (job === 'Failed')
+  if (repo.state.jobFailed) {
     return { reason: 'JobFailed', message: `The Job of ${nameOf(repo)} failed. ${advice}` };
-  if (job !== 'Current' || !request.overdue) return undefined;
+  }
+  if (!request.overdue) return undefined;
   return {
     reason: 'JobLost',
-    message: `The Job of ${nameOf(repo)} ended without updating the Bundle. ${advice}`,
+    message: `The Job of ${nameOf(repo)} has not updated the Bundle. ${advice}`,
   };
 }
 

@@ -15,6 +15,11 @@ export interface Bumpable {
 
 interface BumpableObject extends KubeObject {
   spec?: { forceSyncGeneration?: number; paused?: boolean };
+  status?: { observedGeneration?: number };
+}
+
+function isObserved({ metadata, status }: BumpableObject): boolean {
+  return (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0);
 }
 
 function bumpable({ spec }: BumpableObject): Bumpable {
@@ -22,18 +27,21 @@ function bumpable({ spec }: BumpableObject): Bumpable {
 }
 
 export interface GitRepoState extends Bumpable {
-  job: string | undefined;
-  /** The number for which the last Job was created. Fleet 0.9 does not tell. */
-  jobNumber: number | undefined;
+  commit: string | undefined;
+  /** The Job for its present spec has failed. */
+  jobFailed: boolean;
 }
+
+type GitRepoObject = BumpableObject & { status?: { commit?: string; gitJobStatus?: string } };
 
 export const gitRepo: Kind<GitRepoState> = {
   ...FLEET,
   kind: 'GitRepo',
-  reduce: (object: BumpableObject & { status?: { gitJobStatus?: string; updateGeneration?: number } }) => ({
+  reduce: (object: GitRepoObject) => ({
     ...bumpable(object),
-    job: object.status?.gitJobStatus,
-    jobNumber: object.status?.updateGeneration,
+    commit: object.status?.commit || undefined,
+    // Not by `updateGeneration`: Fleet can write an old number back there, and leave it.
+    jobFailed: object.status?.gitJobStatus === 'Failed' && isObserved(object),
   }),
 };
 
@@ -49,15 +57,13 @@ export const helmOp: Kind<Bumpable & { pinned: boolean }> = {
 
 export interface BundleState extends Bumpable {
   repo: string | undefined;
+  commit: string | undefined;
   /** Targets' own numbers, which override the Bundle's. */
   targetNumbers: number[];
   observed: boolean;
 }
 
-type BundleObject = BumpableObject & {
-  spec?: { targets?: { forceSyncGeneration?: number }[] };
-  status?: { observedGeneration?: number };
-};
+type BundleObject = BumpableObject & { spec?: { targets?: { forceSyncGeneration?: number }[] } };
 
 export const bundle: Kind<BundleState> = {
   ...FLEET,
@@ -65,10 +71,11 @@ export const bundle: Kind<BundleState> = {
   reduce: (object: BundleObject) => ({
     ...bumpable(object),
     repo: label(object, 'repo-name'),
+    commit: label(object, 'commit'),
     targetNumbers: (object.spec?.targets ?? [])
       .map((target) => target.forceSyncGeneration ?? 0)
       .filter((n) => n > 0),
-    observed: (object.status?.observedGeneration ?? 0) >= (object.metadata.generation ?? 0),
+    observed: isObserved(object),
   }),
   indexKeys: ({ namespace, state }) => (state.repo ? [`${namespace}/${state.repo}`] : []),
 };

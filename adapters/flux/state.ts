@@ -63,13 +63,17 @@ export function accessReference(
 }
 
 function runOf({ apiVersion, metadata, status }: FluxObject): FluxState['run'] {
-  const is = (type: string) => findCondition(status?.conditions, type)?.status === 'True';
-  const ready = findCondition(status?.conditions, 'Ready');
+  const { conditions, observedGeneration = 0 } = status ?? {};
+  const { generation = 0 } = metadata;
+  const is = (type: string) => findCondition(conditions, type)?.status === 'True';
+  const ready = findCondition(conditions, 'Ready');
   // With Ready=False, Reconciling stays True between retries. The oldest API does not set it at all.
   if (is('Reconciling') && ready?.status !== 'False') return 'running';
-  if (ready?.status === 'Unknown' && apiVersion.endsWith('/v2beta1')) return 'running';
-  const observed = Math.max(ready?.observedGeneration ?? 0, status?.observedGeneration ?? 0);
-  if (!ready || ready.status === 'Unknown' || observed < (metadata.generation ?? 0)) return 'stale';
+  if (!ready) return 'stale';
+  if (ready.status === 'Unknown') return apiVersion.endsWith('/v2beta1') ? 'running' : 'stale';
+  if (Math.max(ready.observedGeneration ?? 0, observedGeneration) < generation) return 'stale';
   if (is('Stalled')) return 'stalled';
-  return ready.status === 'True' ? 'ready' : 'not-ready';
+  if (ready.status !== 'True') return 'not-ready';
+  // Conditions are written first. The history follows in a second write, along with this number.
+  return observedGeneration < generation ? 'stale' : 'ready';
 }

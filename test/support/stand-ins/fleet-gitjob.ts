@@ -50,6 +50,7 @@ export class GitJobs {
   readonly #gates: Gates<'job'>;
   readonly #heads = new Map<string, Commit>();
   readonly #unreachable = new Set<string>();
+  readonly #forgetful = new Set<string>();
   readonly #results = new Map<string, JobResult[]>();
   readonly #lastJob = new Map<string, string>();
 
@@ -76,6 +77,11 @@ export class GitJobs {
     else this.#unreachable.add(keyOf(repo));
   }
 
+  /** `status.updateGeneration` keeps its old number, as when Fleet writes it back from a stale cache. */
+  freezeUpdateGeneration(repo: Manifest) {
+    this.#forgetful.add(keyOf(repo));
+  }
+
   results(repo: Manifest) {
     return this.#results.get(keyOf(repo)) ?? [];
   }
@@ -88,23 +94,22 @@ export class GitJobs {
     // One Job for each spec and commit: a failed one is not run again.
     if (this.#lastJob.get(uid) === job) return;
 
-    // The pass that creates a Job takes the number and reports `Current`, as it has not seen the Job yet.
-    const updateGeneration = repo.spec.forceSyncGeneration ?? 0;
+    // A Job that has started counts as `Current`, so nothing here tells that it runs, or that it has succeeded.
+    const updateGeneration = this.#forgetful.has(keyOf(repo)) ? undefined : repo.spec.forceSyncGeneration;
     await this.#report(repo, 'Current', { commit, updateGeneration, observedGeneration: generation });
-    await this.#report(repo, 'InProgress');
-    const result = await this.#runJob(repo, head);
-    if (result !== 'killed') await this.#report(repo, result === 'failed' ? 'Failed' : 'Current');
+    const result = await this.#runJob(repo, head, commit);
+    if (result === 'failed') await this.#report(repo, 'Failed');
     this.#lastJob.set(uid, job);
     this.#results.set(keyOf(repo), [...this.results(repo), result]);
   }
 
-  async #runJob(repo: Manifest, head: Commit): Promise<JobResult> {
+  async #runJob(repo: Manifest, head: Commit, commit: string): Promise<JobResult> {
     await this.#gates.pass(repo, 'job');
     if (specChanged(repo, await this.#api.get(repo))) return 'killed';
     if (this.#unreachable.has(keyOf(repo))) return 'failed';
     const { forceSyncGeneration, paused, targetNamespace } = repo.spec;
     const imposed = { forceSyncGeneration, paused, ...(targetNamespace && { namespace: targetNamespace }) };
-    const labels = { [LABELS.repo]: repo.metadata.name };
+    const labels = { [LABELS.repo]: repo.metadata.name, 'fleet.cattle.io/commit': commit };
     for (const [name, { annotations, ...spec }] of Object.entries(head)) {
       const metadata = { namespace: repo.metadata.namespace, name, labels, annotations };
       await overwriteBundle(this.#api, metadata, { ...spec, ...imposed });
@@ -113,10 +118,10 @@ export class GitJobs {
     return 'succeeded';
   }
 
-  #report(repo: Manifest, gitJobStatus: 'Current' | 'InProgress' | 'Failed', fields = {}) {
+  #report(repo: Manifest, gitJobStatus: 'Current' | 'Failed', fields = {}) {
     const conditions = withConditions(repo, {
       Accepted: { status: 'True' },
-      Reconciling: { status: gitJobStatus === 'InProgress' ? 'True' : 'False' },
+      Reconciling: { status: 'False' },
       Stalled:
         gitJobStatus === 'Failed'
           ? { status: 'True', reason: 'Stalled', message: 'Job Failed. failed: 1/1 connection refused' }

@@ -17,6 +17,7 @@ export async function reconcileKustomization({ api, gates, releases }: FluxTools
   const pass = new Pass(api, object);
   if (object.spec.suspend) return pass.acknowledge();
   await gates.pass(object, 'start');
+  const began = performance.now();
   await pass.report(PROGRESSING);
   const variables = await build(pass).catch(async (error: Error) => {
     await pass.finish(retrying('BuildFailed', error.message));
@@ -24,18 +25,30 @@ export async function reconcileKustomization({ api, gates, releases }: FluxTools
   });
   await gates.pass(object, 'install');
   if (!releases.isLatest(object, variables)) releases.add(object, variables);
-  const snapshot = {
-    digest: `sha256:${digestOf(variables)}`,
-    firstReconciled: timestamp(),
-    lastReconciled: timestamp(),
-    lastReconciledDuration: '1ms',
-    lastReconciledStatus: 'ReconciliationSucceeded',
-    totalReconciliations: 1,
-  };
-  await pass.finish(succeeded('ReconciliationSucceeded'), {
+  await pass.report(succeeded('ReconciliationSucceeded'));
+  await gates.pass(object, 'acknowledge');
+  await pass.acknowledge({
     observedGeneration: object.metadata.generation,
     // The revision is the source's: variables do not move it.
     lastAppliedRevision: 'main@sha1:0000000',
-    history: [snapshot],
+    history: withBuild(
+      object.status?.history ?? [],
+      `sha256:${digestOf(variables)}`,
+      performance.now() - began,
+    ),
   });
+}
+
+/** A build that is already in the history is updated and moved to its head. */
+function withBuild(history: Values[], digest: string, milliseconds: number) {
+  const known = history.find((snapshot) => snapshot.digest === digest);
+  const head = {
+    digest,
+    firstReconciled: known?.firstReconciled ?? timestamp(),
+    lastReconciled: timestamp(),
+    lastReconciledDuration: `${milliseconds.toFixed(6)}ms`,
+    lastReconciledStatus: 'ReconciliationSucceeded',
+    totalReconciliations: Number(known?.totalReconciliations ?? 0) + 1,
+  };
+  return [head, ...history.filter((snapshot) => snapshot !== known)].slice(0, 5);
 }

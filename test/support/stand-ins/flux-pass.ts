@@ -8,7 +8,7 @@ import type { Releases } from './releases.ts';
 
 export interface FluxTools {
   api: Api;
-  gates: Gates<'start' | 'install'>;
+  gates: Gates<'start' | 'install' | 'acknowledge'>;
   releases: Releases;
 }
 
