@@ -3,5 +3,7 @@ value: chart-default
 label: valid
 # Makes rendering fail.
 broken: false
+# Renders something that is not YAML. Fleet does not retry that.
+malformed: false
 # Adds a Deployment. No kubelet runs, so it is healthy only once a test writes its status.
 workload: false

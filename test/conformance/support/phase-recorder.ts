@@ -19,24 +19,24 @@ export async function recordPhases(api: Api, deployedIn = api) {
     deployedIn.watch(CONFIG_MAP, {}, keepIn(deployed)),
   ]);
 
-  function transitions(owner: Manifest, namespace = owner.metadata.namespace) {
+  function transitions(owner: Manifest) {
     return records
-      .filter(({ object }) => object.metadata.namespace === namespace && isRecordOf(object, owner))
+      .filter(({ object }) => isRecordOf(object, owner))
       .map(({ object: { status }, at }) => ({ state: `${status.phase}/${status.reason}`, at }))
       .filter(({ state }, index, all) => state !== all[index - 1]?.state);
   }
 
   return {
-    /** `Phase/Reason` of each state so far. `namespace` is the record's, where it is not the owner's. */
-    of: (owner: Manifest, namespace?: string) => transitions(owner, namespace).map(({ state }) => state),
+    /** `Phase/Reason` of each state so far. */
+    of: (owner: Manifest) => transitions(owner).map(({ state }) => state),
 
     /** Each state so far, with the `value` that the ConfigMap had when the record entered it. */
-    claimsOf(owner: Manifest, { metadata }: Manifest, namespace?: string) {
+    claimsOf(owner: Manifest, { metadata }: Manifest) {
       const versions = deployed.filter(
         ({ object }) =>
           object.metadata.namespace === metadata.namespace && object.metadata.name === metadata.name,
       );
-      return transitions(owner, namespace).map(({ state, at }) => ({
+      return transitions(owner).map(({ state, at }) => ({
         state,
         value: versions.findLast((version) => version.at < at)?.object.data.value,
       }));
@@ -46,6 +46,7 @@ export async function recordPhases(api: Api, deployedIn = api) {
   };
 }
 
-function isRecordOf({ spec }, owner) {
-  return spec.owner.kind === owner.kind && spec.owner.name === owner.metadata.name;
+function isRecordOf({ metadata, spec }, owner) {
+  const { namespace, name } = owner.metadata;
+  return metadata.namespace === namespace && spec.owner.kind === owner.kind && spec.owner.name === name;
 }

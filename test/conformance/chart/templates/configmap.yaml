@@ -7,3 +7,6 @@ metadata:
     echo: {{ .Values.label | quote }}
 data:
   value: {{ .Values.value | quote }}
+{{- if .Values.malformed }}
+  unclosed: [
+{{- end }}

@@ -1,0 +1,107 @@
+import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
+import { ref } from '../support/api.ts';
+import { startCluster } from '../support/control-plane.ts';
+import { eventually } from '../support/eventually.ts';
+import { resyncCrd } from '../support/program.ts';
+import { conditionOf, FLUX_FILES, REQUESTED_AT, startFlux, watchNatively } from './support/flux.ts';
+import { describeUpstream, upstreamCrds } from './support/upstream.ts';
+
+const DEPLOYMENT = { apiVersion: 'apps/v1', kind: 'Deployment' };
+
+/** What the chart renders with `workload: true`, for a Kustomization. */
+function deploymentOf({ namespace, name }) {
+  const labels = { app: name };
+  const template = {
+    metadata: { labels, annotations: { value: '${value}' } },
+    spec: { containers: [{ name, image: 'never-pulled' }] },
+  };
+  return { ...ref(DEPLOYMENT, namespace, name), spec: { selector: { matchLabels: labels }, template } };
+}
+
+describeUpstream('Flux with CancelHealthCheckOnNewRevision', FLUX_FILES, () => {
+  let cluster, api, flux;
+
+  beforeAll(async () => {
+    cluster = await startCluster({ crds: [...upstreamCrds(...FLUX_FILES), await resyncCrd()] });
+    api = cluster.api;
+    flux = await startFlux(cluster, 'health', ['--feature-gates=CancelHealthCheckOnNewRevision=true']);
+  });
+  afterAll(() => flux?.stop());
+
+  function rollingOut(app, value) {
+    return eventually(async () => {
+      const deployment = await api.get(ref(DEPLOYMENT, app.namespace, app.name));
+      expect(deployment.spec.template.metadata.annotations.value).toBe(value);
+      return deployment;
+    });
+  }
+
+  /** No kubelet runs, so Flux's health check lasts until this is called. */
+  async function finishRollout(app, value) {
+    const deployment = await rollingOut(app, value);
+    await api.patchStatus(deployment, {
+      observedGeneration: deployment.metadata.generation,
+      ...{ replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1 },
+      conditions: [
+        { type: 'Available', status: 'True' },
+        { type: 'Progressing', status: 'True', reason: 'NewReplicaSetAvailable' },
+      ],
+    });
+  }
+
+  /** A healthy app under Flux's own watch. `failures` collects each reason for which its owner is not Ready. */
+  async function begin(kind) {
+    const app = await flux.app({ workload: true });
+    const helm = kind === 'HelmRelease';
+    const change = (value) => (helm ? app.set(value, { workload: true }) : app.setKey(value));
+    await change('first');
+    const owner = await (helm
+      ? api.create(flux.helmRelease(app))
+      : flux.substitution(app, [deploymentOf(app)], { wait: true }));
+    await finishRollout(app, 'first');
+    const trial = flux.trial(app, owner, { change });
+    await trial.showStale();
+    await watchNatively(app);
+    await finishRollout(app, 'unnoticed');
+    await trial.settle();
+
+    const failures = new Set();
+    const watch = await api.watch(owner, { namespace: app.namespace }, (_event, object) => {
+      const { status, reason } = conditionOf(object, 'Ready');
+      if (status === 'False') failures.add(reason);
+    });
+    onTestFinished(watch.stop);
+    return { app, owner, trial, failures };
+  }
+
+  it.each(['HelmRelease', 'Kustomization'])(
+    'a request by hand does cancel the health check of a %s',
+    async (kind) => {
+      const { app, owner, trial, failures } = await begin(kind);
+      await trial.change('second');
+      await rollingOut(app, 'second');
+
+      await api.annotate(owner, { [REQUESTED_AT]: 'by-hand' });
+      await eventually(() => failures.has('HealthCheckCanceled'));
+    },
+  );
+
+  it.each([
+    ['HelmRelease', 'Deployed'],
+    ['Kustomization', 'Deployed'],
+  ])('gitops-resync lets the health check of a %s finish', async (kind, outcome) => {
+    const { app, trial, failures } = await begin(kind);
+    await trial.install(cluster, { namespaces: [app.namespace] });
+
+    for (const value of ['second', 'third', 'fourth']) {
+      const cause = async () => {
+        await trial.change(value);
+        await rollingOut(app, value);
+        await trial.reaches('Pending/RunUnderWay');
+        await finishRollout(app, value);
+      };
+      await trial.rotate(value, { cause, outcome });
+    }
+    expect([...failures]).toEqual([]);
+  });
+});

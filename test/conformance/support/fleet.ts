@@ -1,0 +1,90 @@
+// Fleet's management controllers and its agent, as plain processes.
+import { ref } from '../../support/api.ts';
+import { type Cluster, kubeconfigOf } from '../../support/cluster.ts';
+import { configMap, NAMESPACE, secret } from '../../support/objects.ts';
+import { startUpstream } from './upstream-process.ts';
+import { upstreamFile } from './upstream.ts';
+
+export const FLEET_FILES = ['fleetcontroller', 'fleetagent', 'fleet', 'crds/fleet.yaml'];
+
+export function fleetObject(kind: string, namespace: string, name: string) {
+  return ref({ apiVersion: 'fleet.cattle.io/v1alpha1', kind }, namespace, name);
+}
+
+/** As in Fleet's chart. A single worker would hide the races between its reconcilers. */
+const WORKERS = Object.fromEntries(
+  ['BUNDLE', 'BUNDLEDEPLOYMENT', 'DRIFT', 'GITREPO', 'HELMOPS'].map((name) => [
+    `${name}_RECONCILER_WORKERS`,
+    '50',
+  ]),
+);
+
+/**
+ * `suite` names the logs. Their listeners, which default to all interfaces, are off or on loopback.
+ * fleetcontroller's profiler cannot be moved from localhost:6060; it carries on if that port is taken.
+ */
+export async function startFleetControllers(cluster: Cluster, suite: string) {
+  const system = 'cattle-fleet-system';
+  await cluster.api.create(ref(NAMESPACE, undefined, system));
+  // gitjob creates no Job without this ConfigMap, and this Deployment whose tolerations it copies.
+  await cluster.api.create(configMap(system, 'known-hosts', { known_hosts: '# No remote uses SSH.' }));
+  const labels = { app: 'fleet-controller' };
+  await cluster.api.create({
+    ...ref({ apiVersion: 'apps/v1', kind: 'Deployment' }, system, 'fleet-controller'),
+    spec: {
+      selector: { matchLabels: labels },
+      template: { metadata: { labels }, spec: { containers: [{ name: 'fleet', image: 'never-pulled' }] } },
+    },
+  });
+  const env = {
+    ...WORKERS,
+    KUBECONFIG: cluster.kubeconfig(),
+    NAMESPACE: system,
+    FLEET_HEALTHPROBE_BIND_ADDRESS: '0',
+    // Required even without an election.
+    CATTLE_ELECTION_LEASE_DURATION: '30s',
+    CATTLE_ELECTION_RENEW_DEADLINE: '25s',
+    CATTLE_ELECTION_RETRY_PERIOD: '10s',
+  };
+  const commands = { controller: [], gitjob: ['gitjob', '--listen=127.0.0.1:0'], helmops: ['helmops'] };
+  await Promise.all(
+    Object.entries(commands).map(([name, command]) => {
+      const args = [...command, '--disable-metrics', '--leader-elect=false'];
+      const program = startUpstream(`${suite}-fleet-${name}`, upstreamFile('fleetcontroller'), args, env);
+      return program.logged(/Starting workers/);
+    }),
+  );
+}
+
+/**
+ * Does what Fleet's registration would for the Cluster `workspace/name`, and starts its agent in `target`.
+ * Gives the agent and the namespace of the Cluster's BundleDeployments.
+ */
+export async function registerCluster(management: Cluster, target: Cluster, { workspace, name, spec = {} }) {
+  const namespace = await management.namespace('cluster');
+  const cluster = await management.api.create({ ...fleetObject('Cluster', workspace, name), spec });
+  await management.api.patchStatus(cluster, { namespace });
+
+  // Agents that share a cluster keep off each other's releases by their namespace and scope.
+  const system = await target.namespace('fleet-agent');
+  await target.api.create(configMap(system, 'fleet-agent', {}));
+  const kubeconfig = JSON.stringify(kubeconfigOf(management.info, namespace));
+  await target.api.create(
+    secret(system, 'fleet-agent', { kubeconfig, clusterName: name, clusterNamespace: workspace }),
+  );
+  const agent = startUpstream(
+    `${workspace}-${name}-agent`,
+    upstreamFile('fleetagent'),
+    ['--leader-elect=false', '--debug'],
+    {
+      ...WORKERS,
+      KUBECONFIG: target.kubeconfig(),
+      NAMESPACE: system,
+      AGENT_SCOPE: system,
+      FLEET_AGENT_METRICS_BIND_ADDRESS: '0',
+      FLEET_AGENT_PROBE_BIND_ADDRESS: '0',
+    },
+  );
+  await agent.logged(/Starting workers/);
+  return { agent, namespace };
+}

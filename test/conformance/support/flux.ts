@@ -1,0 +1,143 @@
+// Flux's source-, helm- and kustomize-controller as plain processes, and the objects that they act on.
+import { expect } from 'vitest';
+import { stringify } from 'yaml';
+import { type Manifest, ref } from '../../support/api.ts';
+import { type Cluster, uniqueName } from '../../support/cluster.ts';
+import { eventually } from '../../support/eventually.ts';
+import { freePorts, temporaryFolder } from '../../support/processes.ts';
+import { App } from './app.ts';
+import { startChartRepository } from './chart-repository.ts';
+import { startGitRemote } from './git-remote.ts';
+import { Trial } from './trial.ts';
+import { startUpstream } from './upstream-process.ts';
+import { upstreamFile } from './upstream.ts';
+
+const PROGRAMS = ['source-controller', 'helm-controller', 'kustomize-controller'];
+export const FLUX_FILES = PROGRAMS.flatMap((name) => [name, `crds/${name}.yaml`]);
+
+const SOURCE = 'source.toolkit.fluxcd.io/v1';
+const HELM_RELEASE = { apiVersion: 'helm.toolkit.fluxcd.io/v2', kind: 'HelmRelease' };
+const KUSTOMIZATION = { apiVersion: 'kustomize.toolkit.fluxcd.io/v1', kind: 'Kustomization' };
+/** No case lasts this long, so whatever Flux does has another cause. */
+const interval = '1h';
+
+export const REQUESTED_AT = 'reconcile.fluxcd.io/requestedAt';
+
+export function conditionOf(object: Manifest, type: string) {
+  return object.status?.conditions?.find((condition) => condition.type === type);
+}
+
+/** Puts the app's Secret under Flux's own watch. */
+export function watchNatively(app: App) {
+  return app.api.patch(app.source, { metadata: { labels: { 'reconcile.fluxcd.io/watch': 'Enabled' } } });
+}
+
+async function startControllers(cluster, suite, flags) {
+  const [port] = await freePorts(1);
+  const address = `127.0.0.1:${port}`;
+  const storage = [
+    `--storage-path=${temporaryFolder('artifacts')}`,
+    `--storage-addr=${address}`,
+    `--storage-adv-addr=${address}`,
+  ];
+  await Promise.all(
+    PROGRAMS.map((name) => {
+      // Both listeners default to all interfaces.
+      const args = ['--metrics-addr=0', '--health-addr=0'];
+      args.push(...(name === 'source-controller' ? storage : ['--requeue-dependency=1s', ...flags]));
+      const program = startUpstream(`${suite}-${name}`, upstreamFile(name), args, {
+        KUBECONFIG: cluster.kubeconfig(),
+      });
+      return program.logged(/Starting workers/);
+    }),
+  );
+}
+
+/** `suite` names the logs. `flags` go to helm-controller and kustomize-controller. */
+export async function startFlux(cluster: Cluster, suite: string, flags: string[] = []) {
+  const { api } = cluster;
+  const [charts, git] = await Promise.all([
+    startChartRepository(),
+    startGitRemote(),
+    startControllers(cluster, suite, flags),
+  ]);
+
+  /** An app in a namespace of its own, whose Secret holds the value `first`. */
+  async function app(more = {}) {
+    const created = new App(api, await cluster.namespace('apps'));
+    const repository = ref({ apiVersion: SOURCE, kind: 'HelmRepository' }, created.namespace, 'charts');
+    await api.create({ ...repository, spec: { interval, url: charts.url } });
+    await created.set('first', more);
+    return created;
+  }
+
+  /** The manifest only. */
+  function helmRelease({ namespace, name, source }: App, spec = {}) {
+    const { chart, version } = charts;
+    return {
+      ...ref(HELM_RELEASE, namespace, name),
+      spec: {
+        interval,
+        chart: { spec: { chart, version, sourceRef: { kind: 'HelmRepository', name: 'charts' } } },
+        valuesFrom: [{ kind: 'Secret', name: source.metadata.name }],
+        ...spec,
+      },
+    };
+  }
+
+  /** Creates a Kustomization that applies these manifests from git. */
+  async function kustomization(namespace: string, manifests: Manifest[], spec = {}) {
+    const { url, branch } = git.create(namespace, {
+      'all.yaml': manifests.map((each) => stringify(each)).join('---\n'),
+    });
+    const source = ref({ apiVersion: SOURCE, kind: 'GitRepository' }, namespace, 'repo');
+    await api.create({ ...source, spec: { interval, url, ref: { branch } } });
+    return api.create({
+      ...ref(KUSTOMIZATION, namespace, 'parent'),
+      spec: { interval, prune: true, sourceRef: { kind: 'GitRepository', name: 'repo' }, ...spec },
+    });
+  }
+
+  /** Creates a Kustomization that renders the key `value` of the app's Secret into the app's ConfigMap. */
+  function substitution({ namespace, output, source }: App, manifests: Manifest[] = [], spec = {}) {
+    const postBuild = { substituteFrom: [{ kind: 'Secret', name: source.metadata.name }] };
+    return kustomization(namespace, [{ ...output, data: { value: '${value}' } }, ...manifests], {
+      postBuild,
+      ...spec,
+    });
+  }
+
+  // Flux follows these two by its own watch. Once it has deployed a change to one, it has seen every earlier change.
+  const sentinels = { HelmRelease: await app(), Kustomization: await app() };
+  await Promise.all(Object.values(sentinels).map(watchNatively));
+  await api.create(helmRelease(sentinels.HelmRelease));
+  await sentinels.Kustomization.setKey('first');
+  await substitution(sentinels.Kustomization);
+
+  /** Waits until Flux has seen all earlier changes, and has nothing more to do for `owner`. */
+  async function settle(owner: Manifest) {
+    const sentinel = sentinels[owner.kind];
+    const value = uniqueName('mark');
+    await (owner.kind === 'HelmRelease' ? sentinel.set(value) : sentinel.setKey(value));
+    await sentinel.deployed(value);
+    await eventually(async () => {
+      const found = await api.get(owner);
+      expect(found.status.lastHandledReconcileAt).toBe(found.metadata.annotations?.[REQUESTED_AT]);
+      expect(conditionOf(found, 'Reconciling')).toBeUndefined();
+    });
+  }
+
+  function trial(app: App, owner: Manifest, more = {}) {
+    const manifests = { helm: false, change: (value) => app.setKey(value) };
+    return new Trial({
+      app,
+      owner,
+      settle: () => settle(owner),
+      ...(owner.kind === 'Kustomization' && manifests),
+      ...more,
+    });
+  }
+
+  const stop = () => Promise.all([charts.stop(), git.stop()]);
+  return { app, helmRelease, kustomization, substitution, settle, trial, stop };
+}
