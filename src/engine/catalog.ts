@@ -92,6 +92,7 @@ export class Catalog {
     if (this.#kinds.has(kind)) return;
     const { client, discovery, log, namespaces, controllerNamespace } = this.#options;
     const index = new Map<string, Set<Entry>>();
+    let warned = false;
     const store: Store<Entry> = new Store<Entry>({
       name: kind.kind,
       client,
@@ -100,7 +101,14 @@ export class Catalog {
       locate: async () => {
         const api = await discovery.locate(kind);
         // Cluster-scoped objects go with the controller's namespace.
-        return api?.namespaced || (namespaces?.includes(controllerNamespace) ?? true) ? api : undefined;
+        if (!api || api.namespaced || (namespaces?.includes(controllerNamespace) ?? true)) return api;
+        if (!warned)
+          log.warn(
+            { kind: kind.kind },
+            "cluster-scoped kind is not tracked: add the controller's namespace to --namespaces",
+          );
+        warned = true;
+        return undefined;
       },
       reduce: (object, previous) =>
         reduce(kind, store.api?.apiVersion ?? object.apiVersion, object, previous),
