@@ -76,7 +76,7 @@ export class Caches {
 
   /** Every list has either ended or failed. */
   get settled(): boolean {
-    return this.#stores.every((store) => store.isSynced() || store.problem);
+    return this.#stores.every((store) => store.settled);
   }
 
   /** Why changes could go unseen at this moment. */
@@ -104,7 +104,7 @@ export class Caches {
     await Promise.all(this.#stores.map((store) => store.run(signal)));
   }
 
-  get #stores(): Pick<Store<Versioned>, 'name' | 'problem' | 'isSynced' | 'run'>[] {
+  get #stores(): Pick<Store<Versioned>, 'name' | 'problem' | 'settled' | 'isSynced' | 'run'>[] {
     return [
       ...Object.values(this.sources.stores),
       ...this.sites.flatMap(({ catalog, records, scope }) => [

@@ -12,8 +12,13 @@ const RENEW_INTERVAL = 2000;
 const POLL_INTERVAL = 1000;
 const CALL = { timeout: 3000 };
 
+interface Marks {
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
+}
+
 interface LeaseObject {
-  metadata: { name: string; resourceVersion?: string };
+  metadata: Marks & { name: string; resourceVersion?: string };
   spec?: {
     holderIdentity?: string;
     leaseDurationSeconds?: number;
@@ -29,6 +34,8 @@ export interface LeaseOptions {
   namespace: string;
   name: string;
   identity: string;
+  /** Kept on the Lease by whoever holds it. */
+  metadata?: Marks;
 }
 
 /**
@@ -101,7 +108,7 @@ export class Lease {
   }
 
   async #attempt(): Promise<void> {
-    const { client, namespace, name, identity } = this.#options;
+    const { client, namespace, name, identity, metadata: ours } = this.#options;
     const lease = await client.find<LeaseObject>(this.#path, CALL);
     if (lease && lease.metadata.resourceVersion !== this.#seen?.lease.metadata.resourceVersion) {
       this.#seen = { lease, at: performance.now() };
@@ -112,9 +119,15 @@ export class Lease {
     }
     const sentAt = performance.now();
     const spec = claim(lease, identity);
+    const metadata = {
+      ...lease?.metadata,
+      name,
+      labels: { ...lease?.metadata.labels, ...ours?.labels },
+      annotations: { ...lease?.metadata.annotations, ...ours?.annotations },
+    };
     const written = lease
-      ? await client.update<LeaseObject>(this.#path, { ...lease, spec }, CALL)
-      : await client.create<LeaseObject>(pathOf(LEASES, namespace), { metadata: { name }, spec }, CALL);
+      ? await client.update<LeaseObject>(this.#path, { ...lease, metadata, spec }, CALL)
+      : await client.create<LeaseObject>(pathOf(LEASES, namespace), { metadata, spec }, CALL);
     this.#seen = { lease: written, at: sentAt };
     this.#renewedAt = sentAt;
   }

@@ -57,6 +57,12 @@ export class Store<T extends Versioned> {
     return [...this.#partitions.values()].every((partition) => partition.synced);
   }
 
+  /** The list of each namespace has either ended or failed. */
+  get settled(): boolean {
+    const partitions = [...this.#partitions.values()];
+    return partitions.length > 0 && partitions.every(({ synced, problem }) => synced || problem);
+  }
+
   /** Why changes are not arriving, if they are not. */
   get problem(): string | undefined {
     return [...this.#partitions.values()].find((partition) => partition.problem)?.problem;
