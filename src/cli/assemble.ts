@@ -22,8 +22,9 @@ export async function assemble(
   config: ScopeConfig & { dryRun: boolean },
   log: Logger,
   hooks: ClientHooks,
+  given?: Adapter[],
 ): Promise<Assembly> {
-  const adapters = await createAdapters(config);
+  const adapters = given ?? (await createAdapters(config));
   const load = () => loadKubeconfig(config.kubeconfig, config.context);
   const kubeconfig = load();
   const controllerNamespace = config.controllerNamespace ?? podNamespace() ?? contextNamespace(kubeconfig);
@@ -48,7 +49,7 @@ export async function assemble(
   return { adapters, caches, controllerNamespace, server: origin, connect };
 }
 
-async function createAdapters(config: ScopeConfig): Promise<Adapter[]> {
+export async function createAdapters(config: ScopeConfig): Promise<Adapter[]> {
   let adapters: Adapter[];
   try {
     const values = config as OptionValues<Record<string, Option>>;

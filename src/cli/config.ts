@@ -20,18 +20,18 @@ export function variableOf(name: string): string {
   return VARIABLE_PREFIX + flagOf(name).replaceAll('-', '_').toUpperCase();
 }
 
-/** Adds `--config`, the given options and those of the adapters. */
-export function addFlags(command: Command, options: Record<string, Option>): Command {
+/** Adds `--config` and every option. Those that are not `shown` are left out of the help. */
+export function addFlags(command: Command, shown: (name: string) => boolean = () => true): Command {
   command.option('--config <file>', 'a YAML file with these options as camelCase keys');
-  for (const [name, option] of Object.entries({ ...options, ...ADAPTER_OPTIONS })) {
+  for (const [name, option] of Object.entries(ALL_OPTIONS)) {
     const flag = `--${flagOf(name)}`;
     const preset = 'default' in option && option.default !== undefined ? ` (default: ${option.default})` : '';
     const declared = new Flag(`${flag}${placeholderOf(option)}`, option.description + preset);
     if (option.type === 'list')
       declared.argParser((value, earlier: string[] | undefined) => [...(earlier ?? []), value]);
-    command.addOption(declared);
+    command.addOption(declared.hideHelp(!shown(name)));
     if (option.type === 'boolean')
-      command.addOption(new Flag(`--no-${flagOf(name)}`).hideHelp(!option.default));
+      command.addOption(new Flag(`--no-${flagOf(name)}`).hideHelp(!option.default || !shown(name)));
   }
   return command;
 }
@@ -47,22 +47,29 @@ export function expandBooleans(argv: string[]): string[] {
   });
 }
 
-/** The value of every option: from its flag, else its variable, else the file, else its default. */
+/** The value of every option: from its flag, else its variable, else the file, else `inherited`, else its default. */
 export function resolveConfig(
   flags: Record<string, unknown>,
   environment: Environment,
+  inherited: Record<string, unknown> = {},
 ): OptionValues<typeof RUN_OPTIONS> {
-  const file = (flags.config as string | undefined) ?? environment[variableOf('config')];
+  const file = configFileOf(flags, environment);
   const fromFile = file ? readKeys(file) : new Map<string, unknown>();
   const values = Object.entries(ALL_OPTIONS).map(([name, option]) => {
     const variable = variableOf(name);
     if (flags[name] !== undefined) return [name, validate(name, flags[name], `--${flagOf(name)}`)];
     if (environment[variable]) return [name, validate(name, environment[variable], variable)];
     if (fromFile.has(name)) return [name, fromFile.get(name)];
+    if (name in inherited)
+      return [name, validate(name, inherited[name], `${name} on the controller's Lease`)];
     const preset = option.type === 'list' ? [] : 'default' in option ? option.default : undefined;
     return [name, preset === undefined ? undefined : validate(name, preset, 'a default')];
   });
   return Object.fromEntries(values) as OptionValues<typeof RUN_OPTIONS>;
+}
+
+export function configFileOf(flags: Record<string, unknown>, environment: Environment): string | undefined {
+  return (flags.config as string | undefined) ?? environment[variableOf('config')];
 }
 
 /** Variables with our prefix that mean nothing, other than those that Kubernetes sets for a Service. */

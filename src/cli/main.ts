@@ -4,23 +4,32 @@ import manifest from '../../package.json' with { type: 'json' };
 import { messageOf } from '../kube/errors.ts';
 import { expandBooleans } from './config.ts';
 import { addCrdCommand } from './crd.ts';
+import { addGraphCommand } from './graph.ts';
+import { AS_PLUGIN, printable, PROGRAM } from './output.ts';
 import { addRunCommand } from './run.ts';
+import { addStatusCommand } from './status.ts';
+import { addTriggerCommand } from './trigger.ts';
+import { addWhyCommand } from './why.ts';
 
 function oneLine(text: string): string {
-  return `gitops-resync: ${text.trim().replace(/\s*\n\s*/g, ' ')}\n`;
+  return `gitops-resync: ${printable(text.trim().replace(/\s*\n\s*/g, ' '))}\n`;
 }
 
-const program = new Command('gitops-resync')
+const program = new Command(PROGRAM)
   .description(manifest.description)
   .version(manifest.version)
   .configureOutput({
     outputError: (text, write) => write(oneLine(`${text.trim().replace(/^error: /, '')}; see --help`)),
   });
-addRunCommand(program);
+if (!AS_PLUGIN) addRunCommand(program);
+addStatusCommand(program);
+addWhyCommand(program);
+addGraphCommand(program);
+addTriggerCommand(program);
 addCrdCommand(program);
 
 // As with `| head`: the reader has what it wanted.
-process.stdout.on('error', () => process.exit(0));
+process.stdout.on('error', () => process.exit());
 
 try {
   await program.parseAsync(expandBooleans(process.argv));

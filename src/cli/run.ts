@@ -6,6 +6,7 @@ import type { Logger } from 'pino';
 import { takeCensus } from '../engine/census.ts';
 import { Engine } from '../engine/engine.ts';
 import { Leadership } from '../engine/leadership.ts';
+import { leaseMetadata } from '../inspect/instances.ts';
 import { pause } from '../kube/backoff.ts';
 import type { Client } from '../kube/client.ts';
 import { Lease } from '../kube/lease.ts';
@@ -16,13 +17,17 @@ import { Metrics } from '../telemetry/metrics.ts';
 import { serveProbes } from '../telemetry/probes.ts';
 import { assemble, type Assembly } from './assemble.ts';
 import { addFlags, resolveConfig, strayVariables } from './config.ts';
-import { RUN_OPTIONS, type RunConfig } from './options.ts';
+import { createNotifier } from './notifications.ts';
+import type { RunConfig } from './options.ts';
 import { checkSelector, patiently, requireCrd } from './preflight.ts';
+import { publicationOf } from './published-settings.ts';
 
 const READY_POLL = 50;
+/** The Lease is free by then, so this delays no handover. */
+const LONGEST_FLUSH = 2000;
 
 export function addRunCommand(program: Command): void {
-  addFlags(program.command('run').description('run the controller'), RUN_OPTIONS)
+  addFlags(program.command('run').description('run the controller'))
     .addHelpText(
       'after',
       '\nEach flag has a variable: --max-delay is GITOPS_RESYNC_MAX_DELAY. Flags win over variables, and those over the file.',
@@ -47,6 +52,8 @@ async function run(config: RunConfig): Promise<void> {
   // The key and the Lease are written before this replica leads.
   const unfenced = assembly.connect({ onRequest });
   let key = await preflight(config, assembly, unfenced);
+  for (const { name } of assembly.adapters) metrics.startAtZero(name);
+  const notifier = createNotifier(config, unfenced, controllerNamespace, { log, metrics });
 
   const lease = createLease(config, unfenced, controllerNamespace, log);
   const leadership = new Leadership({
@@ -63,7 +70,7 @@ async function run(config: RunConfig): Promise<void> {
         digester: new Digester(key),
         rate,
         burst,
-        audience: { log, metrics },
+        audience: { log, metrics, onOutcome: (outcome) => notifier?.notify(outcome) },
         hooks: { onRequest },
       });
     },
@@ -94,6 +101,7 @@ async function run(config: RunConfig): Promise<void> {
   void caches.run(new AbortController().signal);
   void announceReady(problems, log, stopping.signal);
   await leadership.run(stopping.signal);
+  await notifier?.flush(LONGEST_FLUSH);
   log.info('stopped');
   process.exit(0);
 }
@@ -120,6 +128,7 @@ function createLease(config: RunConfig, client: Client, namespace: string, log: 
     log,
     namespace,
     name: config.leaseName,
+    metadata: leaseMetadata(publicationOf(config)),
     identity: `${hostname()}_${randomUUID()}`,
   });
 }

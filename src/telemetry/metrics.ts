@@ -25,7 +25,7 @@ export class Metrics {
     'Requests to API servers; code 0 is no answer.',
     ['verb', 'code'],
   );
-  readonly notifications = this.#counter('notifications_total', 'Notifications sent or dropped.', [
+  readonly notifications = this.#counter('notifications_total', 'Notifications by what became of them.', [
     'outcome',
   ]);
   readonly toTrigger = this.#histogram(
@@ -60,6 +60,14 @@ export class Metrics {
 
   get contentType(): string {
     return this.#registry.contentType;
+  }
+
+  /** A series that appears with its first event would hide that event from `increase()`. */
+  startAtZero(adapter: string): void {
+    for (const outcome of ['written', 'refused']) this.triggers.inc({ adapter, outcome }, 0);
+    for (const outcome of ['deployed', 'unchanged', 'applied', 'failed', 'blocked'])
+      this.resyncs.inc({ adapter, outcome }, 0);
+    for (const histogram of [this.toTrigger, this.toConfirmation]) histogram.zero({ adapter });
   }
 
   render(census: Census): Promise<string> {

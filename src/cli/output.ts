@@ -1,0 +1,93 @@
+import { basename } from 'node:path';
+import { Option as Flag } from 'commander';
+import { stringify } from 'yaml';
+
+/** kubectl runs `kubectl-resync` for `kubectl resync`. */
+export const AS_PLUGIN = basename(process.argv[1] ?? '').startsWith('kubectl-resync');
+export const PROGRAM = AS_PLUGIN ? 'kubectl resync' : 'gitops-resync';
+
+/** 1 is any error. */
+export const EXIT = { ok: 0, troubled: 2, timedOut: 3 };
+const GUTTER = '   ';
+
+/** The first of the command's own formats is the default. */
+export function outputFlag(...own: string[]): Flag {
+  return new Flag('-o, --output <format>', 'output format').choices([...own, 'json', 'yaml']).default(own[0]);
+}
+
+/** Names and messages come from the cluster, and must not be able to drive a terminal. */
+export function printable(text: string): string {
+  return text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, ' ');
+}
+
+/** Aligned as kubectl aligns. An empty cell shows as a dash, so that `awk` counts right. */
+export function table(header: string[], rows: (string | undefined)[][], indent = ''): string[] {
+  const cells = [header, ...rows].map((row) => row.map((cell) => cell || '-'));
+  const widths = header.map((_, i) =>
+    cells.reduce((widest, row) => Math.max(widest, row[i]?.length ?? 0), 0),
+  );
+  return cells.map(
+    (row) =>
+      indent +
+      row
+        .map((cell, i) => cell.padEnd(widths[i] ?? 0))
+        .join(GUTTER)
+        .trimEnd(),
+  );
+}
+
+/** A heading and its lines after an empty line, or nothing if there are no lines. */
+export function section(heading: string, lines: string[]): string[] {
+  return lines.length > 0 ? ['', `${heading}:`, ...lines.map((line) => `  ${line}`)] : [];
+}
+
+export function abridged(names: string[], most = 5): string {
+  const more = names.length > most ? ` and ${names.length - most} more` : '';
+  return names.slice(0, most).join(', ') + more;
+}
+
+export function ageOf(time: string): string {
+  const seconds = Math.max(0, (Date.now() - Date.parse(time)) / 1000);
+  const units = [
+    ['d', 86_400],
+    ['h', 3600],
+    ['m', 60],
+  ] as const;
+  const [unit, length] = units.find(([, size]) => seconds >= 2 * size) ?? ['s', 1];
+  return `${Math.floor(seconds / length)}${unit}`;
+}
+
+export interface Answer {
+  /** What `-o json` and `-o yaml` print, with the notes added. */
+  data: object;
+  lines(): string[];
+  notes: string[];
+  code?: number;
+  /** Why the code is not 0. */
+  complaint?: string;
+}
+
+/** Prints and exits: the answer on standard output, and what qualifies it on standard error. */
+export async function finish(format: string, answer: Answer): Promise<never> {
+  const { notes, code = EXIT.ok, complaint } = answer;
+  const data = { ...answer.data, notes };
+  const structured = format === 'json' || format === 'yaml';
+  const text = !structured
+    ? answer
+        .lines()
+        .map((line) => `${printable(line)}\n`)
+        .join('')
+    : format === 'json'
+      ? `${JSON.stringify(data, undefined, 2)}\n`
+      : stringify(data, { aliasDuplicateObjects: false, lineWidth: 0 });
+  const remarks = [
+    ...notes.map((note) => `Note: ${note}`),
+    ...(complaint ? [`gitops-resync: ${complaint}`] : []),
+  ];
+  process.exitCode = code;
+  await new Promise((resolve) => process.stdout.write(text, resolve));
+  await new Promise((resolve) =>
+    process.stderr.write(remarks.map((line) => `${printable(line)}\n`).join(''), resolve),
+  );
+  process.exit();
+}

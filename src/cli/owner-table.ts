@@ -1,0 +1,53 @@
+import { labelOf, type Owner, standingOf } from '../inspect/owner.ts';
+import { isTroubled, type Progress } from '../inspect/progress.ts';
+import { abridged, ageOf, EXIT, section, table } from './output.ts';
+
+/** A failure outranks a timeout: waiting longer would not have mended it. */
+export function verdictOn(owners: Owner[], late: Owner[]): { code: number; complaint?: string } {
+  const waited = new Set(labelsOf(late));
+  const troubled = labelsOf(owners.filter(isTroubled)).filter((label) => !waited.has(label));
+  if (troubled.length > 0)
+    return { code: EXIT.troubled, complaint: `Failed or Blocked: ${abridged(troubled)}` };
+  if (late.length === 0) return { code: EXIT.ok };
+  const complaint = `timed out waiting for ${abridged([...waited])}: check that the controller runs, or raise --timeout`;
+  return { code: EXIT.timedOut, complaint };
+}
+
+export function labelsOf(owners: Owner[]): string[] {
+  return owners.map(({ id }) => labelOf(id));
+}
+
+export function rowOf(owner: Owner, progress: Progress) {
+  const { lastChange, lastResync } = owner.record?.status ?? {};
+  const unseen = progress.unseen(owner);
+  return {
+    ...owner.id,
+    adapter: owner.adapter,
+    ...standingOf(owner),
+    lastChange,
+    lastResync,
+    unseenWrites: unseen.length > 0 ? unseen : undefined,
+  };
+}
+
+export function ownerLines(rows: ReturnType<typeof rowOf>[], namespace: string | undefined): string[] {
+  if (rows.length === 0) return [`No owner is tracked${namespace ? ` in namespace ${namespace}` : ''}.`];
+  const cells = rows.map((row) => [
+    row.namespace,
+    `${row.kind}/${row.name}`,
+    row.phase,
+    row.reason,
+    row.lastChange?.source,
+    row.lastChange && ageOf(row.lastChange.at),
+  ]);
+  const details = rows.flatMap((row) => [
+    ...(row.phase && row.phase !== 'Current' ? [`${labelOf(row)}: ${row.message}`] : []),
+    ...(row.unseenWrites
+      ? [`${labelOf(row)}: The controller has not yet seen the last write to ${abridged(row.unseenWrites)}.`]
+      : []),
+  ]);
+  return [
+    ...table(['NAMESPACE', 'OWNER', 'PHASE', 'REASON', 'LAST CHANGE', 'AGO'], cells),
+    ...section('Details', details),
+  ];
+}

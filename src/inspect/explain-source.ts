@@ -1,0 +1,109 @@
+import { type Explanation, nameOf, type Source } from '../adapter.ts';
+import { IGNORE_ANNOTATION, isTrue } from '../engine/annotations.ts';
+import { sourceKey } from '../sources/watch.ts';
+import { alsoRedeployed } from './explain-owner.ts';
+import { findingsOn } from './gaps.ts';
+import type { Inspector } from './inspector.ts';
+import { explainMarks } from './marks.ts';
+import { type Followed, labelOf, type Owner, partOf, referencesOf, standingOf } from './owner.ts';
+import { namespacesWith } from './target.ts';
+
+export type SourceReport = ReturnType<typeof explainSource>;
+
+/** Everything that a change to a source would trigger, and why its other readers would not be triggered. */
+export function explainSource(inspector: Inspector, source: Source) {
+  const { caches, owners, rules } = inspector;
+  const metadata = caches.sources.metadata(source);
+  const visible = caches.sources.stores[source.kind].isSynced(source.namespace);
+  const exists = visible ? metadata !== undefined : undefined;
+  const ignored = visible ? isTrue(metadata?.marks?.[IGNORE_ANNOTATION]) : undefined;
+  const isIt = (other: Source) => sourceKey(other) === sourceKey(source);
+
+  const triggers = [];
+  const notTriggered = [];
+  for (const owner of owners) {
+    const own = referencesOf(owner).filter(isIt);
+    const causes = owner.elsewhere
+      ? []
+      : own.filter((entry) => !entry.passive && !(ignored ?? entry.ignored));
+    if (causes.length > 0) {
+      const { target, reach } = owner.tracking?.description ?? {};
+      triggers.push({
+        owner: owner.id,
+        adapter: owner.adapter,
+        keys: [...new Set(causes.map(partOf))],
+        ...standingOf(owner),
+        held: rules.hold || owner.tracking?.settings.hold || undefined,
+        target: target && nameOf(target),
+        reach,
+        alsoRedeployed: alsoRedeployed(owners, owner, (other) => !referencesOf(other).some(isIt)),
+      });
+    } else {
+      const why = whyNot(owner, own, isIt);
+      if (why) notTriggered.push({ owner: owner.id, adapter: owner.adapter, ...why });
+    }
+  }
+  const findings = [
+    ...explainMarks(source.kind, metadata?.marks ?? {}),
+    ...(exists === false ? [absenceOf(inspector, source)] : []),
+    ...unwatched(
+      inspector,
+      source,
+      triggers.some(({ phase }) => phase && phase !== 'Blocked'),
+    ),
+  ];
+  return { type: 'source' as const, source, exists, triggers, notTriggered, findings };
+}
+
+/** Undefined for an owner that has nothing to do with the source. */
+function whyNot(owner: Owner, own: Followed[], isIt: (source: Source) => boolean): Explanation | undefined {
+  const { tracking, elsewhere } = owner;
+  const written = [...(tracking?.description.references ?? []), ...(tracking?.settings.sources ?? [])].some(
+    isIt,
+  );
+  if (own.length === 0 && !written && !owner.readable().some(isIt)) return undefined;
+
+  const obstacle = owner.untracked ?? (owner.recordHidden ? owner.disputed : undefined);
+  if (elsewhere && !obstacle) {
+    return {
+      reason: 'OtherCluster',
+      message: `It reads the source of this name in ${elsewhere}, and a change there triggers it.`,
+    };
+  }
+  if (own.some(({ passive }) => passive)) {
+    return {
+      reason: 'Passive',
+      message: `The ${owner.adapter} adapter follows this source, but a change to it needs no trigger at present.`,
+    };
+  }
+  if (own.length > 0) return { reason: 'Ignored', message: `The source has ${IGNORE_ANNOTATION}: "true".` };
+  if (tracking?.excluded.some(isIt)) {
+    return { reason: 'Excluded', message: 'Its gitops-resync.io/exclude annotation leaves this source out.' };
+  }
+  const findings = findingsOn(owner).map(({ message }) => message);
+  if (obstacle && obstacle.reason !== 'NoReferences') {
+    const reason = owner.recordHidden ? standingOf(owner).reason : obstacle.reason;
+    const caveat = owner.recordHidden ? [standingOf(owner).message, "By this command's settings:"] : [];
+    return { reason, message: [...caveat, obstacle.message, ...findings].join(' ') };
+  }
+  if (written) {
+    const message = findings.join(' ') || `The record of ${labelOf(owner.id)} does not have this source.`;
+    return { reason: 'ReferenceRefused', message };
+  }
+  return { reason: 'NotSelected', message: 'It reads this source, but its annotations select only others.' };
+}
+
+function absenceOf(inspector: Inspector, { kind, namespace, name }: Source): Explanation {
+  const other = namespacesWith(inspector, kind, name).find((where) =>
+    inspector.caches.sources.metadata({ kind, namespace: where, name }),
+  );
+  const hint = other ? ` There is one in ${other}: add -n ${other}.` : '';
+  return { reason: 'NotFound', message: `It does not exist in namespace ${namespace}.${hint}` };
+}
+
+function unwatched({ rules }: Inspector, { namespace }: Source, evidentlyWatched: boolean): Explanation[] {
+  if (evidentlyWatched || rules.namespaces.length === 0 || rules.namespaces.includes(namespace)) return [];
+  return [
+    { reason: 'OutOfScope', message: `Namespace ${namespace} is not watched: add it to --namespaces.` },
+  ];
+}

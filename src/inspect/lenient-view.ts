@@ -1,0 +1,37 @@
+import type { Cluster, Kind, Resource, Source, SourceKind, View } from '../adapter.ts';
+import { CacheView, NotSynced, type ViewOptions } from '../engine/view.ts';
+
+/** The controller's view, but for a person who may not list everything: it answers with what is known. */
+export class LenientView implements View {
+  readonly #view: CacheView;
+
+  constructor(options: ViewOptions) {
+    this.#view = new CacheView(options);
+  }
+
+  get<State>(kind: Kind<State>, namespace: string, name: string): Resource<State> | undefined {
+    return orElse(undefined, () => this.#view.get(kind, namespace, name));
+  }
+
+  find<State>(kind: Kind<State>, indexKey: string): Resource<State>[] {
+    return orElse([], () => this.#view.find(kind, indexKey));
+  }
+
+  /** A source that cannot be seen is taken to exist. */
+  marks(source: Source, cluster?: Cluster): Readonly<Record<string, string>> | undefined {
+    return orElse({}, () => this.#view.marks(source, cluster));
+  }
+
+  sourceNames(kind: SourceKind, namespace: string): string[] {
+    return orElse([], () => this.#view.sourceNames(kind, namespace));
+  }
+}
+
+function orElse<T>(fallback: T, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof NotSynced) return fallback;
+    throw error;
+  }
+}

@@ -1,0 +1,85 @@
+import type { Explanation, Source } from '../adapter.ts';
+import type { Site } from '../engine/caches.ts';
+import type { OwnerId, Phase, Status } from '../engine/record.ts';
+import type { StoredRecord } from '../engine/records.ts';
+import { referenceId, type TrackedReference, type Tracking } from '../engine/tracking.ts';
+
+/** One owner: what its record says, and what the controller's own rules make of it. */
+export interface Owner {
+  id: OwnerId;
+  site: Site;
+  /** Unknown for a record whose kind no adapter of this command has. */
+  adapter?: string;
+  /** Absent when the owner cannot be read. */
+  tracking?: Tracking;
+  record?: StoredRecord & { status: Status };
+  /** Records cannot be listed where its own would be. */
+  recordHidden?: boolean;
+  /** Why it is not tracked. Never set when there is or may be a record, whatever the settings say. */
+  untracked?: Explanation;
+  /** Why the settings would not track it, although it has or may have a record. */
+  disputed?: Explanation;
+  /** Its sources are not in the cluster that the command reads. */
+  elsewhere?: string;
+  /** The keys of the other objects that its description was made from. */
+  related: Set<string>;
+  /** The sources that it would follow if it asked for all that it reads. */
+  readable(): Source[];
+}
+
+export interface Followed extends TrackedReference {
+  /** The version of the source that the controller has seen: empty if missing, absent if not in the record. */
+  seenVersion?: string;
+  ignored?: boolean;
+  undelivered?: boolean;
+}
+
+/** The references of a tracked owner. The record has the last word, since it is the controller's. */
+export function referencesOf({ record, tracking, untracked }: Owner): Followed[] {
+  if (untracked) return [];
+  const all = new Map<string, Followed>(tracking?.references.map((entry) => [referenceId(entry), entry]));
+  for (const stored of record?.status.references ?? []) {
+    const { kind, namespace, name, key, except, ignored } = stored;
+    all.set(referenceId(stored), {
+      ...all.get(referenceId(stored)),
+      ...{ kind, namespace, name, key, except, ignored },
+      seenVersion: stored.resourceVersion,
+      undelivered: stored.requested !== undefined || undefined,
+    });
+  }
+  return [...all.values()];
+}
+
+/** Every source that it is known to read, tracked or not. */
+export function sourcesOf(owner: Owner): (Source & { key?: string })[] {
+  const { description, settings } = owner.tracking ?? {};
+  return [...referencesOf(owner), ...(description?.references ?? []), ...(settings?.sources ?? [])];
+}
+
+/** Where an owner stands. `phase` is absent when there is no record to take it from. */
+export function standingOf({ record, recordHidden, untracked }: Owner): Explanation & { phase?: Phase } {
+  if (record) {
+    const { phase, reason, message } = record.status;
+    return { phase, reason, message };
+  }
+  if (untracked) return untracked;
+  return recordHidden
+    ? {
+        reason: 'RecordHidden',
+        message: 'You may not list Resyncs here, so it is not known whether it is tracked.',
+      }
+    : {
+        reason: 'NoRecord',
+        message: 'It has no record yet. A controller with these settings would track it.',
+      };
+}
+
+/** `Kind namespace/name`, for messages. */
+export function labelOf({ kind, namespace, name }: Omit<OwnerId, 'group'>): string {
+  return `${kind} ${namespace && `${namespace}/`}${name}`;
+}
+
+/** The consumed keys, for a table. */
+export function partOf({ key, except }: { key?: string; except?: string[] }): string {
+  return key ?? (except ? `(all but ${except.join(', ')})` : '(all)');
+}

@@ -1,0 +1,156 @@
+import type { Explanation, Source } from '../adapter.ts';
+import type { Caches, Site } from '../engine/caches.ts';
+import { type Entry, type OwnerType, resourceKey } from '../engine/catalog.ts';
+import { type OwnerId, ownerKey, parseOwnerKey } from '../engine/record.ts';
+import { track, type Tracking } from '../engine/tracking.ts';
+import { intact } from '../engine/view.ts';
+import { messageOf } from '../kube/errors.ts';
+import { LenientView } from './lenient-view.ts';
+import type { Owner } from './owner.ts';
+
+/** The controller's settings, as far as the command knows them. */
+export interface Rules {
+  optIn: boolean;
+  allowCrossNamespace: boolean;
+  hold: boolean;
+  /** Empty for all. The caches may hold more. */
+  namespaces: string[];
+  excludeNamespaces: string[];
+  namespaceSelector?: string;
+  controllerNamespace: string;
+  /** Adapters that are loaded only to tell what they would track. */
+  switchedOff: string[];
+  /** They come from the controller or its config file, and not from defaults. */
+  certain: boolean;
+}
+
+/** Every owner and every record in the caches, judged with the engine's own code. */
+export function survey(caches: Caches, rules: Rules): Owner[] {
+  return caches.sites
+    .flatMap((site) => surveySite(caches, site, rules))
+    .sort(
+      ({ id: a }, { id: b }) =>
+        order(a.namespace, b.namespace) || order(a.kind, b.kind) || order(a.name, b.name),
+    );
+}
+
+function order(a: string, b: string): number {
+  return a < b ? -1 : Number(a > b);
+}
+
+function surveySite(caches: Caches, site: Site, rules: Rules): Owner[] {
+  const records = new Map<string, NonNullable<Owner['record']>>();
+  const inUse = new Set<string | undefined>();
+  for (const record of site.records.all()) {
+    if (!record.status) continue;
+    records.set(ownerKey(caches.ownerOf(record) ?? record.owner), { ...record, status: record.status });
+    inUse.add(site.catalog.ownerType(record.owner)?.adapter.name);
+  }
+  // Without the controller's settings, its records are the better evidence of what is switched on.
+  const switchedOff = rules.switchedOff.filter((name) => rules.certain || !inUse.has(name));
+
+  const owners: Owner[] = [];
+  for (const type of site.catalog.ownerTypes) {
+    for (const [, entry] of type.store.entries()) {
+      const record = records.get(resourceKey(entry));
+      records.delete(resourceKey(entry));
+      const own = record?.status.ownerUID === entry.uid ? record : undefined;
+      owners.push(judge({ caches, site, type, entry }, own, { ...rules, switchedOff }));
+    }
+  }
+  for (const [key, record] of records) {
+    const id = parseOwnerKey(key);
+    const type = site.catalog.ownerType(id);
+    if (isGone(type, id)) continue;
+    const elsewhere = record.status.keptDownstream && !site.remote ? 'a downstream cluster' : undefined;
+    owners.push({
+      id,
+      site,
+      adapter: type?.adapter.name,
+      record,
+      elsewhere,
+      related: new Set(),
+      readable: () => [],
+    });
+  }
+  return owners;
+}
+
+function isGone(type: OwnerType | undefined, { namespace }: OwnerId): boolean {
+  return type?.store.api !== undefined && type.store.isSynced(namespace);
+}
+
+interface Subject {
+  caches: Caches;
+  site: Site;
+  type: OwnerType;
+  entry: Entry;
+}
+
+function judge({ caches, site, type, entry }: Subject, record: Owner['record'], rules: Rules): Owner {
+  const { adapter, kind } = type;
+  const related = new Set<string>();
+  const view = new LenientView({
+    catalog: site.catalog,
+    // Another cluster's sources are behind a kubeconfig in a Secret, which no command reads.
+    sourcesIn: (cluster) => (cluster ? undefined : caches.sources),
+    onRead: (thing) => related.add(thing),
+  });
+  let tracking: Tracking | undefined;
+  let objection: Explanation | undefined;
+  try {
+    tracking = track(entry, kind.describe(intact(entry), view), adapter, rules);
+    objection = tracking.untracked ?? tracking.description.unwatched;
+  } catch (error) {
+    objection = {
+      reason: 'AdapterError',
+      message: `The ${adapter.name} adapter failed: ${messageOf(error)}`,
+    };
+  }
+  const obstacles = [whyOff(adapter.name, rules), whyOutOfScope(site, entry.namespace, rules), objection];
+  const [first, ...others] = obstacles.filter((obstacle) => obstacle !== undefined);
+  const verdict = first && { ...first, message: [first, ...others].map(({ message }) => message).join(' ') };
+
+  const recordHidden = !record && !site.records.store.isSynced(entry.namespace || rules.controllerNamespace);
+  const { cluster, unwatched } = tracking?.description ?? {};
+  const downstream = unwatched ?? (record?.status.keptDownstream && !site.remote);
+  const readable = (): Source[] => {
+    const eager = { ...entry, annotations: { ...entry.annotations, enabled: 'true' } };
+    return tracking ? kind.describe(eager, view).references : [];
+  };
+  return {
+    id: parseOwnerKey(resourceKey(entry)),
+    site,
+    adapter: adapter.name,
+    tracking,
+    record,
+    ...(record || recordHidden ? { disputed: verdict } : { untracked: verdict }),
+    recordHidden,
+    elsewhere: cluster ? `cluster ${cluster.name}` : downstream ? 'a downstream cluster' : undefined,
+    related,
+    readable,
+  };
+}
+
+function whyOff(adapter: string, { switchedOff }: Rules): Explanation | undefined {
+  if (!switchedOff.includes(adapter)) return undefined;
+  return { reason: 'AdapterOff', message: `The ${adapter} adapter is off: set --${adapter}.` };
+}
+
+function whyOutOfScope({ scope, remote }: Site, own: string, rules: Rules): Explanation | undefined {
+  if (remote) return undefined;
+  const namespace = own || rules.controllerNamespace;
+  const because = (message: string) => ({
+    reason: 'OutOfScope',
+    message: `Namespace ${namespace} ${message}.`,
+  });
+  if (rules.excludeNamespaces.includes(namespace))
+    return because('is excluded: take it out of --exclude-namespaces');
+  if (rules.namespaces.length > 0 && !rules.namespaces.includes(namespace)) {
+    return because('is not watched: add it to --namespaces');
+  }
+  if (scope.store?.isSynced() && !scope.includes(own)) {
+    return because(`does not match --namespace-selector: label it to match ${rules.namespaceSelector}`);
+  }
+  return undefined;
+}

@@ -1,0 +1,162 @@
+import type { Kind, Source, SourceKind } from '../adapter.ts';
+import { ownerKey } from '../engine/record.ts';
+import { sourceKindOf } from '../engine/reference-syntax.ts';
+import { type Api, groupOf, versionPath } from '../kube/api.ts';
+import { SetupError } from '../kube/errors.ts';
+import { sourceKey } from '../sources/watch.ts';
+import type { Inspector } from './inspector.ts';
+import { labelOf, type Owner, referencesOf, sourcesOf } from './owner.ts';
+
+/** An argument, as it was typed. */
+export interface Named {
+  kind: string;
+  namespace?: string;
+  name: string;
+}
+
+export type Target =
+  | { type: 'source'; source: Source }
+  /** An owner, or what owners are made from, such as a GitRepo. `key` is its `ownerKey`. */
+  | { type: 'object'; key: string; label: string };
+
+/** Reads `KIND/NAME` and `KIND/NAMESPACE/NAME` arguments, or `KIND NAME...` as kubectl does. */
+export function parseNames(args: string[]): Named[] {
+  const [first = '', ...names] = args;
+  const spaced = names.length > 0 && args.every((argument) => !argument.includes('/'));
+  return (spaced ? names.map((name) => `${first}/${name}`) : args).map((argument) => {
+    const parts = argument.split('/');
+    const [kind = '', ...rest] = parts;
+    if (rest.length < 1 || rest.length > 2 || parts.includes('')) {
+      throw new SetupError(
+        `"${argument}" names no object: write KIND/NAME, such as secret/db or helmrelease/web`,
+      );
+    }
+    return { kind: kind.toLowerCase(), namespace: rest.at(-2), name: rest.at(-1) ?? '' };
+  });
+}
+
+/** What a name stands for: one thing, or under `-A` one in each namespace that has it. */
+export async function resolve(inspector: Inspector, named: Named): Promise<Target[]> {
+  const namespace = named.namespace ?? inspector.namespace;
+  const sourceKind = sourceKindOf(named.kind);
+  if (sourceKind) return resolveSource(inspector, sourceKind, namespace, named.name);
+
+  const kinds = await kindsNamed(inspector, named.kind);
+  const everywhere = objectsNamed(inspector, kinds, named.name);
+  const found = everywhere.filter(
+    (object) => !namespace || !object.namespace || object.namespace === namespace,
+  );
+  if (found.length > 0) return found.map(({ key, label }) => ({ type: 'object', key, label }));
+
+  const what = `${kinds[0]?.kind ?? named.kind} "${named.name}"`;
+  const problem = kinds.find(({ problem }) => problem)?.problem;
+  if (problem) throw new SetupError(`cannot look for ${what} (${problem}): ask for list and watch on it`);
+  const [other] = everywhere;
+  const hint = other
+    ? `there is one in ${other.namespace}, so add -n ${other.namespace}`
+    : 'check the name and -n';
+  throw new SetupError(
+    `found no ${what} in ${namespace ? `namespace ${namespace}` : 'any namespace that was read'}: ${hint}`,
+  );
+}
+
+/** A source that is missing can still be asked about: owners may be waiting for it. */
+function resolveSource(
+  inspector: Inspector,
+  kind: SourceKind,
+  namespace: string | undefined,
+  name: string,
+): Target[] {
+  const namespaces = namespace ? [namespace] : namespacesWith(inspector, kind, name);
+  if (namespaces.length === 0)
+    throw new SetupError(`found no ${kind} "${name}" in any namespace that was read: check the name`);
+  return namespaces.map((where) => ({ type: 'source', source: { kind, namespace: where, name } }));
+}
+
+/** Where a source of this name exists, or is referenced. */
+export function namespacesWith({ caches, owners }: Inspector, kind: SourceKind, name: string): string[] {
+  const existing = [...caches.sources.stores[kind].entries()].map(([key]) => key.split('/'));
+  const referenced = owners
+    .flatMap(sourcesOf)
+    .filter((source) => source.kind === kind && source.name === name);
+  const namespaces = [
+    ...existing.filter(([, other]) => other === name).map(([namespace = '']) => namespace),
+    ...referenced.map((source) => source.namespace),
+  ];
+  return [...new Set(namespaces)].sort();
+}
+
+/** The owners that a target stands for: itself, those made from it, or those that follow it. */
+export function ownersOf(owners: Owner[], target: Target): Owner[] {
+  if (target.type === 'object') {
+    const own = owners.filter(({ id }) => ownerKey(id) === target.key);
+    return own.length > 0 ? own : owners.filter(({ related }) => related.has(target.key));
+  }
+  const key = sourceKey(target.source);
+  return owners.filter(
+    (owner) => !owner.elsewhere && referencesOf(owner).some((source) => sourceKey(source) === key),
+  );
+}
+
+export function labelOfTarget(target: Target): string {
+  return target.type === 'source' ? sourceKey(target.source) : target.label;
+}
+
+interface KnownKind extends Pick<Kind, 'group' | 'kind'> {
+  api?: Api;
+  problem?: string;
+}
+
+async function kindsNamed(inspector: Inspector, word: string): Promise<KnownKind[]> {
+  const known = knownKinds(inspector);
+  const answersTo = ({ group }: KnownKind, names: string[]) =>
+    names.some((name) => `${name}.${group}.`.startsWith(`${word}.`));
+  const direct = known.filter((kind) =>
+    answersTo(kind, [kind.kind.toLowerCase(), kind.api?.plural ?? `${kind.kind.toLowerCase()}s`]),
+  );
+  if (direct.length > 0) return direct;
+  for (const kind of known) if (answersTo(kind, await shortNames(inspector, kind.api))) return [kind];
+  const kinds = [...new Set(['Secret', 'ConfigMap', ...known.map(({ kind }) => kind)])].join(', ');
+  throw new SetupError(
+    `no adapter here knows the kind "${word}": use one of ${kinds}, or declare a custom adapter`,
+  );
+}
+
+function knownKinds({ caches, owners }: Inspector): KnownKind[] {
+  const watched = caches.sites
+    .flatMap(({ catalog }) => catalog.stores)
+    .flatMap(({ name, api, problem }) =>
+      api ? { group: groupOf(api.apiVersion), kind: name, api, problem } : [],
+    );
+  const recorded = new Map(owners.map(({ id: { group, kind } }) => [`${group}/${kind}`, { group, kind }]));
+  return [...watched, ...recorded.values()];
+}
+
+async function shortNames({ caches }: Inspector, api: Api | undefined): Promise<string[]> {
+  if (!api) return [];
+  type Listing = { resources?: { name: string; shortNames?: string[] }[] };
+  const listing = await caches.sourceOptions.client
+    .get<Listing>(versionPath(api.apiVersion))
+    .catch(() => undefined);
+  return listing?.resources?.find(({ name }) => name === api.plural)?.shortNames ?? [];
+}
+
+function objectsNamed({ caches, owners }: Inspector, kinds: KnownKind[], name: string) {
+  const entries = caches.sites
+    .flatMap(({ catalog }) => catalog.stores)
+    .flatMap((store) => [...store.entries()]);
+  const ids = [
+    ...owners.map(({ id }) => id),
+    ...entries.map(([, { type, namespace, name }]) => ({
+      group: type.group,
+      kind: type.kind,
+      namespace,
+      name,
+    })),
+  ].filter(
+    (id) => id.name === name && kinds.some(({ group, kind }) => group === id.group && kind === id.kind),
+  );
+  return [
+    ...new Map(ids.map((id) => [ownerKey(id), { ...id, key: ownerKey(id), label: labelOf(id) }])).values(),
+  ];
+}
