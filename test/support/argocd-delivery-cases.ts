@@ -2,8 +2,10 @@
 import { describe, expect } from 'vitest';
 import { SYNC } from './argocd-app.ts';
 import type { ArgoTest } from './argocd-cases.ts';
+import { eventually } from './eventually.ts';
 import { REFRESH } from './stand-ins/argocd-objects.ts';
 
+const HOLD = 'gitops-resync.io/hold';
 const OURS = { username: 'gitops-resync', automated: true };
 const ARGOS = { automated: true };
 const SELF_HEAL = { automated: { selfHeal: true } };
@@ -120,11 +122,20 @@ function raceCases(test: ArgoTest) {
 }
 
 function failureCases(test: ArgoTest) {
-  test('values that do not render stay Failed, though a normal refresh says Synced', async ({ deploy }) => {
+  test('a failed render is not forgotten when a normal refresh says Synced', async ({ argo, deploy }) => {
     const app = await deploy();
+    const render = argo.holdRender(app.manifest);
     await app.set({ value: 'hunter2', broken: true });
-    await app.expectLeftAlone('Failed/ComparisonError');
-    await app.refreshUntil(({ status }) => status.sync.status === 'Synced');
+    await render.reached();
+    // No retries for now: after three failures Argo CD caches the error in place of the old manifests.
+    await app.annotate({ [HOLD]: 'true' });
+    render.release();
+    await app.idle('Unknown');
+    await app.refresh('normal');
+    await app.idle('Synced');
+    await app.annotate({ [HOLD]: null });
+    await app.recordShows(({ phase, reason }) => `${phase}/${reason}` === 'Failed/ComparisonError');
+    await eventually(() => app.hardRefreshes > 1);
     await app.set({ value: 'new' });
     await app.expectDeployed('new', { syncs: 1 });
     expect(JSON.stringify(app.records)).not.toContain('hunter2');

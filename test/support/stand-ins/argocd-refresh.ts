@@ -20,7 +20,7 @@ export function now() {
 }
 
 export function revisionFields({ spec }: Manifest, revisions: string[]) {
-  return spec.sources?.length ? { revisions } : { revision: revisions[0] };
+  return spec.sources?.length ? { revision: '', revisions } : { revision: revisions[0] };
 }
 
 export function sourceFields({ spec }: Manifest) {
