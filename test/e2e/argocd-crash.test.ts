@@ -58,7 +58,8 @@ async function crashAfterEachWrite(
   }
 }
 
-describe.concurrent('a controller that is killed', () => {
+// A case is many restarts in a row, and each wait in it has a deadline of its own.
+describe.concurrent('a controller that is killed', { timeout: 900_000 }, () => {
   test('after any write carries on, with one sync', async () => {
     const world = await setUp();
     const fatal = await crashAfterEachWrite(world, await world.deploy());
