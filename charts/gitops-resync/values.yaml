@@ -76,7 +76,8 @@ burst: 100
 notifySecret: ''
 # json, slack, teams or google-chat.
 notifyFormat: json
-notifyOn: [deployed, failed, blocked]
+# Any of deployed, failed and blocked. Default: all.
+notifyOn: []
 
 logLevel: info
 logFormat: json

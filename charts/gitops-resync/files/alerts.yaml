@@ -51,7 +51,7 @@
     description: The code label of gitops_resync_api_requests_total says how, and the log says which.
 
 - alert: GitopsResyncNotificationsDropped
-  expr: sum(increase(gitops_resync_notifications_total{$RELEASE, outcome="dropped"}[15m])) > 0
+  expr: sum(increase(gitops_resync_notifications_total{$RELEASE, outcome=~"failed|dropped"}[15m])) > 0
   labels: { severity: warning }
   annotations:
     summary: gitops-resync gave up on a notification.

@@ -1,0 +1,23 @@
+ARG BUILD_IMAGE=node:24-slim
+# Needs only `node` on its PATH.
+ARG RUNTIME_IMAGE=node:24-slim
+
+# The bundle is the same for every architecture, so it is built on the builder's own.
+FROM --platform=$BUILDPLATFORM $BUILD_IMAGE AS build
+WORKDIR /source
+COPY package.json package-lock.json ./
+RUN npm ci --include=dev --ignore-scripts --no-audit --no-fund
+COPY . .
+RUN node scripts/build.js
+
+FROM $RUNTIME_IMAGE
+LABEL org.opencontainers.image.title=gitops-resync org.opencontainers.image.licenses=Apache-2.0
+COPY --from=build /source/LICENSE /source/dist/THIRD-PARTY-LICENSES /app/
+# There is no package.json here to say that it is a module.
+COPY --from=build /source/dist/gitops-resync.js /app/gitops-resync.mjs
+# A number, so that Kubernetes can check runAsNonRoot.
+USER 65532:65532
+EXPOSE 8080
+# No shell in between: the program gets SIGTERM, and releases its Lease.
+ENTRYPOINT ["node", "/app/gitops-resync.mjs"]
+CMD ["run", "--listen", ":8080"]

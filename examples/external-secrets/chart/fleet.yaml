@@ -1,0 +1,5 @@
+defaultNamespace: web
+helm:
+  releaseName: web
+  valuesFrom:
+    - secretKeyRef: { name: web-values }

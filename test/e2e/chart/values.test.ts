@@ -1,0 +1,262 @@
+// What the chart renders, and that it keeps up with the program.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { builtInAdapters } from '../../../adapters/index.ts';
+import manifest from '../../../package.json' with { type: 'json' };
+import { resolveConfig } from '../../../src/cli/config.ts';
+import { ADAPTER_OPTIONS, RUN_OPTIONS } from '../../../src/cli/options.ts';
+import { lacks, ROOT } from '../../support/binaries.ts';
+import {
+  CHART,
+  chartFile,
+  configOf,
+  helm,
+  ofKind,
+  only,
+  permissionsOf,
+  render,
+} from '../../support/chart.ts';
+import { parseManifests } from '../../support/crds.ts';
+import { temporaryFolder } from '../../support/processes.ts';
+import { resyncCrd } from '../../support/program.ts';
+
+const OPTIONS = { ...RUN_OPTIONS, ...ADAPTER_OPTIONS };
+const SCHEMA = JSON.parse(chartFile('values.schema.json'));
+const DEFINITION = {
+  name: 'reports',
+  group: 'example.com',
+  kind: 'Report',
+  references: [{ kind: 'Secret', name: '$.spec.secretName' }],
+  trigger: { counter: '$.spec.run' },
+};
+/** Values that have the name of their option, none at its default. */
+const SAME_NAME = {
+  ...{ namespaces: ['a', '123'], excludeNamespaces: ['no'], namespaceSelector: 'team in (a, b)' },
+  ...{ optIn: true, allowCrossNamespace: true, hold: true, dryRun: true, leaderElect: true },
+  ...{ debounce: '1.5s', maxDelay: '1m30s', minInterval: 0, deleteGrace: '1s', confirmTimeout: '1h' },
+  ...{ rate: 0.5, burst: 2_000_000, logLevel: 'debug', logFormat: 'pretty' },
+  ...{ notifySecret: 'webhook', notifyFormat: 'slack', notifyOn: ['failed'] },
+  ...{ leaseName: 'lease', controllerNamespace: 'home', kubeconfig: '/etc/other/config', context: 'other' },
+};
+
+/** The options as the program understands the rendered file. */
+function understood(config: object) {
+  const file = join(temporaryFolder('config'), 'config.yaml');
+  writeFileSync(file, JSON.stringify(config));
+  return resolveConfig({ config: file }, {});
+}
+
+const granted = async (values: object) => permissionsOf(ofKind(await render(values), 'Role', 'ClusterRole'));
+const may = (verbs: string, ...kinds: string[]) =>
+  kinds.flatMap((kind) => verbs.split(' ').map((verb) => `${verb} ${kind}`));
+
+describe.skipIf(lacks('helm')).concurrent('the chart', () => {
+  test("passes Helm's lint", async () => {
+    expect(await helm(['lint', '--strict', CHART], {})).toMatchObject({ code: 0 });
+  });
+
+  test("has the program's version and CRD", async () => {
+    const { version } = manifest;
+    expect(parse(chartFile('Chart.yaml'))).toMatchObject({ version, appVersion: version });
+    const [crd] = ofKind(await render(), 'CustomResourceDefinition');
+    const fix = 'run: gitops-resync crd > charts/gitops-resync/files/crd.yaml';
+    expect({ ...crd, metadata: { name: crd.metadata.name } }, fix).toEqual(await resyncCrd());
+  });
+
+  test("has the program's defaults, but for those of a pod", async () => {
+    const pod = { controllerNamespace: 'system', leaderElect: true, listen: ':8080', logFormat: 'json' };
+    expect(understood(configOf(await render()))).toEqual(understood({ ...pod, fleetStrategy: 'owner' }));
+  });
+
+  test('reaches every option of the program', async () => {
+    const argocdPlugins = [{ plugin: 'values', sources: ['secret/shared#values.yaml'] }];
+    const fleet = { strategy: 'deployment', maxBystanders: 0, localCluster: 'a/b', downstream: true };
+    const adapters = {
+      fleet: { enabled: false, ...fleet },
+      flux: { enabled: false },
+      argocd: { enabled: false, plugins: argocdPlugins, globalProjects: ['none'] },
+      workloads: { enabled: true, all: true, reloaderAnnotations: false },
+      custom: [{ ...DEFINITION, resource: 'reports' }],
+      plugins: { inline: 'export default [];' },
+      pluginPaths: ['/app/own.mjs'],
+    };
+    const inside = { fleet: { managementKubeconfig: { secretName: 'management', key: 'value' } } };
+    const { fleetManagementKubeconfig } = configOf(await render({ adapters: inside }));
+    const config = configOf(await render({ ...SAME_NAME, port: 9090, adapters }));
+    const resolved = understood({ ...config, fleetManagementKubeconfig });
+    expect(resolved).toEqual(
+      understood({
+        ...SAME_NAME,
+        ...{ fleet: false, fleetStrategy: 'deployment', fleetMaxBystanders: 0, fleetLocalCluster: 'a/b' },
+        ...{ fleetDownstream: true, fleetManagementKubeconfig: '/etc/fleet-management/value', flux: false },
+        ...{ argocd: false, argocdPlugins, argocdGlobalProjects: ['none'], customAdapters: [DEFINITION] },
+        ...{ workloads: true, workloadsAll: true, reloaderAnnotations: false, listen: ':9090' },
+        plugin: ['/app/own.mjs', '/etc/gitops-resync/inline.mjs'],
+      }),
+    );
+    const defaults = understood({});
+    const unreached = Object.keys(OPTIONS).filter(
+      (name) => JSON.stringify(resolved[name]) === JSON.stringify(defaults[name]),
+    );
+    expect(unreached).toEqual([]);
+  });
+
+  test.for(['logLevel', 'logFormat', 'notifyFormat'])("offers the program's choices of %s", (name) => {
+    expect(SCHEMA.properties[name].enum).toEqual(OPTIONS[name].choices);
+  });
+
+  test('closes every map of its values that is not free-form', () => {
+    const open = (node, path: string): string[] =>
+      Object.entries<any>(node).flatMap(([key, child]) => [
+        ...(key === 'properties' && node.additionalProperties !== false ? [path] : []),
+        ...(child && typeof child === 'object' ? open(child, `${path}/${key}`) : []),
+      ]);
+    expect(open(SCHEMA, '')).toEqual([]);
+  });
+
+  test.for([
+    [{ replicaCount: 3 }, 'replicaCount'],
+    [{ adapters: { flxu: { enabled: false } } }, 'flxu'],
+    [{ adapters: { flux: { enabled: 'false' } } }, 'enabled'],
+    [{ adapters: { custom: [DEFINITION] } }, 'resource'],
+    [{ resources: { limits: { memroy: '1Gi' } } }, 'memroy'],
+    [{ debounce: 5 }, 'debounce'],
+    [{ debounce: '5 seconds' }, 'debounce'],
+    [{ namespaces: 'a,b' }, 'namespaces'],
+    [{ prometheusRule: { disabled: ['NoSuchAlert'] } }, 'disabled'],
+    [{ image: { repository: 'localhost:5000/app:1' } }, 'repository'],
+    [{ image: { repository: '' } }, 'build and push one'],
+    [{ leaderElect: false }, 'set leaderElect=true or replicas=1'],
+    [{ serviceAccount: { create: false } }, 'set serviceAccount.name'],
+    [{ adapters: only({}) }, 'enable at least one'],
+    [{ adapters: { workloads: { all: true } } }, 'also set adapters.workloads.enabled'],
+    [{ adapters: { fleet: { strategy: 'owner', managementKubeconfig: { secretName: 'a' } } } }, 'GitRepos'],
+    [{ adapters: { fleet: { downstream: true, managementKubeconfig: { secretName: 'a' } } } }, 'drop one'],
+    [
+      {
+        namespaces: ['a'],
+        adapters: { custom: [{ ...DEFINITION, resource: 'reports', clusterScoped: true }] },
+      },
+      'records are in system',
+    ],
+  ] as const)('rejects %j', async ([values, message]) => {
+    await expect(render(values)).rejects.toThrow(message);
+  });
+
+  test('grants Flux alone exactly this', async () => {
+    const owners = ['helmreleases.helm.toolkit.fluxcd.io', 'kustomizations.kustomize.toolkit.fluxcd.io'];
+    expect(await granted({ adapters: only({ flux: {} }) })).toEqual(
+      [
+        ...may('get list watch', 'secrets', 'configmaps'),
+        ...may('get list watch patch', ...owners),
+        ...may('get list watch create patch delete', 'resyncs.gitops-resync.io'),
+        ...may('get create patch', 'secrets/gitops-resync-key'),
+        ...may('create', 'events', 'leases.coordination.k8s.io'),
+        ...may('get update', 'leases.coordination.k8s.io/gitops-resync'),
+      ].sort(),
+    );
+  });
+
+  test('grants no wildcard, and no write to a source but the key, with everything on', async () => {
+    const custom = [{ ...DEFINITION, resource: 'reports' }];
+    const adapters = { fleet: { downstream: true }, workloads: { enabled: true }, custom };
+    const permissions = await granted({ adapters, notifySecret: 'webhook', namespaceSelector: 'a=b' });
+    expect(permissions.filter((entry) => entry.includes('*'))).toEqual([]);
+    expect(permissions.filter((entry) => /^(?!get|list|watch)\w+ (secrets|configmaps)/.test(entry))).toEqual(
+      may('create patch', 'secrets/gitops-resync-key'),
+    );
+    expect(permissions).toEqual(expect.arrayContaining(['get secrets/webhook', 'patch reports.example.com']));
+  });
+
+  test('grants a dry run no write, and gives it one replica', async () => {
+    const objects = await render({ dryRun: true });
+    const verbs = permissionsOf(ofKind(objects, 'Role', 'ClusterRole')).map((entry) => entry.split(' ')[0]);
+    expect([...new Set(verbs)]).toEqual(['get', 'list', 'watch']);
+    expect(ofKind(objects, 'Deployment', 'PodDisruptionBudget')).toMatchObject([{ spec: { replicas: 1 } }]);
+  });
+
+  test('can leave the account, its roles and the CRD to others', async () => {
+    const serviceAccount = { create: false, name: 'mine' };
+    const objects = await render({ serviceAccount, rbac: { create: false }, crds: { install: false } });
+    const kinds = ['ConfigMap', 'Deployment', 'PodDisruptionBudget', 'Service'];
+    expect(objects.map(({ kind }) => kind).sort()).toEqual(kinds);
+    expect(ofKind(objects, 'Deployment')[0].spec.template.spec.serviceAccountName).toBe('mine');
+  });
+
+  test('passes the settings of its pod on', async () => {
+    const digest = `sha256:${'a'.repeat(64)}`;
+    const placement = {
+      ...{ imagePullSecrets: [{ name: 'pull' }], priorityClassName: 'high', nodeSelector: { pool: 'a' } },
+      ...{ tolerations: [{ operator: 'Exists' }], affinity: { nodeAffinity: {} } },
+      topologySpreadConstraints: [{ maxSkew: 1 }],
+    };
+    const [env, volume, mount] = [
+      { name: 'A', value: '1' },
+      { name: 'ca' },
+      { name: 'ca', mountPath: '/ca' },
+    ];
+    const objects = await render({
+      ...placement,
+      ...{ extraEnv: [env], extraVolumes: [volume], extraVolumeMounts: [mount], port: 9090 },
+      ...{ commonLabels: { team: 'a' }, podLabels: { tier: 'b' }, podAnnotations: { note: 'c' } },
+      image: { repository: 'localhost:5000/app', tag: '1', digest },
+    });
+    const container = { image: `localhost:5000/app@${digest}`, env: [env], ports: [{ containerPort: 9090 }] };
+    expect(ofKind(objects, 'Deployment')[0].spec.template).toMatchObject({
+      metadata: { labels: { team: 'a', tier: 'b' }, annotations: { note: 'c' } },
+      spec: {
+        ...placement,
+        volumes: [{}, volume],
+        containers: [{ ...container, volumeMounts: [{}, mount] }],
+      },
+    });
+    expect(objects.filter(({ metadata }) => metadata.labels.team !== 'a')).toEqual([]);
+  });
+
+  test('selects its own pods in the Service, the budget and the NetworkPolicy', async () => {
+    const objects = await render(
+      { networkPolicy: { enabled: true }, serviceMonitor: { enabled: true } },
+      '1',
+    );
+    const spec = (kind: string) => ofKind(objects, kind)[0].spec;
+    const matchLabels = { 'app.kubernetes.io/name': 'gitops-resync', 'app.kubernetes.io/instance': '1' };
+    expect(spec('Deployment').template.metadata.labels).toMatchObject(matchLabels);
+    expect(ofKind(objects, 'Service')[0].metadata.labels).toMatchObject(matchLabels);
+    expect(spec('Service')).toMatchObject({ selector: matchLabels, ports: [{ name: 'http' }] });
+    expect(spec('ServiceMonitor')).toMatchObject({
+      selector: { matchLabels },
+      endpoints: [{ port: 'http' }],
+    });
+    expect(spec('PodDisruptionBudget')).toMatchObject({ selector: { matchLabels }, maxUnavailable: 1 });
+    expect(spec('NetworkPolicy')).toMatchObject({
+      podSelector: { matchLabels },
+      ingress: [{ ports: [{ port: 8080 }] }],
+    });
+  });
+
+  test('admits nobody when networkPolicy.metricsFrom is empty', async () => {
+    const objects = await render({ networkPolicy: { enabled: true, metricsFrom: [] } });
+    const [{ spec }] = ofKind(objects, 'NetworkPolicy');
+    expect([spec.policyTypes, spec.ingress]).toEqual([['Ingress', 'Egress'], undefined]);
+  });
+
+  test.for(['install', 'operate', 'security'])('takes the values that docs/%s.md shows', async (page) => {
+    const blocks = readFileSync(join(ROOT, `docs/${page}.md`), 'utf8').match(/(?<=^```yaml\n)[^`]+/gm)!;
+    for (const block of blocks) {
+      const values = understood(configOf(await render(parse(block))));
+      expect(builtInAdapters.flatMap((module) => module.create(values))).not.toEqual([]);
+    }
+  });
+
+  test.for([
+    ['fleet', ([{ data }]) => parse(data['values.yaml'])],
+    ['flux', ([, { spec }]) => spec.values],
+    ['argocd', ([{ spec }]) => spec.source.helm.valuesObject],
+  ] as const)('takes the values of the example for %s', async ([tool, valuesOf]) => {
+    const objects = parseManifests(readFileSync(join(ROOT, `examples/install/${tool}.yaml`), 'utf8'));
+    const config = configOf(await render(valuesOf(objects as any)));
+    expect(['fleet', 'flux', 'argocd'].filter((name) => config[name])).toEqual([tool]);
+  });
+});

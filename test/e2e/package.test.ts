@@ -1,0 +1,133 @@
+// The package as a user gets it: installed globally outside the checkout, with no node_modules to fall back on.
+import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { delimiter, dirname, join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { beforeAll, describe, expect, test } from 'vitest';
+import manifest from '../../package.json' with { type: 'json' };
+import { valuesOf } from '../support/app.ts';
+import { binary, lacks, ROOT } from '../support/binaries.ts';
+import { secret } from '../support/objects.ts';
+import { Process, run, temporaryFolder } from '../support/processes.ts';
+import { isolatedEnv } from '../support/program.ts';
+import { recordIn } from '../support/records.ts';
+import { api, cluster } from '../support/shared-cluster.ts';
+import { entryFor, helmRelease } from '../support/stand-ins/flux-objects.ts';
+import { startFlux } from '../support/stand-ins/flux.ts';
+import { lacksTool, testTool } from '../support/test-tools.ts';
+
+/** Installing from git installs every devDependency. */
+const INSTALL_TIMEOUT = 600_000;
+const IDENTITY = ['-c', 'user.name=test', '-c', 'user.email=test@example.invalid'];
+const prefixes = { pack: '', git: '' };
+
+async function succeed(command: string, args: string[], cwd: string) {
+  // The user's npm settings apply, but not those of the `npm test` around us.
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^npm_/.test(name)));
+  const { code, stdout, stderr } = await run(command, args, { cwd, env, timeout: INSTALL_TIMEOUT });
+  expect(code, stdout + stderr).toBe(0);
+  return stdout;
+}
+
+/** A copy of what the image's build gets, which shows that to be enough. */
+function copySources() {
+  const folder = temporaryFolder('sources');
+  const wanted = readFileSync(join(ROOT, '.dockerignore'), 'utf8').match(/(?<=^!).+/gm)!;
+  for (const path of [...wanted, '.gitignore'])
+    cpSync(join(ROOT, path), join(folder, path), { recursive: true });
+  return folder;
+}
+
+async function install(spec: string) {
+  const prefix = temporaryFolder('prefix');
+  await succeed('npm', ['install', '--global', '--prefix', prefix, '--prefer-offline', spec], prefix);
+  return prefix;
+}
+
+async function installFromPack() {
+  const folder = copySources();
+  symlinkSync(join(ROOT, 'node_modules'), join(folder, 'node_modules'));
+  await succeed('npm', ['pack'], folder);
+  return install(join(folder, `gitops-resync-${manifest.version}.tgz`));
+}
+
+async function installFromGit() {
+  const folder = copySources();
+  for (const args of [['init'], ['add', '--all'], [...IDENTITY, 'commit', '--no-gpg-sign', '-m', 'Sources']])
+    await succeed('git', args, folder);
+  return install(`git+${pathToFileURL(folder).href}`);
+}
+
+/** A PATH with this Node, the installed commands, and no other. */
+function pathWith(node: string, prefix: string) {
+  const folder = temporaryFolder('path');
+  symlinkSync(node, join(folder, 'node'));
+  return [folder, join(prefix, 'bin')].join(delimiter);
+}
+
+beforeAll(async () => {
+  [prefixes.pack, prefixes.git] = await Promise.all([installFromPack(), installFromGit()]);
+}, INSTALL_TIMEOUT);
+
+describe.concurrent.for(['pack', 'git'] as const)('installed from %s', (origin) => {
+  const installed = () => join(prefixes[origin], 'lib/node_modules/gitops-resync');
+
+  for (const major of [20, 24]) {
+    test.skipIf(lacksTool(`node-${major}`))(`resyncs on Node ${major}`, async ({ onTestFinished }) => {
+      const namespace = await cluster.namespace();
+      const flux = await startFlux(cluster, { namespaces: [namespace] });
+      onTestFinished(() => flux.stop());
+      const set = (value: string) => api.apply(secret(namespace, 'values', valuesOf(value)));
+      const owner = await api.create(helmRelease(namespace, 'app', [entryFor(await set('a'))]));
+      await flux.releases.deployed(owner);
+
+      const env = isolatedEnv({
+        PATH: pathWith(testTool(`node-${major}`), prefixes[origin]),
+        KUBECONFIG: cluster.kubeconfig(cluster.info, namespace),
+      });
+      expect((await run('node', ['--version'], { env })).stdout).toMatch(`v${major}.`);
+      const flags = ['--namespaces', namespace, '--listen', '127.0.0.1:0', '--debounce', '100ms'];
+      const controller = new Process('gitops-resync', ['run', ...flags], { env, cwd: env.HOME });
+      await controller.waitFor(() => controller.stdout.some((line) => line.includes('"leading"')));
+      await recordIn(api, owner, 'Current/Baselined');
+      await set('b');
+      await recordIn(api, owner, 'Current/Deployed');
+      expect(flux.releases.of(owner)).toEqual([{ value: 'a' }, { value: 'b' }]);
+      expect(await controller.stop()).toEqual({ code: 0, signal: null });
+      expect(controller.stderr).toEqual([]);
+    });
+  }
+
+  test.skipIf(lacks('kubectl'))('is a kubectl plugin', async () => {
+    const env = isolatedEnv({ PATH: pathWith(process.execPath, prefixes[origin]) });
+    const result = await run(binary('kubectl'), ['resync', '--version'], { env });
+    expect(result).toMatchObject({ code: 0, stdout: manifest.version });
+  });
+
+  test('holds the build and the licences, and nothing else', () => {
+    const built = ['THIRD-PARTY-LICENSES', 'adapter.d.ts', 'adapter.js', 'gitops-resync.js'];
+    expect(readdirSync(installed(), { recursive: true }).sort()).toEqual(
+      ['LICENSE', 'dist', ...built.map((file) => `dist/${file}`), 'package.json'].sort(),
+    );
+    expect(readFileSync(join(installed(), 'dist/THIRD-PARTY-LICENSES'), 'utf8')).toMatch(
+      /^zod \S+ \(MIT\)\n\nMIT License/m,
+    );
+  });
+});
+
+test('a plugin can import the contract and its types', async () => {
+  const folder = temporaryFolder('plugin');
+  const link = join(folder, 'node_modules/gitops-resync');
+  mkdirSync(dirname(link));
+  symlinkSync(join(prefixes.pack, 'lib/node_modules/gitops-resync'), link);
+  const source = `
+    import { type Adapter, parseDuration } from 'gitops-resync';
+    // @ts-expect-error It has no owners.
+    export const adapter: Adapter = { name: 'incomplete' };
+    export const wait: number | undefined = parseDuration('1m');`;
+  writeFileSync(join(folder, 'plugin.mts'), source);
+  const tsc = join(ROOT, 'node_modules/typescript/bin/tsc');
+  const options = ['--strict', '--module', 'nodenext', '--lib', 'es2023'];
+  await succeed(process.execPath, [tsc, ...options, 'plugin.mts'], folder);
+  const script = 'import("./plugin.mjs").then(({ wait }) => console.log(String(wait)))';
+  expect(await succeed(process.execPath, ['--eval', script], folder)).toBe('60000');
+});
