@@ -101,11 +101,15 @@ describeUpstream('Fleet', FLEET_FILES, () => {
     });
 
     it('reports values that Fleet keeps retrying, and then their correction', async () => {
-      const { app, trial } = await begin(throughBundle, strategy);
+      const { workspace, app, trial } = await begin(throughBundle, strategy);
       await app.set('hunter2', { broken: true });
       const status = await trial.reaches('Failed/DeployFailed');
       expect(JSON.stringify(status)).not.toContain('hunter2');
       expect(await app.value()).toBe('first');
+      // By then it backs off for seconds. A retry that coincides with the trigger costs a second revision.
+      await eventually(() => workspace.agent.log().split('Reconciler error').length > 11, {
+        timeout: 120_000,
+      });
 
       await trial.deliver('corrected');
     });

@@ -55,8 +55,10 @@ describeUpstream('Flux with CancelHealthCheckOnNewRevision', FLUX_FILES, () => {
     const helm = kind === 'HelmRelease';
     const change = (value) => (helm ? app.set(value, { workload: true }) : app.setKey(value));
     await change('first');
+    // The HelmChart becoming ready can cancel the wait of the first install, with no help from us.
+    const install = { disableWait: true };
     const owner = await (helm
-      ? api.create(flux.helmRelease(app))
+      ? api.create(flux.helmRelease(app, { install }))
       : flux.substitution(app, [deploymentOf(app)], { wait: true }));
     await finishRollout(app, 'first');
     const trial = flux.trial(app, owner, { change });
@@ -64,6 +66,7 @@ describeUpstream('Flux with CancelHealthCheckOnNewRevision', FLUX_FILES, () => {
     await watchNatively(app);
     await finishRollout(app, 'unnoticed');
     await trial.settle();
+    expect(conditionOf(await api.get(owner), 'Ready').status).toBe('True');
 
     const failures = new Set();
     const watch = await api.watch(owner, { namespace: app.namespace }, (_event, object) => {

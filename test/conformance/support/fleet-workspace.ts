@@ -41,6 +41,7 @@ export async function createWorkspace(management: Cluster, { target = management
     name: workspace,
     clusterName,
     clusterNamespace: namespace,
+    agent,
     jobs,
     deployment,
 
