@@ -1,0 +1,93 @@
+// One watch on its way through the fault proxy, and the ways in which it can break.
+import { once } from 'node:events';
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+const NEWLINE = 0x0a;
+
+export function statusOf(code: number) {
+  return { kind: 'Status', apiVersion: 'v1', status: 'Failure', message: `injected fault ${code}`, code };
+}
+
+export class RelayedWatch {
+  /** Resolves when the connection to the client has ended, for whatever reason. */
+  readonly closed: Promise<unknown>;
+  /** How many of the next bytes go into one piece. */
+  pieceSize: (available: number) => number;
+  readonly #upstream: IncomingMessage;
+  readonly #client: ServerResponse;
+  #state: 'flowing' | 'stalled' | 'tearing' | 'ended' = 'flowing';
+  #sending: Promise<unknown> = Promise.resolve();
+
+  constructor(upstream: IncomingMessage, client: ServerResponse, pieceSize: (available: number) => number) {
+    this.#upstream = upstream;
+    this.#client = client;
+    this.pieceSize = pieceSize;
+    this.closed = once(client, 'close').then(() => upstream.destroy());
+  }
+
+  async run() {
+    // Only whole lines are passed on, so that a line of the proxy's own fits between any two.
+    let rest = Buffer.alloc(0);
+    try {
+      for await (const chunk of this.#upstream) {
+        const bytes = Buffer.concat([rest, chunk]);
+        const end = bytes.lastIndexOf(NEWLINE) + 1;
+        rest = bytes.subarray(end);
+        if (end > 0) await (this.#sending = this.#send(bytes.subarray(0, end)));
+      }
+      if (this.#live) this.#client.end();
+    } catch {
+      if (this.#live) this.drop();
+    }
+  }
+
+  /** No fault has been set for it. */
+  get flowing() {
+    return this.#state === 'flowing';
+  }
+
+  drop() {
+    this.#client.destroy();
+  }
+
+  /** Passes on nothing more, not even the stream's end, and keeps the connection open. */
+  stall() {
+    this.#state = 'stalled';
+  }
+
+  /** Ends the stream in the middle of its next line. */
+  tear() {
+    if (this.#live) this.#state = 'tearing';
+  }
+
+  /** Ends the stream as the server does when it no longer has the watch's version. */
+  expire() {
+    this.endWith(JSON.stringify({ type: 'ERROR', object: statusOf(410) }));
+  }
+
+  endWith(line: string) {
+    if (this.#state === 'ended') return;
+    this.#state = 'ended';
+    void this.#sending.then(() => this.#client.end(`${line}\n`));
+  }
+
+  get #live() {
+    return this.#state === 'flowing' || this.#state === 'tearing';
+  }
+
+  async #send(lines: Buffer) {
+    if (this.#state === 'tearing') {
+      this.#state = 'ended';
+      this.#client.end(lines.subarray(0, lines.indexOf(NEWLINE) >> 1));
+    }
+    if (!this.#live) return;
+    for (let start = 0; start < lines.length && !this.#client.destroyed;) {
+      // Without a pause the client would read the pieces as one.
+      if (start > 0) await sleep(1);
+      const end = start + this.pieceSize(lines.length - start);
+      this.#client.write(lines.subarray(start, end));
+      start = end;
+    }
+  }
+}
