@@ -5,6 +5,7 @@ import { messageOf } from '../kube/errors.ts';
 import { expandBooleans } from './config.ts';
 import { addCrdCommand } from './crd.ts';
 import { addGraphCommand } from './graph.ts';
+import { asKubectlReads } from './kubectl-habits.ts';
 import { AS_PLUGIN, printable, PROGRAM } from './output.ts';
 import { addRunCommand } from './run.ts';
 import { addStatusCommand } from './status.ts';
@@ -32,7 +33,9 @@ addCrdCommand(program);
 process.stdout.on('error', () => process.exit());
 
 try {
-  await program.parseAsync(expandBooleans(process.argv));
+  const commands = program.commands.map((command) => command.name());
+  const args = asKubectlReads(expandBooleans(process.argv.slice(2)), commands);
+  await program.parseAsync(args, { from: 'user' });
 } catch (error) {
   process.stderr.write(oneLine(messageOf(error)), () => process.exit(1));
 }

@@ -65,6 +65,11 @@ async function trigger(args: string[], flags: TriggerFlags, command: Command): P
     ...inspector.notes,
     ...(late.length > 0 ? ['The request stays, and is carried out when the controller can.'] : []),
   ];
+  const early = selection.owners().filter(({ record, untracked }) => !record && !untracked);
+  if (early.length > 0)
+    notes.push(
+      `Left out, for want of a record: ${abridged(labelsOf(early))}. Run this again once they have one.`,
+    );
   const progress = new Progress(inspector.caches);
   const rows = current().map((owner) => ({
     ...rowOf(owner, progress),

@@ -5,7 +5,7 @@ import { alsoRedeployed } from './explain-owner.ts';
 import { findingsOn } from './gaps.ts';
 import type { Inspector } from './inspector.ts';
 import { explainMarks } from './marks.ts';
-import { type Followed, labelOf, type Owner, partOf, referencesOf, standingOf } from './owner.ts';
+import { type Followed, type Owner, partOf, referencesOf, standingOf } from './owner.ts';
 import { namespacesWith } from './target.ts';
 
 export type SourceReport = ReturnType<typeof explainSource>;
@@ -80,17 +80,33 @@ function whyNot(owner: Owner, own: Followed[], isIt: (source: Source) => boolean
   if (tracking?.excluded.some(isIt)) {
     return { reason: 'Excluded', message: 'Its gitops-resync.io/exclude annotation leaves this source out.' };
   }
+  return obstacle && obstacle.reason !== 'NoReferences'
+    ? whyUntracked(owner, obstacle)
+    : whyLeftOut(owner, written);
+}
+
+function whyUntracked(owner: Owner, { reason, message }: Explanation): Explanation {
+  const full = [message, ...findingsOn(owner).map((finding) => finding.message)].join(' ');
+  if (!owner.recordHidden) return { reason, message: full };
+  const unknown = standingOf(owner);
+  return {
+    reason: unknown.reason,
+    message: `${unknown.message} By this command's settings it is not: ${full}`,
+  };
+}
+
+/** `written` is whether the owner asks for the source, rather than merely reading it. */
+function whyLeftOut(owner: Owner, written: boolean): Explanation {
+  if (!written)
+    return {
+      reason: 'NotSelected',
+      message: 'It reads this source, but its annotations select only others.',
+    };
   const findings = findingsOn(owner).map(({ message }) => message);
-  if (obstacle && obstacle.reason !== 'NoReferences') {
-    const reason = owner.recordHidden ? standingOf(owner).reason : obstacle.reason;
-    const caveat = owner.recordHidden ? [standingOf(owner).message, "By this command's settings:"] : [];
-    return { reason, message: [...caveat, obstacle.message, ...findings].join(' ') };
-  }
-  if (written) {
-    const message = findings.join(' ') || `The record of ${labelOf(owner.id)} does not have this source.`;
-    return { reason: 'ReferenceRefused', message };
-  }
-  return { reason: 'NotSelected', message: 'It reads this source, but its annotations select only others.' };
+  return {
+    reason: 'ReferenceRefused',
+    message: findings.join(' ') || 'Its record does not have this source.',
+  };
 }
 
 function absenceOf(inspector: Inspector, { kind, namespace, name }: Source): Explanation {

@@ -1,12 +1,14 @@
-import type { Explanation, Source } from '../adapter.ts';
+import type { Description, Explanation, Source } from '../adapter.ts';
 import type { Caches, Site } from '../engine/caches.ts';
 import { type Entry, type OwnerType, resourceKey } from '../engine/catalog.ts';
-import { type OwnerId, ownerKey, parseOwnerKey } from '../engine/record.ts';
+import { type OwnerId, ownerKey, parseOwnerKey, type Status } from '../engine/record.ts';
 import { track, type Tracking } from '../engine/tracking.ts';
 import { intact } from '../engine/view.ts';
 import { messageOf } from '../kube/errors.ts';
 import { LenientView } from './lenient-view.ts';
 import type { Owner } from './owner.ts';
+
+const DOWNSTREAM = 'a downstream cluster';
 
 /** The controller's settings, as far as the command knows them. */
 export interface Rules {
@@ -62,7 +64,7 @@ function surveySite(caches: Caches, site: Site, rules: Rules): Owner[] {
     const id = parseOwnerKey(key);
     const type = site.catalog.ownerType(id);
     if (isGone(type, id)) continue;
-    const elsewhere = record.status.keptDownstream && !site.remote ? 'a downstream cluster' : undefined;
+    const elsewhere = placeOfSources(caches, site, undefined, record.status);
     owners.push({
       id,
       site,
@@ -112,8 +114,6 @@ function judge({ caches, site, type, entry }: Subject, record: Owner['record'], 
   const verdict = first && { ...first, message: [first, ...others].map(({ message }) => message).join(' ') };
 
   const recordHidden = !record && !site.records.store.isSynced(entry.namespace || rules.controllerNamespace);
-  const { cluster, unwatched } = tracking?.description ?? {};
-  const downstream = unwatched ?? (record?.status.keptDownstream && !site.remote);
   const readable = (): Source[] => {
     const eager = { ...entry, annotations: { ...entry.annotations, enabled: 'true' } };
     return tracking ? kind.describe(eager, view).references : [];
@@ -126,10 +126,27 @@ function judge({ caches, site, type, entry }: Subject, record: Owner['record'], 
     record,
     ...(record || recordHidden ? { disputed: verdict } : { untracked: verdict }),
     recordHidden,
-    elsewhere: cluster ? `cluster ${cluster.name}` : downstream ? 'a downstream cluster' : undefined,
+    elsewhere: placeOfSources(caches, site, tracking?.description, record?.status),
     related,
     readable,
   };
+}
+
+/** Undefined for the cluster that the command reads. */
+function placeOfSources(
+  caches: Caches,
+  site: Site,
+  description?: Description,
+  status?: Status,
+): string | undefined {
+  if (description?.cluster) return `cluster ${description.cluster.name}`;
+  if (status?.keptDownstream && !site.remote) return DOWNSTREAM;
+  if (description?.unwatched?.reason !== 'ClusterNotWatched') return undefined;
+  // Our settings may mistake which cluster is the local one. A version that matches shows it.
+  const local = status?.references.some(
+    (stored) => caches.sources.metadata(stored)?.resourceVersion === stored.resourceVersion,
+  );
+  return local ? undefined : DOWNSTREAM;
 }
 
 function whyOff(adapter: string, { switchedOff }: Rules): Explanation | undefined {

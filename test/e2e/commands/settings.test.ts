@@ -1,0 +1,79 @@
+import { describe, expect, test } from 'vitest';
+import { ref } from '../../support/api.ts';
+import { commandsOf } from '../../support/commands.ts';
+import { startCluster } from '../../support/control-plane.ts';
+import { secret } from '../../support/objects.ts';
+import { runProgram } from '../../support/program.ts';
+import { api, cluster } from '../../support/shared-cluster.ts';
+import { helmRelease } from '../../support/stand-ins/flux-objects.ts';
+import { AUTO, DEPLOYMENT, envFrom, workload } from '../../support/workloads.ts';
+
+/** A namespace with a HelmRelease `app`, and a Lease for each of these publications. */
+async function published(...publications: object[]) {
+  const namespace = await cluster.namespace();
+  const annotations = { 'gitops-resync.io/debounce': '\u001b[2Jsoon' };
+  await api.create(helmRelease(namespace, 'app', [{ kind: 'Secret', name: 'db' }], { annotations }));
+  for (const [i, publication] of publications.entries()) {
+    await api.create({
+      ...ref({ apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' }, namespace, `lease-${i}`),
+      metadata: {
+        namespace,
+        name: `lease-${i}`,
+        labels: { 'app.kubernetes.io/name': 'gitops-resync' },
+        annotations: { 'gitops-resync.io/settings': JSON.stringify({ withheld: [], ...publication }) },
+      },
+    });
+  }
+  const flags = ['--controller-namespace', namespace, '--namespaces', namespace];
+  return (...args: string[]) => commandsOf({ namespace, flags })('why', 'helmrelease/app', ...args);
+}
+
+describe.concurrent("a Lease's settings", () => {
+  test('never make a command open a file, and yield to a config file', async () => {
+    const absent = `${cluster.info.folder}/absent`;
+    const values = { optIn: true, plugin: [absent], kubeconfig: absent, fleetManagementKubeconfig: absent };
+    const why = await published({ values, withheld: ['plugin'] });
+    const { code, stdout, stderr } = await why();
+    expect({ code, stdout }).toEqual({ code: 0, stdout: expect.stringContaining('NotOptedIn') });
+    expect(stderr).toContain('The controller also has --plugin');
+    expect(stdout).toContain('" [2Jsoon" is ignored');
+    expect((await why('--config', cluster.writeFile('config', 'debounce: 1s'))).stdout).toContain('NoRecord');
+  });
+
+  test('are not used when there are several, or when they make no sense', async () => {
+    const why = await published({ values: { optIn: true } }, { values: { optIn: 'perhaps' } });
+    expect(await why()).toMatchObject({
+      stdout: expect.stringContaining('NoRecord'),
+      stderr: expect.stringMatching(/several controllers.*lease-0.*lease-1/),
+    });
+    expect(await why('--lease-name', 'lease-1')).toMatchObject({
+      stdout: expect.stringContaining('NoRecord'),
+      stderr: expect.stringMatching(/are not used: bad value "perhaps"/),
+    });
+  });
+
+  test('before the install are not needed: the commands tell what would be tracked', async () => {
+    const bare = await startCluster({ crds: [] });
+    try {
+      const source = await bare.api.apply(secret('default', 'db', { password: 'a' }));
+      await bare.api.create(
+        workload(DEPLOYMENT, 'default', 'web', { reads: [envFrom(source)], annotations: AUTO }),
+      );
+      const cli = (...args: string[]) => runProgram(args, { KUBECONFIG: bare.kubeconfig() });
+      const [why, status, trigger] = await Promise.all([
+        cli('why', 'secret/db', '--workloads'),
+        cli('status'),
+        cli('trigger', 'deployment/web'),
+      ]);
+      expect(why.stdout).toMatch(/A change triggers:\n.*\n +\(all\) +Deployment default\/web +- +NoRecord/);
+      expect(why.stderr).toContain('The Resync CRD is not installed');
+      expect(status).toMatchObject({
+        code: 0,
+        stdout: expect.stringMatching(/--workloads.*\n.*default\/web/),
+      });
+      expect(trigger).toMatchObject({ code: 1, stderr: expect.stringContaining('install the controller') });
+    } finally {
+      await bare.stop();
+    }
+  });
+});
