@@ -23,7 +23,7 @@ async function withBystanders(where: Scene, count: number) {
     others: Object.fromEntries(names.map((name) => [name, bundleReading([])])),
   });
   const deployments = names.map((name) => where.fleet.deployment(name));
-  await Promise.all(deployments.map((deployment) => where.fleet.releases.deployed(deployment)));
+  for (const deployment of deployments) await where.fleet.releases.deployed(deployment);
   const revisions = () =>
     new Set(deployments.map((deployment) => where.fleet.releases.of(deployment).length));
   return { app, revisions };

@@ -37,11 +37,11 @@ describe.concurrent('what is bumped', () => {
     const names = Array.from({ length: 20 }, () => uniqueName('shared'));
     const commit = Object.fromEntries(names.map((name) => [name, bundleReading([source])]));
     const repo = await scene.fleet.gitRepo(uniqueName('repo'), commit);
-    const apps = await Promise.all(
-      names.map((name) => scene.fleetApp(repo, source, scene.fleet.deployment(name)).settled()),
-    );
+    const apps = names.map((name) => scene.fleetApp(repo, source, scene.fleet.deployment(name)));
+    // One wait at a time: twenty that poll together would starve the server.
+    for (const app of apps) await app.settled();
     await apps[0].set('b');
-    await Promise.all(apps.map((app) => app.delivered('b')));
+    for (const app of apps) await app.delivered('b');
     await scene.caughtUp();
     expect(await scene.fleet.bumps(repo)).toBe(1);
     for (const app of apps) expect(app.history).toEqual(['a', 'b']);

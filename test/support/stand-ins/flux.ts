@@ -38,8 +38,11 @@ export async function startFlux(
 ) {
   const tools = {
     api: new Api(cluster.info, 'flux'),
-    /** `start` holds a pass before it reads its sources, and `install` after. */
-    gates: new Gates<'start' | 'install'>(),
+    /**
+     * `start` holds a pass before it reads its sources, and `install` after. `acknowledge` holds a
+     * Kustomization between its Ready and its history.
+     */
+    gates: new Gates<'start' | 'install' | 'acknowledge'>(),
     releases: new Releases(),
   };
   const reconcilers = types.map((type) => {
