@@ -88,7 +88,7 @@ export interface Reference extends Source {
   optional?: boolean;
   /** Followed, but no cause for a trigger at present. */
   passive?: boolean;
-  /** Found among the sources that exist. Once gone for `--delete-grace`, it is dropped with no trigger. */
+  /** Found among its namespace's sources. Once gone for `--delete-grace`, it is dropped with no trigger. */
   discovered?: boolean;
   /** Written by a tenant and checked by no tool: another namespace needs `--allow-cross-namespace`. */
   declared?: boolean;

@@ -19,9 +19,9 @@ export class Pace {
   readonly #histories = new LRUCache<string, History>({ maxSize: MOST_TARGETS, sizeCalculation: () => 1 });
   readonly #locks = new Map<string, Promise<unknown>>();
 
-  /** Takes in a trigger from before this process led. */
-  remember(target: string, triggeredAt: number): void {
-    if (triggeredAt <= (this.#histories.get(target)?.triggeredAt ?? 0)) return;
+  /** Takes in a trigger from before this process led, unless a wrong clock has put it in the future. */
+  remember(target: string, triggeredAt: number, now: number): void {
+    if (triggeredAt > now || triggeredAt <= (this.#histories.get(target)?.triggeredAt ?? 0)) return;
     this.#histories.set(target, { triggeredAt, pressed: false, pressedInARow: 0, retriesInARow: 0 });
   }
 

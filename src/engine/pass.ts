@@ -1,4 +1,4 @@
-import type { Explanation, Kind } from '../adapter.ts';
+import type { Explanation, Kind, Source } from '../adapter.ts';
 import type { Outage } from '../sources/clusters.ts';
 import type { SourceWatch } from '../sources/watch.ts';
 import { AdapterError, askAdapter } from './adapter-error.ts';
@@ -7,10 +7,10 @@ import { type Entry, type OwnerType, resourceKey } from './catalog.ts';
 import type { Context, Memory, Next } from './context.ts';
 import { Ledger } from './ledger.ts';
 import { reconcile } from './reconcile.ts';
-import { type OwnerId, parseOwnerKey, type Status } from './record.ts';
+import { type OwnerId, parseOwnerKey } from './record.ts';
 import { Reporter } from './report.ts';
 import type { Round } from './round.ts';
-import { referenceId, track, type Tracking } from './tracking.ts';
+import { track, type Tracking, vanishedReferences } from './tracking.ts';
 import { CacheView, intact, NotSynced, things } from './view.ts';
 
 const MOST_ROUNDS = 25;
@@ -91,7 +91,8 @@ export class Pass {
       track(owner, kind.describe(intact(owner), this.#view), adapter, this.#context.policy),
     );
     const { cluster, target, unwatched } = tracking.description;
-    this.#keepDiscovered(tracking, ledger.status);
+    const exists = (source: Source) => this.#view.marks(source, cluster) !== undefined;
+    tracking.references.push(...vanishedReferences(owner, tracking, ledger.status.references, exists));
     const tracked = tracking.references.length > 0;
     this.#warn(reporter, tracking.warnings, tracked ? unwatched : undefined);
     if (!tracked) return this.#release(true);
@@ -143,16 +144,6 @@ export class Pass {
     if (remote.outage) return remote.outage;
     if (!remote.watch?.synced) throw new NotSynced();
     return remote.watch;
-  }
-
-  /** A reference that was found by listing cannot be found while its source is being replaced. */
-  #keepDiscovered(tracking: Tracking, status: Status): void {
-    if (tracking.untracked && tracking.untracked.reason !== 'NoReferences') return;
-    for (const stored of status.references) {
-      if (!stored.discovered || this.#view.marks(stored, tracking.description.cluster)) continue;
-      if (tracking.references.some((reference) => referenceId(reference) === referenceId(stored))) continue;
-      tracking.references.push({ ...stored, optional: true });
-    }
   }
 
   #warn(reporter: Reporter, warnings: string[], unwatched: Explanation | undefined): void {

@@ -63,6 +63,23 @@ export function track(
   return tracking;
 }
 
+/** The discovered references in a record whose sources are gone, and may be about to be replaced. */
+export function vanishedReferences(
+  owner: Resource,
+  { untracked, references, description }: Tracking,
+  recorded: TrackedReference[],
+  exists: (source: Source) => boolean,
+): TrackedReference[] {
+  if (untracked && untracked.reason !== 'NoReferences') return [];
+  // Whoever can edit the record must not be able to make us look into another namespace.
+  const namespace = description.namespace ?? owner.namespace;
+  return recorded
+    .filter((stored) => stored.namespace === namespace && isValid(stored))
+    .filter((stored) => stored.discovered && !exists(stored))
+    .filter((stored) => !references.some((reference) => referenceId(reference) === referenceId(stored)))
+    .map((stored) => ({ ...stored, optional: true }));
+}
+
 function whyNotWanted(owner: Resource, { optIn }: Description, settings: Settings, optInEverywhere: boolean) {
   if (owner.deleting) return { reason: 'Deleting', message: 'It is being deleted.' };
   if (settings.enabled === false) {

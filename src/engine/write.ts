@@ -45,7 +45,7 @@ function awaitTurn(round: Round, request: StoredRequest, step: Write): Promise<N
     return pending('Debouncing', 'further changes', now + GATHERING_POLL);
   }
   const { lastTriggerAt } = ledger.status;
-  if (lastTriggerAt) context.pace.remember(target, Date.parse(lastTriggerAt));
+  if (lastTriggerAt) context.pace.remember(target, Date.parse(lastTriggerAt), now);
   const interval = Math.max(context.policy.minInterval, tracking.settings.minInterval ?? 0);
   const opensAt = context.pace.ask(target, interval, Boolean(step.retrying), now);
   if (now < opensAt) return pending('MinInterval', 'the interval since the last trigger to pass', opensAt);

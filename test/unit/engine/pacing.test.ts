@@ -34,9 +34,15 @@ describe('the interval', () => {
     expect(gaps(new Pace(), 5, true)).toMatchObject({ gaps: [0, 20, 40, 80, 160], flappingAt: [] });
   });
 
+  it('does not count from a recorded time that lies in the future', () => {
+    const pace = new Pace();
+    pace.remember('repo', 86_400_000, 2000);
+    expect(pace.ask('repo', 10_000, false, 2000)).toBe(2000);
+  });
+
   it('outlasts a restart, and belongs to one target', () => {
     const pace = new Pace();
-    pace.remember('repo', 1000);
+    pace.remember('repo', 1000, 2000);
     expect([pace.ask('repo', 10_000, false, 2000), pace.ask('other', 10_000, false, 2000)]).toEqual([
       11_000, 2000,
     ]);
