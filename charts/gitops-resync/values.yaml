@@ -115,7 +115,8 @@ rbac:
   # Granted cluster-wide, also when `namespaces` is set.
   extraClusterRules: []
 
-# See docs/performance.md for the measurements. A CPU limit would delay renewals of the Lease.
+# The request covers a few thousand owners, and the limit the largest benchmark in docs/performance.md twice over.
+# A CPU limit would delay renewals of the Lease.
 resources:
   requests:
     cpu: 50m

@@ -20,4 +20,4 @@ metadata:
 spec:
   repo: GIT_URL
   branch: main
-  paths: [examples/install/fleet-bundle]
+  paths: [charts/gitops-resync]

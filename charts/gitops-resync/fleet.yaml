@@ -1,6 +1,6 @@
+# For examples/install/fleet.yaml. It is here because a Bundle holds only what is below its fleet.yaml.
 defaultNamespace: gitops-resync
 helm:
   releaseName: gitops-resync
-  chart: ../../../charts/gitops-resync
   valuesFrom:
     - configMapKeyRef: { namespace: fleet-local, name: gitops-resync-values, key: values.yaml }
