@@ -72,11 +72,12 @@ function bump(
   // The deployed number is the higher one if someone has raised it on the Bundle by hand.
   const number = Math.max(top.state.number, deployed) + 1;
   const others = bystanders === 1 ? '1 Bundle that does' : `${bystanders} Bundles that do`;
+  const reach = bystanders > 0 ? `, which also redeploys ${others} not read the source` : '';
   return {
     action: 'write',
     target: top,
     patch: { spec: { forceSyncGeneration: number } },
-    summary: `Raised forceSyncGeneration of ${nameOf(top)} to ${number}${repo ? `, which also redeploys ${others} not read the source` : ''}`,
+    summary: `Raised forceSyncGeneration of ${nameOf(top)} to ${number}${reach}`,
     memo: { ...request.memo, id, release, bumped: true },
     retrying,
   };

@@ -2,7 +2,9 @@ import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { ref } from '../support/api.ts';
 import { startCluster } from '../support/control-plane.ts';
 import { eventually } from '../support/eventually.ts';
+import { SECRET } from '../support/objects.ts';
 import { resyncCrd } from '../support/program.ts';
+import { recordIn } from '../support/records.ts';
 import { conditionOf, FLUX_FILES, REQUESTED_AT, startFlux, watchNatively } from './support/flux.ts';
 import { describeUpstream, upstreamCrds } from './support/upstream.ts';
 
@@ -106,5 +108,29 @@ describeUpstream('Flux with CancelHealthCheckOnNewRevision', FLUX_FILES, () => {
       await trial.rotate(value, { cause, outcome });
     }
     expect([...failures]).toEqual([]);
+  });
+
+  it('adds no rollout when one run changes a Secret and the template that reads it', async () => {
+    const app = await flux.app();
+    await app.setKey('first');
+    const password = { ...ref(SECRET, app.namespace, 'password'), stringData: { password: '${value}' } };
+    const deployment = deploymentOf(app);
+    deployment.metadata.annotations = { 'gitops-resync.io/enabled': 'true' };
+    deployment.spec.template.spec.containers[0].envFrom = [{ secretRef: { name: 'password' } }];
+    const trial = flux.trial(app, await flux.substitution(app, [password, deployment]));
+    await finishRollout(app, 'first');
+    await trial.showStale();
+    await trial.install(cluster, { namespaces: [app.namespace], flags: ['--workloads', '--debounce=10s'] });
+    await recordIn(api, deployment, 'Current/Baselined');
+    const patches = () => trial.controller.writes({ resource: 'deployments' });
+
+    await trial.rotate('second', { outcome: 'Applied' });
+    await finishRollout(app, 'second');
+    await recordIn(api, deployment, 'Current/Deployed');
+    expect(patches()).toEqual([]);
+
+    // It is followed all the same: a change to the Secret alone rolls it.
+    await api.patch(password, { stringData: { password: 'by hand' } });
+    await eventually(() => expect(patches()).toHaveLength(1));
   });
 });
