@@ -115,7 +115,7 @@ rbac:
   # Granted cluster-wide, also when `namespaces` is set.
   extraClusterRules: []
 
-# The request covers a few thousand owners, and the limit the largest benchmark in docs/performance.md twice over.
+# By the figures in docs/performance.md, the request covers 2,000 owners, and the limit 20,000 with room to spare.
 # A CPU limit would delay renewals of the Lease.
 resources:
   requests:

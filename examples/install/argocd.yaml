@@ -5,6 +5,7 @@ metadata:
   name: gitops-resync
   namespace: argocd
 spec:
+  # It must allow cluster-scoped resources, as the stock default project does.
   project: default
   source:
     repoURL: GIT_URL

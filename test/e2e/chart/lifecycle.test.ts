@@ -99,6 +99,10 @@ describe.skipIf(lacks('helm'))('a release', () => {
     expect((await release.pod()).metadata.annotations).not.toEqual(before.metadata.annotations);
   });
 
+  test('renders no field that the server drops, which Argo CD would show as drift for ever', async () => {
+    for (const object of await release.objects()) expect(await cluster.api.get(object)).toMatchObject(object);
+  });
+
   test('keeps the CRD and the key on uninstall, so that a reinstall delivers what changed', async () => {
     const { data } = await cluster.api.get(key());
     await release.helm(['uninstall', release.name]);

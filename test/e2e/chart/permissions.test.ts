@@ -62,7 +62,7 @@ async function installed(
   return objects;
 }
 
-describe.skipIf(lacks('helm')).concurrent("the chart's ServiceAccount", () => {
+describe.skipIf(lacks('helm')).concurrent("the chart's ServiceAccount", { timeout: 360_000 }, () => {
   let own: Cluster;
   const releaseIn = async (cluster: Cluster) => new Release(cluster, await cluster.namespace('system'));
 

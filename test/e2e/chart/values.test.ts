@@ -62,7 +62,11 @@ describe.skipIf(lacks('helm')).concurrent('the chart', () => {
     expect(parse(chartFile('Chart.yaml'))).toMatchObject({ version, appVersion: version });
     const [crd] = ofKind(await render(), 'CustomResourceDefinition');
     const fix = 'run: gitops-resync crd > charts/gitops-resync/files/crd.yaml';
-    expect({ ...crd, metadata: { name: crd.metadata.name } }, fix).toEqual(await resyncCrd());
+    const printed = await resyncCrd();
+    expect(parse(chartFile('files/crd.yaml')), fix).toEqual(printed);
+    for (const column of printed.spec.versions.flatMap((each) => each.additionalPrinterColumns))
+      column.priority ||= undefined;
+    expect({ ...crd, metadata: { name: crd.metadata.name } }).toEqual(printed);
   });
 
   test("has the program's defaults, but for those of a pod", async () => {
