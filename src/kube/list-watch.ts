@@ -24,6 +24,8 @@ const WATCH_SECONDS = 60;
 const IDLE_LIMIT = 75_000;
 const LONGEST_RETRY = 5000;
 const SHORTEST_HEALTHY_WATCH = 1000;
+/** This many watches in a row that end at once, with no event, are no longer bad luck. */
+const FRUITLESS_WATCHES = 3;
 
 /** Mirrors one collection into a sink until it is aborted, or until the server no longer serves it. */
 export class ListWatch {
@@ -32,6 +34,7 @@ export class ListWatch {
   readonly #signal: AbortSignal;
   #version: string | undefined;
   #open = false;
+  #fruitless = 0;
 
   constructor(collection: Collection, sink: Sink, signal: AbortSignal) {
     this.#collection = collection;
@@ -45,8 +48,16 @@ export class ListWatch {
       const error = await this.#attempt();
       if (hasCode(error, 404)) return;
       failures = this.#open && performance.now() - started > SHORTEST_HEALTHY_WATCH ? 0 : failures + 1;
+      if (this.#open) this.#judge(error);
       if (failures > 0 || error) await pause(backoff(failures, LONGEST_RETRY, error), this.#signal);
     }
+  }
+
+  /** The server can accept a watch and then fail on its first event, as when a conversion webhook is down. */
+  #judge(error: unknown): void {
+    if (this.#fruitless === 0 || this.#fruitless % FRUITLESS_WATCHES > 0 || this.#signal.aborted) return;
+    this.#version = undefined;
+    this.#sink.failed(error ?? new Error('the server ends each watch at once'));
   }
 
   async #attempt(): Promise<unknown> {
@@ -77,11 +88,21 @@ export class ListWatch {
     const accept = metadataOnly ? METADATA : undefined;
     const stream = await client.watch(path, { query, accept, signal: this.#signal }, IDLE_LIMIT);
     this.#open = true;
-    this.#sink.connected();
+    if (this.#fruitless++ < FRUITLESS_WATCHES) this.#sink.connected();
+    const proof = setTimeout(() => this.#proved(), SHORTEST_HEALTHY_WATCH);
     const lines = new LineSplitter(MAX_OBJECT_BYTES);
-    for await (const chunk of stream) {
-      for (const line of lines.push(chunk as Buffer)) this.#handle(parseJson(line) as WatchEvent);
+    try {
+      for await (const chunk of stream) {
+        for (const line of lines.push(chunk as Buffer)) this.#handle(parseJson(line) as WatchEvent);
+      }
+    } finally {
+      clearTimeout(proof);
     }
+  }
+
+  #proved(): void {
+    if (this.#fruitless > FRUITLESS_WATCHES) this.#sink.connected();
+    this.#fruitless = 0;
   }
 
   #handle(event: WatchEvent): void {
@@ -89,5 +110,6 @@ export class ListWatch {
     if (event.type === 'DELETED') this.#sink.deleted(event.object);
     else if (event.type !== 'BOOKMARK') this.#sink.changed(event.object);
     this.#version = event.object.metadata.resourceVersion;
+    this.#proved();
   }
 }

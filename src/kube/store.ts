@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import type { Logger } from 'pino';
 import type { KubeObject } from '../adapter.ts';
 import { type Api, pathOf } from './api.ts';
-import { pause } from './backoff.ts';
+import { backoff, pause } from './backoff.ts';
 import type { Client } from './client.ts';
 import { hasCode, messageOf } from './errors.ts';
 import { ListWatch, type Sink } from './list-watch.ts';
@@ -102,18 +102,20 @@ export class Store<T extends Versioned> {
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    while (!signal.aborted) {
+    for (let failures = 0; !signal.aborted;) {
       try {
         const api = await this.#options.locate();
         this.#prepare(api);
         if (api) await this.#follow(api, signal);
         else await this.#empty();
+        failures = 0;
+        await pause(api ? DISCOVERY_INTERVAL / 5 : DISCOVERY_INTERVAL, signal);
       } catch (error) {
         if (signal.aborted) return;
         if (this.#partitions.size === 0) this.#prepare(undefined);
         for (const partition of this.#partitions.values()) this.#fail(partition, error);
+        await pause(backoff(++failures, DISCOVERY_INTERVAL, error), signal);
       }
-      await pause(this.#api ? DISCOVERY_INTERVAL / 5 : DISCOVERY_INTERVAL, signal);
     }
   }
 

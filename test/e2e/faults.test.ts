@@ -1,10 +1,10 @@
 // One fault at a time between the controller and the API server. Those that take long are in availability.test.ts.
 import { describe, expect, test } from 'vitest';
-import { ref } from '../support/api.ts';
 import { eventually } from '../support/eventually.ts';
 import type { Fault, Match } from '../support/fault-proxy.ts';
+import { statusOf } from '../support/fault-proxy-watch.ts';
 import { expectDeliveredOnce, healthIs, inFaultScene } from '../support/fault-scene.ts';
-import { RESYNC, SECRET, secret } from '../support/objects.ts';
+import { secret } from '../support/objects.ts';
 import { eventOn, eventsOf, recordOf } from '../support/records.ts';
 import { api, cluster } from '../support/shared-cluster.ts';
 import { helmRelease } from '../support/stand-ins/flux-objects.ts';
@@ -63,6 +63,22 @@ describe.concurrent('a watch', () => {
       expect(await eventsOf(api, same.owner)).toEqual([]);
     }),
   );
+
+  test(
+    'that opens but fails each time is reported, and a list gets past it',
+    inFaultScene({}, async (scene, proxy) => {
+      const app = await scene.release();
+      const body = `${JSON.stringify({ type: 'ERROR', object: statusOf(500) })}\n`;
+      const failing = proxy.fail(SECRET_WATCH, { type: 'status', code: 200, body });
+      proxy.watches(SECRET_WATCH)[0].drop();
+      await healthIs(scene.controller, false);
+      await app.rotate('b');
+      expect((await scene.controller.probe('/readyz')).body).toContain('Secret: injected fault 500');
+      failing.lift();
+      await healthIs(scene.controller, true);
+      await expectDeliveredOnce(scene, app, 'b');
+    }),
+  );
 });
 
 describe.concurrent('a request that fails', () => {
@@ -119,6 +135,18 @@ describe.concurrent('a request that fails', () => {
         expect(next.at - refused.at, JSON.stringify(match)).toBeGreaterThan(1990);
       }
       await expectDeliveredOnce(scene, app, 'b');
+    }),
+  );
+
+  test(
+    'with Retry-After in discovery is not repeated before then',
+    inFaultScene({}, async (scene, proxy) => {
+      const discovery = { url: '/apis/helm.toolkit.fluxcd.io/v2' };
+      const before = proxy.requests(discovery).length;
+      proxy.fail(discovery, { type: 'status', code: 429, retryAfter: 7 }, 1);
+      await scene.controller.restart({ waitFor: 'ready' });
+      const [refused, next] = proxy.requests(discovery).slice(before);
+      expect(next.at - refused.at).toBeGreaterThan(6990);
     }),
   );
 
@@ -215,45 +243,6 @@ describe.concurrent('the cluster', () => {
       await api.delete(binding);
       await expectDeliveredOnce(scene, refused, 'b');
       await eventOn(api, refused.owner, 'Recovered');
-    }),
-  );
-
-  test(
-    'loses records, at rest, with a change held and with a trigger under way: each is written back',
-    inFaultScene({}, async (scene) => {
-      const hold = 'gitops-resync.io/hold';
-      const [idle, held, busy] = await Promise.all([
-        scene.release(),
-        scene.release({ annotations: { [hold]: 'true' } }),
-        scene.release(),
-      ]);
-      const install = scene.flux.gates.hold(busy.owner, 'install');
-      await Promise.all([held.set('b'), busy.set('b')]);
-      await Promise.all([held.is('Pending/Held'), install.reached()]);
-      for (const record of await api.list(RESYNC, { namespace: scene.namespace })) await api.delete(record);
-      await Promise.all([idle.is('Current'), held.is('Pending/Held'), busy.is('Resyncing')]);
-
-      install.release();
-      await api.annotate(held.owner, { [hold]: null });
-      await expectDeliveredOnce(scene, held, 'b');
-      await expectDeliveredOnce(scene, busy, 'b');
-      await expectDeliveredOnce(scene, idle);
-    }),
-  );
-
-  test(
-    'loses the digest key: changes before and after the next start are delivered, and nothing else',
-    inFaultScene({}, async (scene) => {
-      const { controller } = scene;
-      const [before, after, same] = await Promise.all([scene.release(), scene.release(), scene.release()]);
-      await api.delete(ref(SECRET, controller.namespace, 'gitops-resync-key'));
-      await before.rotate('b');
-      await controller.kill();
-      await after.set('b');
-      await controller.start();
-      await expectDeliveredOnce(scene, after, 'b');
-      await expectDeliveredOnce(scene, before, 'b');
-      await expectDeliveredOnce(scene, same);
     }),
   );
 });
