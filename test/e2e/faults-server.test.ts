@@ -1,0 +1,154 @@
+// Faults that need an API server of their own.
+import PQueue from 'p-queue';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { MEMORY_PROBE, sampleMemory } from '../soak/memory.ts';
+import type { Manifest } from '../support/api.ts';
+import { App, valuesOf } from '../support/app.ts';
+import { uniqueName } from '../support/cluster.ts';
+import { type PrivateCluster, startCluster } from '../support/control-plane.ts';
+import { type Controller, startController } from '../support/controller.ts';
+import { installCrds, toolCrds } from '../support/crds.ts';
+import { eventually } from '../support/eventually.ts';
+import { type FaultProxy, startFaultProxy } from '../support/fault-proxy.ts';
+import { FLUX_ONLY, healthIs } from '../support/fault-scene.ts';
+import { configMap, secret } from '../support/objects.ts';
+import { resyncCrd } from '../support/program.ts';
+import { recordOf } from '../support/records.ts';
+import { entryFor, helmRelease } from '../support/stand-ins/flux-objects.ts';
+import { type Flux, startFlux } from '../support/stand-ins/flux.ts';
+
+const HOLD = 'gitops-resync.io/hold';
+const BULK_BYTES = 200e6;
+/** Two in three are Secrets. The same bytes in 9,000 objects take several times as long to create. */
+const BULK_OBJECTS = Number(process.env.BULK_OBJECTS ?? 900);
+
+let cluster: PrivateCluster;
+let flux: Flux;
+let proxy: FaultProxy;
+let controller: Controller;
+let crds: { resync: Manifest; helmRelease: Manifest };
+
+beforeAll(async () => {
+  const fluxCrds = toolCrds().filter(({ spec }) => spec.group.endsWith('fluxcd.io'));
+  crds = {
+    resync: await resyncCrd(),
+    helmRelease: fluxCrds.find(({ spec }) => spec.names.kind === 'HelmRelease')!,
+  };
+  cluster = await startCluster({ crds: [...fluxCrds, crds.resync] });
+  [flux, proxy] = await Promise.all([startFlux(cluster, {}), startFaultProxy(cluster)]);
+  const user = { ...(await cluster.createUser()), server: proxy.server };
+  controller = await startController(cluster, { user, flags: FLUX_ONLY, nodeFlags: MEMORY_PROBE });
+});
+
+afterAll(async () => {
+  flux.stop();
+  await Promise.all([controller.kill(), proxy.stop()]);
+});
+
+async function release(annotations?: Record<string, string>) {
+  const source = await cluster.api.apply(secret('default', uniqueName('values'), valuesOf('a')));
+  const manifest = helmRelease('default', uniqueName('app'), [entryFor(source)], { annotations });
+  await cluster.api.create(manifest);
+  return new App({ controller, releases: flux.releases, owner: manifest, source }).settled();
+}
+
+async function removeCrd(crd: Manifest) {
+  await cluster.api.delete(crd);
+  await controller.logged(
+    ({ msg, kind }) => msg === 'kind is no longer served' && kind === crd.spec.names.kind,
+  );
+}
+
+/** A later change has then been through the same watch and queue. */
+async function expectTriggers(apps: App[], counts: number[]) {
+  await (await release()).rotate('b');
+  expect(apps.map(({ triggers }) => triggers.length)).toEqual(counts);
+}
+
+test('a restart of the API server loses no change and repeats no trigger', async () => {
+  const [busy, unseen, same] = await Promise.all([release(), release(), release()]);
+  const install = flux.gates.hold(busy.owner, 'install');
+  await busy.set('b');
+  await install.reached();
+  await eventually(() => busy.triggers.length === 1);
+  proxy.watches({ resource: 'secrets' })[0].stall();
+  await unseen.set('b');
+  await cluster.stopApiServer();
+  for (const watch of proxy.watches()) watch.drop();
+  await healthIs(controller, false);
+
+  await cluster.startApiServer();
+  await healthIs(controller, true);
+  install.release();
+  await Promise.all([busy.delivered('b'), unseen.delivered('b')]);
+  await expectTriggers([busy, unseen, same], [1, 1, 0]);
+});
+
+test("an owner's CRD is removed and reinstalled: the new owner is tracked from a new baseline", async () => {
+  const app = await release();
+  await removeCrd(crds.helmRelease);
+  await healthIs(controller, true);
+  await app.set('b');
+  await installCrds(cluster.api, [crds.helmRelease]);
+  const { metadata } = await cluster.api.create(app.owner);
+  await eventually(async () => (await recordOf(cluster.api, app.owner))?.status.ownerUID === metadata.uid);
+  await app.delivered('b', 'Current/Baselined');
+  await app.running();
+  await app.rotate('c');
+  await expectTriggers([app], [1]);
+});
+
+test('the Resync CRD is removed and reinstalled: the records return, with every change', async () => {
+  const [held, meanwhile, same] = await Promise.all([release({ [HOLD]: 'true' }), release(), release()]);
+  await held.set('b');
+  await held.is('Pending/Held');
+  await removeCrd(crds.resync);
+  await eventually(async () =>
+    expect((await controller.probe('/readyz')).body).toContain('CRD has been removed'),
+  );
+  await meanwhile.set('b');
+  await installCrds(cluster.api, [crds.resync]);
+  await cluster.api.annotate(held.owner, { [HOLD]: null });
+  await Promise.all([held.delivered('b'), meanwhile.delivered('b'), same.is('Current')]);
+  await expectTriggers([held, meanwhile, same], [1, 1, 0]);
+});
+
+test('memory does not follow 200 MB of unreferenced sources, in a watch, a relist or a start', async () => {
+  const apps = await Promise.all(Array.from({ length: 15 }, () => release()));
+  const before = await sampleMemory(controller);
+  const payload = 'x'.repeat(BULK_BYTES / BULK_OBJECTS);
+  const writers = new PQueue({ concurrency: 4 });
+  await writers.addAll(
+    Array.from({ length: BULK_OBJECTS }, (_, n) => async () => {
+      const source = (n % 3 ? secret : configMap)('default', `bulk-${n}`, { payload });
+      // Where kubectl apply puts a copy, which a watch of metadata does bring.
+      if (n % 10 === 0)
+        source.metadata.annotations = { 'kubectl.kubernetes.io/last-applied-configuration': payload };
+      await cluster.api.create(source);
+    }),
+  );
+  await apps[0].rotate('b');
+
+  const since = Date.now();
+  for (const watch of proxy.watches()) watch.expire();
+  const listedAgain = (resource: string) =>
+    proxy.requests(
+      (request) => request.verb === 'watch' && request.resource === resource && request.at >= since,
+    );
+  await eventually(() => listedAgain('secrets').length > 0 && listedAgain('configmaps').length > 0);
+  await apps[1].rotate('b');
+  const afterRelist = await sampleMemory(controller);
+  await controller.restart();
+  await apps[2].rotate('b');
+  const afterStart = await sampleMemory(controller);
+
+  const megabytes = [before, afterRelist, afterStart].map(({ peak }) => Math.round(peak / 1e6));
+  console.info(
+    `Peak resident MB without the sources, after a relist, after a start: ${megabytes.join(', ')}`,
+  );
+  for (const { peak, live } of [afterRelist, afterStart]) {
+    expect(peak - before.peak).toBeLessThan(BULK_BYTES / 4);
+    expect(live - before.live).toBeLessThan(BULK_BYTES / 40);
+  }
+  expect(proxy.requests(({ name }) => name?.startsWith('bulk-') ?? false)).toEqual([]);
+}, 600_000);

@@ -1,0 +1,73 @@
+// The soak's checker on short, made-up histories: it must be neither blind nor stricter than the promises.
+import { expect, test } from 'vitest';
+import { type Fact, idOf, signal } from '../soak/history.ts';
+import { judge } from '../soak/verdict.ts';
+import { ref } from '../support/api.ts';
+import type { AuditedRequest } from '../support/audit.ts';
+import { ANSWER_LOST } from '../support/fault-proxy.ts';
+import { SECRET } from '../support/objects.ts';
+
+const source = ref(SECRET, 'ns', 'values');
+const object = ref({ apiVersion: 'example.test/v1', kind: 'App' }, 'ns', 'app');
+const trigger = signal(object, 'request', () => undefined);
+
+/**
+ * A lower-case letter writes the source with that value. T is a trigger, R a record at rest and L a new
+ * leader. The audit log alone has N (a write that changes nothing), A (one whose answer is lost) and G (a list).
+ */
+function countsFor(adapter: string, story: string) {
+  const facts: Fact[] = [];
+  const requests: AuditedRequest[] = [];
+  let latest = 0;
+  for (const [at, step] of [...`aR${story}`].entries()) {
+    const when = { version: at, at };
+    const patch = { user: '', verb: 'patch', uri: '', code: 200, at, resource: 'apps', ...object.metadata };
+    if ('TNA'.includes(step)) requests.push({ ...patch, uri: step === 'A' ? ANSWER_LOST : '' });
+    if (step === 'G') requests.push({ ...patch, verb: 'list' });
+    if ('TA'.includes(step)) facts.push({ ...when, type: 'signal', id: trigger.id, value: at });
+    if (step === 'L') facts.push({ ...when, type: 'term' });
+    if (step === 'R')
+      facts.push({ ...when, type: 'rest', id: idOf(object), uid: '1', versions: { [idOf(source)]: latest } });
+    if (/[a-z]/.test(step)) {
+      facts.push({ ...when, type: 'source', id: idOf(source), data: { key: step } });
+      latest = at;
+    }
+  }
+  const verdict = judge(
+    [{ object, adapter, reads: [{ source, key: 'key' }], trigger }],
+    facts.reverse(),
+    requests,
+  );
+  const found = Object.entries(verdict).filter(([, lines]) => Array.isArray(lines) && lines.length > 0);
+  return Object.fromEntries(found.map(([name, lines]) => [name, lines.length]));
+}
+
+test.each([
+  ['one change, one trigger', 'bTR', {}],
+  ['a burst that is joined', 'bcdTR', {}],
+  ['a change after the trigger, with its own', 'bTcTR', {}],
+  ['a change undone before the trigger', 'baR', {}],
+  ['a change that the record passes over', 'bR', { lost: 1 }],
+  ['a loss that a later change would hide', 'bRcTR', { lost: 1 }],
+  ['a change after the last trigger', 'bTcR', { lost: 1 }],
+  ['a change undone after the trigger', 'bTaR', { lost: 1 }],
+  ['a change that is never taken up', 'b', { lost: 1 }],
+  ['a record that never comes to rest', 'bT', { unsettled: 1 }],
+  ['a trigger out of the blue', 'T', { needless: 1 }],
+  ['a trigger for an identical write', 'aTR', { needless: 1 }],
+  ['a trigger on the credit of an earlier burst', 'bcTRT', { needless: 1 }],
+  ['two triggers for one change', 'bTTR', { repeated: 1 }],
+  ['two triggers, with a crash between them', 'bTLTR', { repeated: 1 }],
+  ['the same token twice', 'bTNR', { repeated: 1 }],
+])('%s', (_, story, counts) => expect(countsFor('flux', story)).toEqual(counts));
+
+test.each([
+  ['after a crash', 'bTLTR', { repeatedRefreshes: 1 }],
+  ['after a lost answer', 'bATR', { repeatedRefreshes: 1 }],
+  ['after a gap in the watch', 'bTGTR', { repeatedRefreshes: 1 }],
+  ['for no reason', 'bTTR', { repeated: 1 }],
+  ['after a crash that came before the change', 'LbTTR', { repeated: 1 }],
+  ['twice after one crash', 'bTLTTR', { repeatedRefreshes: 1, repeated: 1 }],
+])('an Argo CD refresh that is repeated %s', (_, story, counts) =>
+  expect(countsFor('argocd', story)).toEqual(counts),
+);
