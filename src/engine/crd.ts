@@ -7,12 +7,7 @@ const open = (description: string) => ({
   description,
   'x-kubernetes-preserve-unknown-fields': true,
 });
-const column = (name: string, jsonPath: string, type = 'string', priority = 0) => ({
-  name,
-  type,
-  jsonPath,
-  priority,
-});
+const column = (name: string, jsonPath: string, type = 'string') => ({ name, type, jsonPath });
 
 const spec = {
   type: 'object',
@@ -65,7 +60,7 @@ export const CRD = {
           column('Reason', '.status.reason'),
           column('Source', '.status.lastChange.source'),
           column('Changed', '.status.lastChange.at', 'date'),
-          column('Message', '.status.message', 'string', 1),
+          { ...column('Message', '.status.message'), priority: 1 },
         ],
         schema: {
           openAPIV3Schema: {

@@ -18,27 +18,21 @@ spec:
         - name: Kind
           type: string
           jsonPath: .spec.owner.kind
-          priority: 0
         - name: Owner
           type: string
           jsonPath: .spec.owner.name
-          priority: 0
         - name: Phase
           type: string
           jsonPath: .status.phase
-          priority: 0
         - name: Reason
           type: string
           jsonPath: .status.reason
-          priority: 0
         - name: Source
           type: string
           jsonPath: .status.lastChange.source
-          priority: 0
         - name: Changed
           type: date
           jsonPath: .status.lastChange.at
-          priority: 0
         - name: Message
           type: string
           jsonPath: .status.message

@@ -1,12 +1,6 @@
 {{- /* A template, because Helm never upgrades what is in crds/. files/crd.yaml is `gitops-resync crd`. */}}
 {{- if .Values.crds.install }}
 {{- $crd := .Files.Get "files/crd.yaml" | fromYaml }}
-{{- /* The server drops a priority of 0, and Argo CD would show that as drift. */}}
-{{- range $crd.spec.versions }}
-  {{- range .additionalPrinterColumns }}
-    {{- if not .priority }}{{ $_ := unset . "priority" }}{{ end }}
-  {{- end }}
-{{- end }}
 apiVersion: {{ $crd.apiVersion }}
 kind: {{ $crd.kind }}
 metadata:

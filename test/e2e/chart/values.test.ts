@@ -64,8 +64,6 @@ describe.skipIf(lacks('helm')).concurrent('the chart', () => {
     const fix = 'run: gitops-resync crd > charts/gitops-resync/files/crd.yaml';
     const printed = await resyncCrd();
     expect(parse(chartFile('files/crd.yaml')), fix).toEqual(printed);
-    for (const column of printed.spec.versions.flatMap((each) => each.additionalPrinterColumns))
-      column.priority ||= undefined;
     expect({ ...crd, metadata: { name: crd.metadata.name } }).toEqual(printed);
   });
 
