@@ -122,12 +122,6 @@ export class Engine implements CacheListener {
     if (!owner) return;
     const key = ownerKey(owner);
     const memory = this.context.memories.get(key);
-    if (!after && before?.status && memory && !memory.unwatched) {
-      // Deleted under us: what it knew is written back, so that no change falls between two baselines.
-      const { draft } = memory;
-      const status = draft?.basedOn === before.resourceVersion ? draft.status : before.status;
-      memory.draft = { status, basedOn: undefined };
-    }
     // Our own writes must not cut a back-off short.
     const ours = after && (memory?.saving || before?.resourceVersion === after.resourceVersion);
     if (!ours || before?.trigger !== after.trigger) this.#queue.add(key, 'routine');

@@ -34,11 +34,12 @@ export class Ledger {
     this.#reporter = reporter;
     this.#record = site.records.get(id);
     const { draft } = memory;
-    const known =
-      draft && draft.basedOn === this.#record?.resourceVersion ? draft.status : this.#record?.status;
+    // Without a record, whatever is known is written back, so that no change falls between two baselines.
+    const drafted = draft && (!this.#record || draft.basedOn === this.#record.resourceVersion);
+    const known = drafted ? draft.status : (this.#record?.status ?? site.records.lastKnown(id));
     const fresh: Status = { phase: 'Current', ...BASELINED, ownerUID: owner.uid, references: [] };
-    this.#status = known?.ownerUID === owner.uid ? known : fresh;
-    if (site.remote && !this.#status.keptDownstream) this.#status = { ...this.#status, keptDownstream: true };
+    const status = known?.ownerUID === owner.uid ? known : fresh;
+    this.#status = { ...status, keptDownstream: site.remote || undefined };
   }
 
   get status(): Status {

@@ -168,6 +168,7 @@ export class Pass {
 
   #forget(keepWarnings = false): undefined {
     const { warned, unwatched } = this.#memory;
+    this.#site.records.forget(this.#id);
     this.#useCluster(undefined);
     if (keepWarnings && warned) this.#context.memories.set(this.#key, { warned, unwatched });
     else this.#context.memories.delete(this.#key);

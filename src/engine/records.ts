@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import type { Condition, KubeObject, Resource } from '../adapter.ts';
 import { groupOf, pathOf } from '../kube/api.ts';
@@ -43,11 +44,15 @@ export interface RecordsOptions {
   onHealth(): void;
 }
 
+/** Most deleted records went with their owners, and on a standby nothing else would forget them. */
+const DELETED = { maxSize: 50_000, sizeCalculation: () => 1, ttl: 3_600_000, ttlAutopurge: true };
+
 /** Reads and writes the records of one cluster. In a dry run, writes stay in memory. */
 export class Records {
   readonly store: Store<StoredRecord>;
   readonly #options: RecordsOptions;
   readonly #unwritten = new Map<string, StoredRecord | undefined>();
+  readonly #deleted = new LRUCache<string, Status>(DELETED);
 
   constructor(options: RecordsOptions) {
     this.#options = options;
@@ -56,7 +61,11 @@ export class Records {
       name: RESYNC_KIND.kind,
       locate: () => options.discovery.locate(RESYNC_KIND),
       reduce,
-      onChange: (_key, before, after) => options.onChange(before, after),
+      onChange: (key, before, after) => {
+        if (after) this.#deleted.delete(key);
+        else if (before?.status) this.#deleted.set(key, before.status);
+        options.onChange(before, after);
+      },
     });
   }
 
@@ -64,6 +73,16 @@ export class Records {
     const [namespace, name] = this.#place(owner);
     const key = `${namespace}/${name}`;
     return this.#unwritten.has(key) ? this.#unwritten.get(key) : this.store.get(namespace, name);
+  }
+
+  /** What a record held when it was deleted. It outlasts a term, and a standby has it too. */
+  lastKnown(owner: OwnerId): Status | undefined {
+    return this.#deleted.get(this.#place(owner).join('/'));
+  }
+
+  /** The owner is not tracked, so a deleted record of it must not come back. */
+  forget(owner: OwnerId): void {
+    this.#deleted.delete(this.#place(owner).join('/'));
   }
 
   /** Whether `get` can be believed for this owner. */
