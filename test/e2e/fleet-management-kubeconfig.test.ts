@@ -131,4 +131,16 @@ describe('--fleet-management-kubeconfig', () => {
     expect(management.requests({ verb: WRITES, group: ['gitops-resync.io', 'fleet.cattle.io'] })).toEqual([]);
     expect(app.history).toEqual(['a', 'b', 'c']);
   });
+
+  test('hands a record back to the management install when it is gone and the record is deleted', async () => {
+    const app = await deploy();
+    const flags = [...fleet.flags, '--fleet-downstream'];
+    const management = await startController(cluster, { namespaces: fleet.namespaces, flags });
+    await controller.stop();
+    await api.delete(await recordOf(api, app.owner));
+    await app.is('Current');
+    await app.rotate('b');
+    await management.stop();
+    expect(app.history).toEqual(['a', 'b']);
+  });
 });
