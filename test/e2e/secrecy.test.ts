@@ -1,9 +1,5 @@
 // A marked value goes through every adapter, failure and fault. Then everything that the program put out is searched.
 import { createHash } from 'node:crypto';
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { text } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
 import { buildEstate } from '../soak/estate.ts';
 import { KEY } from '../soak/shapes.ts';
@@ -18,6 +14,7 @@ import { runProgram } from '../support/program.ts';
 import { recordIn, recordOf } from '../support/records.ts';
 import { api, cluster } from '../support/shared-cluster.ts';
 import { bundleReading } from '../support/stand-ins/fleet-objects.ts';
+import { startReceiver } from '../support/webhook-receiver.ts';
 
 // Short, as parsers quote only a few characters of their input.
 const MARK = 'zq7Xk2Vw9';
@@ -61,31 +58,23 @@ function write({ kind, metadata: { namespace, name } }: Manifest, value: string)
   return api.patch(source, { data: source.data, metadata: { annotations } });
 }
 
-async function startWebhook() {
-  const posts: string[] = [];
-  const server = createServer(async (request, response) => {
-    posts.push(await text(request));
-    // The first answer is a failure, so that the controller has something to log.
-    response.writeHead(posts.length === 1 ? 500 : 200).end(request.url);
-  });
-  await once(server.listen(0, '127.0.0.1').unref(), 'listening');
-  return { posts, url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/${MARK}` };
-}
-
 describe.concurrent('a marked value', () => {
   test('is in no log, request, record, Event, metric, notification or command output', async () => {
     const [estate, proxy, user, webhook, controllerNamespace] = await Promise.all([
       buildEstate(cluster, 1),
       startFaultProxy(cluster),
       cluster.createUser(),
-      startWebhook(),
+      startReceiver(),
       cluster.namespace('controller'),
     ]);
     const { fleet, groups, owners } = estate;
     const sources = groups.flatMap((group) => group.sources);
     const writeAll = (value: string) => Promise.all(sources.map((source) => write(source, value)));
     await writeAll(VALUES.first);
-    await api.create(secret(controllerNamespace, 'webhook', { url: webhook.url }));
+    await api.create(secret(controllerNamespace, 'webhook', { url: `${webhook.url}/${MARK}` }));
+    // The first answer is a failure that quotes the URL, so that the controller has something to log.
+    webhook.answer = (response, { path }) =>
+      response.writeHead(webhook.posts.length > 1 ? 200 : 500).end(path);
     const kubeconfig = await api.create(secret(fleet.workspace, 'edge', { value: `token: "${MARK}\n: [` }));
     await fleet.addCluster('edge', { spec: { kubeConfigSecret: kubeconfig.metadata.name } });
     await fleet.bundle('edge', bundleReading([sources[0]], ['edge']));
@@ -150,11 +139,12 @@ describe.concurrent('a marked value', () => {
     await recordIn(api, release.object, 'Failed/ValuesError');
 
     for (const event of ['deployed', 'failed', 'blocked']) {
-      await eventually(() => webhook.posts.some((post) => post.includes(`"${event}"`)));
+      await eventually(() => JSON.stringify(webhook.posts).includes(`"${event}"`));
     }
     const probes = await Promise.all(['/metrics', '/readyz'].map((path) => controller.probe(path)));
     await controller.stop();
     estate.stop();
+    webhook.stop();
     await proxy.stop();
 
     // The bodies are every version of each record, each Event and each trigger.
@@ -162,7 +152,8 @@ describe.concurrent('a marked value', () => {
     expect(written.map(({ resource }) => resource)).toEqual(expect.arrayContaining(['resyncs', 'events']));
     expect(controller.logs.map(({ level }) => level)).toContain('debug');
     const { stdout, stderr } = controller.process;
-    const outputs = { stdout, stderr, requests: proxy.requests(), probes, posts: webhook.posts, commands };
+    const posts = webhook.posts.map(({ headers, body }) => ({ headers, body }));
+    const outputs = { stdout, stderr, requests: proxy.requests(), probes, posts, commands };
     for (const [name, output] of Object.entries(outputs)) expect(tracesIn(output), name).toEqual([]);
     expect(controller.requests({ verb: WRITES, resource: 'secrets', namespace: namespaces })).toEqual([]);
   });
