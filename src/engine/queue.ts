@@ -1,5 +1,6 @@
 import PQueue from 'p-queue';
 import { backoff } from '../kube/backoff.ts';
+import { ApiError } from '../kube/errors.ts';
 
 const WORKERS = 64;
 /** Far fewer than all, so that lanes that hang leave workers for the others. */
@@ -32,6 +33,8 @@ export class KeyedQueue {
   readonly #running = new Map<string, 'urgent' | 'routine' | undefined>();
   readonly #timers = new Map<string, NodeJS.Timeout>();
   readonly #failures = new Map<string, number>();
+  /** News cuts a back-off short, but not the wait that a server has asked for. */
+  readonly #notBefore = new Map<string, number>();
   #stopped = false;
 
   constructor(options: QueueOptions) {
@@ -53,6 +56,9 @@ export class KeyedQueue {
       if (this.#running.get(key) !== 'urgent') this.#running.set(key, priority);
       return;
     }
+    const throttled = (this.#notBefore.get(key) ?? 0) - performance.now();
+    if (throttled > 0) return this.#addAfter(key, throttled, priority);
+    this.#notBefore.delete(key);
     const waitingIn = this.#queued.get(key);
     if (waitingIn) {
       if (priority === 'urgent' && waitingIn.routine.delete(key)) waitingIn.urgent.add(key);
@@ -105,6 +111,7 @@ export class KeyedQueue {
     } catch (error) {
       const failures = (this.#failures.get(key) ?? 0) + 1;
       this.#failures.set(key, failures);
+      if (error instanceof ApiError) this.#notBefore.set(key, performance.now() + error.retryAfter);
       this.#options.onError(key, error, failures);
       this.#addAfter(key, backoff(failures, LONGEST_RETRY, error), 'routine');
     }
@@ -115,6 +122,7 @@ export class KeyedQueue {
 
   #addAfter(key: string, delay: number, priority: 'urgent' | 'routine'): void {
     if (this.#stopped) return;
+    clearTimeout(this.#timers.get(key));
     const timer = setTimeout(() => this.add(key, priority), Math.min(Math.max(delay, 0) + 1, LONGEST_TIMER));
     this.#timers.set(key, timer);
   }

@@ -1,5 +1,6 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { KeyedQueue } from '../../../src/engine/queue.ts';
+import { ApiError } from '../../../src/kube/errors.ts';
 
 /** A key's lane is its first letter. */
 function queueOf(work) {
@@ -43,6 +44,18 @@ it('takes urgent keys first', async () => {
   queue.add('a49', 'urgent');
   await vi.waitFor(() => expect(ran).toHaveLength(50), 30_000);
   expect(ran[0]).toBe('a49');
+});
+
+it('waits for Retry-After, whatever adds the key meanwhile', async () => {
+  const times = [];
+  const { queue, errors, hasRun } = queueOf(() => {
+    if (times.push(performance.now()) === 1) throw new ApiError(429, undefined, '1');
+  });
+  queue.add('a', 'routine');
+  await vi.waitFor(() => expect(errors).toEqual([1]), 30_000);
+  queue.add('a', 'urgent');
+  await hasRun(['a', 'a']);
+  expect(times[1] - times[0]).toBeGreaterThan(990);
 });
 
 it('retries a key until it succeeds, and runs it again when it asks', async () => {
