@@ -10,7 +10,7 @@ const withApiServer = {
 export default defineConfig({
   test: {
     // The tests mostly wait, so more of them run at once than there are cores.
-    maxWorkers: 3,
+    maxWorkers: 4,
     projects: [
       { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], testTimeout: 60_000 } },
       { test: { name: 'e2e', include: ['test/e2e/**/*.test.ts'], maxConcurrency: 8, ...withApiServer } },

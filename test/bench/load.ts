@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import PQueue from 'p-queue';
 import { startCluster } from '../support/control-plane.ts';
 import { startController } from '../support/controller.ts';
-import { toolCrds } from '../support/crds.ts';
+import { fluxCrds } from '../support/crds.ts';
 import { eventually } from '../support/eventually.ts';
 import { secret } from '../support/objects.ts';
 import { resyncCrd } from '../support/program.ts';
@@ -28,7 +28,11 @@ export function text(bytes) {
 export async function withCluster(work) {
   // etcd stops taking writes at 2 GB by default, and keeps 100,000 of them in memory.
   const etcdFlags = [`--quota-backend-bytes=${8e9}`, '--snapshot-count=1000'];
-  const cluster = await startCluster({ crds: [...toolCrds(), await resyncCrd()], etcdFlags });
+  const cluster = await startCluster({
+    crds: [...fluxCrds(), await resyncCrd()],
+    etcdFlags,
+    apiServerEnv: {},
+  });
   try {
     const namespaces = await Promise.all(Array.from({ length: NAMESPACES }, () => cluster.namespace('load')));
     return await work({ cluster, api: cluster.api, namespaceOf: (i) => namespaces[i % NAMESPACES] });

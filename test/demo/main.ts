@@ -2,7 +2,7 @@
 import { constants } from 'node:os';
 import { installBinaries } from '../support/binaries.ts';
 import { startCluster } from '../support/control-plane.ts';
-import { installCrds, toolCrds } from '../support/crds.ts';
+import { fluxCrds, installCrds, toolCrds } from '../support/crds.ts';
 import { cleanUp } from '../support/processes.ts';
 import { buildProgram, resyncCrd } from '../support/program.ts';
 import { playStory } from './story.ts';
@@ -31,7 +31,10 @@ Your own kubeconfig and clusters are not touched.
 try {
   await installBinaries();
   console.log('Building the controller and starting the API server...');
-  const [cluster] = await Promise.all([startCluster({ crds: toolCrds() }), buildProgram()]);
+  const [cluster] = await Promise.all([
+    startCluster({ crds: [...fluxCrds(), ...toolCrds({ group: 'fleet.cattle.io' })] }),
+    buildProgram(),
+  ]);
   await installCrds(cluster.api, [await resyncCrd()]);
   console.log(`The API server is up at ${cluster.info.server}.`);
   await playStory(cluster);

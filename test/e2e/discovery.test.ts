@@ -25,7 +25,7 @@ beforeAll(async () => {
   cluster = await startCluster();
 });
 
-const oldCrds = (group: string) => toolCrds('old').filter(({ spec }) => spec.group === group);
+const oldCrds = (group: string) => toolCrds({ subfolder: 'old', group });
 
 async function release(namespace: string) {
   const source = await cluster.api.apply(secret(namespace, 'values', valuesOf('a')));
@@ -41,7 +41,7 @@ async function runFlux(version: string) {
 
 /** Serves only this version, as an upgrade of Flux that drops the others does. */
 async function upgradeFlux(version: string) {
-  const crd = toolCrds().find(({ spec }) => spec.group === HELM)!;
+  const [crd] = toolCrds({ group: HELM });
   const before = await cluster.api.get(crd);
   const dropped = before.spec.versions.map((old) => ({ ...old, served: false, storage: false }));
   await cluster.api.patch(crd, {

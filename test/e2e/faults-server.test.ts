@@ -7,7 +7,7 @@ import { App, valuesOf } from '../support/app.ts';
 import { uniqueName } from '../support/cluster.ts';
 import { type PrivateCluster, startCluster } from '../support/control-plane.ts';
 import { type Controller, startController } from '../support/controller.ts';
-import { installCrds, toolCrds } from '../support/crds.ts';
+import { fluxCrds, installCrds } from '../support/crds.ts';
 import { eventually } from '../support/eventually.ts';
 import { type FaultProxy, startFaultProxy } from '../support/fault-proxy.ts';
 import { FLUX_ONLY, healthIs } from '../support/fault-scene.ts';
@@ -29,12 +29,12 @@ let controller: Controller;
 let crds: { resync: Manifest; helmRelease: Manifest };
 
 beforeAll(async () => {
-  const fluxCrds = toolCrds().filter(({ spec }) => spec.group.endsWith('fluxcd.io'));
+  const ofFlux = fluxCrds();
   crds = {
     resync: await resyncCrd(),
-    helmRelease: fluxCrds.find(({ spec }) => spec.names.kind === 'HelmRelease')!,
+    helmRelease: ofFlux.find(({ spec }) => spec.names.kind === 'HelmRelease')!,
   };
-  cluster = await startCluster({ crds: [...fluxCrds, crds.resync] });
+  cluster = await startCluster({ crds: [...ofFlux, crds.resync] });
   [flux, proxy] = await Promise.all([startFlux(cluster, {}), startFaultProxy(cluster)]);
   const user = { ...(await cluster.createUser()), server: proxy.server };
   controller = await startController(cluster, { user, flags: FLUX_ONLY, nodeFlags: MEMORY_PROBE });

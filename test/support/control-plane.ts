@@ -14,6 +14,8 @@ export interface ClusterOptions {
   crds?: Manifest[];
   apiServerFlags?: string[];
   etcdFlags?: string[];
+  /** Default: `LESS_CPU`. */
+  apiServerEnv?: NodeJS.ProcessEnv;
 }
 
 function startEtcd(folder: string, client: string, peer: string, extraFlags: string[]) {
@@ -51,6 +53,9 @@ function prepareFiles(folder: string, token: string) {
   ];
 }
 
+/** Fewer garbage collections, for some memory: the tests share two cores with several servers. */
+const LESS_CPU = { GOGC: '400', GOMEMLIMIT: '1500MiB' };
+
 const API_SERVER_FLAGS = [
   '--bind-address=127.0.0.1',
   '--advertise-address=127.0.0.1',
@@ -64,8 +69,13 @@ const API_SERVER_FLAGS = [
   '--audit-log-maxsize=100000',
 ];
 
-async function launchApiServer(flags: string[], { folder, server, token }: Omit<ClusterInfo, 'ca'>) {
-  const apiServer = new Process(binary('kube-apiserver'), flags, { env: {} });
+interface Command {
+  flags: string[];
+  env: NodeJS.ProcessEnv;
+}
+
+async function launchApiServer({ flags, env }: Command, { folder, server, token }: Omit<ClusterInfo, 'ca'>) {
+  const apiServer = new Process(binary('kube-apiserver'), flags, { env });
   try {
     const ca = await apiServer.waitFor(
       async () => {
@@ -87,14 +97,14 @@ async function launchApiServer(flags: string[], { folder, server, token }: Omit<
 /** A cluster whose processes the caller owns. */
 export class PrivateCluster extends Cluster {
   readonly #etcd: Process;
-  readonly #flags: string[];
+  readonly #command: Command;
   #apiServer: Process;
 
-  constructor(info: ClusterInfo, parts: { etcd: Process; apiServer: Process; flags: string[] }) {
+  constructor(info: ClusterInfo, parts: { etcd: Process; apiServer: Process; command: Command }) {
     super(info);
     this.#etcd = parts.etcd;
     this.#apiServer = parts.apiServer;
-    this.#flags = parts.flags;
+    this.#command = parts.command;
   }
 
   async stopApiServer() {
@@ -103,7 +113,7 @@ export class PrivateCluster extends Cluster {
 
   /** Comes back on the same port, with the same data and credentials. */
   async startApiServer() {
-    this.#apiServer = (await launchApiServer(this.#flags, this.info)).apiServer;
+    this.#apiServer = (await launchApiServer(this.#command, this.info)).apiServer;
   }
 
   async restartApiServer() {
@@ -117,7 +127,7 @@ export class PrivateCluster extends Cluster {
   }
 }
 
-async function launch({ apiServerFlags = [], etcdFlags = [] }: ClusterOptions) {
+async function launch({ apiServerFlags = [], etcdFlags = [], apiServerEnv = LESS_CPU }: ClusterOptions) {
   const folder = temporaryFolder('cluster');
   const [client, peer, port] = await freePorts(3);
   const etcdUrl = `http://127.0.0.1:${client}`;
@@ -127,8 +137,9 @@ async function launch({ apiServerFlags = [], etcdFlags = [] }: ClusterOptions) {
   const etcd = startEtcd(folder, etcdUrl, `http://127.0.0.1:${peer}`, etcdFlags);
   try {
     await etcd.waitFor(() => etcd.stderr.some((line) => line.includes('ready to serve client requests')));
-    const { apiServer, ca } = await launchApiServer(flags, info);
-    return new PrivateCluster({ ...info, ca }, { etcd, apiServer, flags });
+    const command = { flags, env: apiServerEnv };
+    const { apiServer, ca } = await launchApiServer(command, info);
+    return new PrivateCluster({ ...info, ca }, { etcd, apiServer, command });
   } catch (error) {
     await etcd.kill();
     removeFolder(folder);

@@ -10,24 +10,30 @@ export function parseManifests(yaml: string): Manifest[] {
     .filter(Boolean);
 }
 
-function readFolder(folder: string) {
+/** Parses only the files that mention the group, as the real CRDs run to megabytes. */
+function readFolder(folder: string, group: string) {
   return readdirSync(folder)
     .filter((file) => /\.ya?ml$/.test(file))
-    .flatMap((file) => parseManifests(readFileSync(join(folder, file), 'utf8')));
+    .map((file) => readFileSync(join(folder, file), 'utf8'))
+    .filter((yaml) => yaml.includes(group))
+    .flatMap(parseManifests)
+    .filter((crd) => crd.spec?.group.endsWith(group));
 }
 
 /**
- * The CRDs in crds/, or in a folder of it (`old`). One of the same name in the same place under
- * UPSTREAM_CRDS takes its place.
+ * The CRDs in crds/, or in a folder of it (`old`), whose group ends with `group`. One of the same
+ * name in the same place under UPSTREAM_CRDS takes its place.
  */
-export function toolCrds(subfolder = '') {
+export function toolCrds({ subfolder = '', group = '' } = {}) {
   const { UPSTREAM_CRDS } = process.env;
   const swap = UPSTREAM_CRDS && (!subfolder || existsSync(join(UPSTREAM_CRDS, subfolder)));
-  const upstream = swap ? readFolder(join(UPSTREAM_CRDS, subfolder)) : [];
-  return readFolder(join(import.meta.dirname, 'crds', subfolder)).map(
-    (own) => upstream.find((crd) => crd.metadata?.name === own.metadata.name) ?? own,
+  const upstream = swap ? readFolder(join(UPSTREAM_CRDS, subfolder), group) : [];
+  return readFolder(join(import.meta.dirname, 'crds', subfolder), group).map(
+    (own) => upstream.find((crd) => crd.metadata.name === own.metadata.name) ?? own,
   );
 }
+
+export const fluxCrds = () => toolCrds({ group: 'fluxcd.io' });
 
 /** Resolves when their objects can be listed. */
 export async function installCrds(api: Api, crds: Manifest[]) {

@@ -2,7 +2,7 @@
 import { type Manifest, ref } from './api.ts';
 import { binary } from './binaries.ts';
 import { startCluster } from './control-plane.ts';
-import { toolCrds } from './crds.ts';
+import { fluxCrds } from './crds.ts';
 import { Process } from './processes.ts';
 import { resyncCrd } from './program.ts';
 import { startKubelet } from './stand-ins/kubelet.ts';
@@ -11,7 +11,7 @@ import { REPLICA_SET } from './workloads.ts';
 export type PodCluster = Awaited<ReturnType<typeof startPodCluster>>;
 
 export async function startPodCluster() {
-  const cluster = await startCluster({ crds: [...toolCrds(), await resyncCrd()] });
+  const cluster = await startCluster({ crds: [...fluxCrds(), await resyncCrd()] });
   const { api } = cluster;
   // One node, for DaemonSets. Admission taints it as not ready.
   const node = await api.create(ref({ apiVersion: 'v1', kind: 'Node' }, undefined, 'node'));

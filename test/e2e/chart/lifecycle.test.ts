@@ -12,7 +12,7 @@ import { CHART, chartFile, permissionsOf, QUICK, Release } from '../../support/c
 import type { Cluster } from '../../support/cluster.ts';
 import { startCluster } from '../../support/control-plane.ts';
 import type { Controller } from '../../support/controller.ts';
-import { toolCrds } from '../../support/crds.ts';
+import { fluxCrds } from '../../support/crds.ts';
 import { eventually } from '../../support/eventually.ts';
 import { SECRET } from '../../support/objects.ts';
 import { temporaryFolder } from '../../support/processes.ts';
@@ -39,7 +39,7 @@ describe.skipIf(lacks('helm'))('a release', () => {
   }
 
   beforeAll(async () => {
-    cluster = await startCluster({ crds: toolCrds() });
+    cluster = await startCluster({ crds: fluxCrds() });
     const restricted = { 'pod-security.kubernetes.io/enforce': 'restricted' };
     release = new Release(cluster, await cluster.namespace('system', restricted));
     apps = await cluster.namespace();
