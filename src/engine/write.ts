@@ -77,6 +77,8 @@ async function writeNow(round: Round, request: StoredRequest, step: Write): Prom
     if (!(await (failing ? ledger.show(before.phase, before) : ledger.show('Resyncing', triggered))))
       return 'again';
   } catch (error) {
+    // The record may hold the new memo all the same, and its write has not been made.
+    memory.written = undefined;
     ledger.update(before);
     throw error;
   }

@@ -127,7 +127,10 @@ describe.concurrent('a request that fails', () => {
         proxy.fail(match, { type: 'status', code: 429, retryAfter: 2 }, 1),
       );
       proxy.watches(SECRET_WATCH)[0].drop();
-      await app.rotate('b');
+      await Promise.all([app.set('b'), rules[1].hit()]);
+      // News of the owner must not cut the wait short.
+      await api.annotate(app.owner, { touched: 'true' });
+      await app.delivered('b');
       for (const [index, match] of throttled.entries()) {
         const requests = proxy.requests(match);
         const [refused, next] = requests.slice(requests.indexOf(rules[index].hits[0]));
