@@ -45,7 +45,8 @@ export class Engine implements CacheListener {
 
   constructor({ caches, policy, digester, rate, burst, audience, hooks }: EngineOptions) {
     const { client, namespaces } = caches.sourceOptions;
-    const eventsOf = (site: Site) => new EventWriter(site.client, audience.log, () => this.#yield());
+    const eventsOf = (site: Site) =>
+      new EventWriter(site.client, audience.log, (since) => this.#yield(since));
     this.#audiences = new Map(
       caches.sites.map((site) => [site, { ...audience, events: policy.dryRun ? undefined : eventsOf(site) }]),
     );
@@ -155,12 +156,8 @@ export class Engine implements CacheListener {
   }
 
   /** Triggers go before Events, but do not starve them. */
-  async #yield(): Promise<void> {
-    for (
-      let waited = 0;
-      this.#queue.hasUrgentWork && waited < EVENT_YIELD.longest;
-      waited += EVENT_YIELD.step
-    ) {
+  async #yield(since: number): Promise<void> {
+    while (this.#queue.hasUrgentWork && performance.now() - since < EVENT_YIELD.longest) {
       await sleep(EVENT_YIELD.step);
     }
   }

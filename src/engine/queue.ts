@@ -5,6 +5,8 @@ import { ApiError } from '../kube/errors.ts';
 const WORKERS = 64;
 /** Far fewer than all, so that lanes that hang leave workers for the others. */
 const WORKERS_PER_LANE = 8;
+/** Outcomes, retries and the changes found at a start are routine, and must not starve. */
+const URGENT_IN_A_ROW = 16;
 const LONGEST_RETRY = 60_000;
 /** A Node timer fires at once when set beyond 2^31 ms. */
 const LONGEST_TIMER = 3_600_000;
@@ -21,6 +23,7 @@ interface Lane {
   urgent: Set<string>;
   routine: Set<string>;
   turns: number;
+  urgentInARow: number;
 }
 
 /** Holds keys, never events: each at most once, never run twice at a time, and retried for ever. */
@@ -65,7 +68,12 @@ export class KeyedQueue {
       return;
     }
     const name = this.#options.laneOf(key);
-    const lane = this.#lanes.get(name) ?? { urgent: new Set(), routine: new Set(), turns: 0 };
+    const lane = this.#lanes.get(name) ?? {
+      urgent: new Set(),
+      routine: new Set(),
+      turns: 0,
+      urgentInARow: 0,
+    };
     this.#lanes.set(name, lane);
     this.#queued.set(key, lane);
     lane[priority].add(key);
@@ -89,7 +97,9 @@ export class KeyedQueue {
   async #turn(name: string, lane: Lane): Promise<void> {
     // Lets the event that added the key finish, and keeps a run of passes without I/O from blocking sockets.
     await new Promise(setImmediate);
-    const [key] = lane.urgent.size > 0 ? lane.urgent : lane.routine;
+    const urgent = lane.urgent.size > 0 && (lane.routine.size === 0 || lane.urgentInARow < URGENT_IN_A_ROW);
+    lane.urgentInARow = urgent ? lane.urgentInARow + 1 : 0;
+    const [key] = urgent ? lane.urgent : lane.routine;
     if (key !== undefined && !this.#stopped) {
       if (!lane.urgent.delete(key)) lane.routine.delete(key);
       await this.#run(key);

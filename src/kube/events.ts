@@ -20,11 +20,11 @@ export interface Subject {
 export class EventWriter {
   readonly #client: Client;
   readonly #log: Logger;
-  readonly #turn: () => Promise<void>;
+  readonly #turn: (since: number) => Promise<void>;
   readonly #queue = new PQueue({ concurrency: 2 });
 
-  /** `turn` resolves when no more urgent work is waiting. */
-  constructor(client: Client, log: Logger, turn: () => Promise<void>) {
+  /** `turn` resolves when no more urgent work is waiting, or an Event from `since` has waited enough. */
+  constructor(client: Client, log: Logger, turn: (since: number) => Promise<void>) {
     this.#client = client;
     this.#log = log;
     this.#turn = turn;
@@ -32,6 +32,7 @@ export class EventWriter {
 
   emit(subject: Subject, type: 'Normal' | 'Warning', reason: string, message: string): void {
     if (this.#queue.size >= MOST_WAITING) return;
+    const since = performance.now();
     const now = new Date().toISOString();
     // Kubernetes keeps the Events of cluster-scoped objects in "default".
     const namespace = subject.namespace || 'default';
@@ -48,7 +49,7 @@ export class EventWriter {
       count: 1,
     };
     this.#queue
-      .add(() => this.#turn().then(() => this.#client.create(pathOf(EVENTS, namespace), event)))
+      .add(() => this.#turn(since).then(() => this.#client.create(pathOf(EVENTS, namespace), event)))
       .catch((error: unknown) => this.#log.warn({ reason, error: messageOf(error) }, 'event dropped'));
   }
 

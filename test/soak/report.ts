@@ -1,6 +1,7 @@
 // A soak's result as text, and whether it passes.
 import { MOST_GROWTH, trendOf } from './memory.ts';
 import type { Result } from './soak.ts';
+import { LONGEST_EPISODE } from './traffic.ts';
 
 const SHOWN_FINDINGS = 10;
 const ROLES = ['leader', 'standby'] as const;
@@ -15,13 +16,14 @@ function spread(times: number[]) {
 }
 
 /** Empty if it passes. */
-export function failuresOf({ verdict, crashes, abandoned, memory }: Result) {
+export function failuresOf({ verdict, crashes, abandoned, memory, latencies }: Result) {
   const grown = ROLES.filter((role) => memory && trendOf(memory[role]).growth > MOST_GROWTH);
   const findings = {
     lost: verdict.lost,
     'without a change': verdict.needless,
     repeated: verdict.repeated,
     unsettled: verdict.unsettled,
+    'a group was given up after': latencies.filter((time) => time >= LONGEST_EPISODE).map(seconds),
     crashed: crashes,
     'memory grew': grown,
     abandoned: abandoned ? [abandoned] : [],

@@ -8,7 +8,7 @@ import { Script } from './script.ts';
 import type { Witness } from './witness.ts';
 
 /** Longer than any run of faults. A group that takes longer is left as it is, for the checker. */
-const LONGEST_EPISODE = 240_000;
+export const LONGEST_EPISODE = 240_000;
 
 const CHANGING = ['change', 'change', 'change', 'change', 'change', 'burst', 'burst', 'replace'] as const;
 const IDLE = ['label', 'otherKey', 'restore', 'undo', 'changeThenLabel'] as const;

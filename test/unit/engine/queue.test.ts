@@ -46,6 +46,17 @@ it('takes urgent keys first', async () => {
   expect(ran[0]).toBe('a49');
 });
 
+it('gets to a routine key while urgent ones keep coming', async () => {
+  let turns = 0;
+  const { queue, ran } = queueOf(() => {
+    if (turns++ < 1000) queue.add(`a${turns + 100}`, 'urgent');
+  });
+  for (let n = 0; n < 20; n++) queue.add(`a${n}`, 'urgent');
+  queue.add('a-routine', 'routine');
+  await vi.waitFor(() => expect(ran).toContain('a-routine'), 30_000);
+  expect(ran.indexOf('a-routine')).toBeLessThan(100);
+});
+
 it('waits for Retry-After, whatever adds the key meanwhile', async () => {
   const times = [];
   const { queue, errors, hasRun } = queueOf(() => {
