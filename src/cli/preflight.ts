@@ -7,6 +7,8 @@ import { hasCode, messageOf, SetupError } from '../kube/errors.ts';
 
 /** Long enough to ride out a hiccup, short enough for someone at a terminal. */
 const PATIENCE = 10_000;
+/** One request that goes silent takes longer than that by itself. */
+const FEWEST_ATTEMPTS = 3;
 
 /** Repeats a first request that fails for a reason that may pass, then gives up in one line. */
 export async function patiently<T>(server: string, request: () => Promise<T>): Promise<T> {
@@ -16,7 +18,7 @@ export async function patiently<T>(server: string, request: () => Promise<T>): P
       return await request();
     } catch (error) {
       if (error instanceof SetupError) throw error;
-      if (performance.now() > deadline) {
+      if (failures >= FEWEST_ATTEMPTS && performance.now() > deadline) {
         const fix = hasCode(error, 401, 403)
           ? "renew the kubeconfig's credentials"
           : 'check the kubeconfig and the network';

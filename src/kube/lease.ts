@@ -1,6 +1,7 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { type Api, pathOf } from './api.ts';
-import { pause } from './backoff.ts';
+import { backoff, pause } from './backoff.ts';
 import type { Client } from './client.ts';
 import { hasCode, messageOf } from './errors.ts';
 
@@ -10,6 +11,7 @@ const LEASE_SECONDS = 15;
 const WRITE_WINDOW = 10_000;
 const RENEW_INTERVAL = 2000;
 const POLL_INTERVAL = 1000;
+const RELEASE_ATTEMPTS = 3;
 const CALL = { timeout: 3000 };
 
 interface Marks {
@@ -89,12 +91,18 @@ export class Lease {
     const { client, identity } = this.#options;
     if (!this.held) return;
     this.#renewedAt = -Infinity;
-    try {
-      const lease = await client.find<LeaseObject>(this.#path, CALL);
-      if (lease?.spec?.holderIdentity !== identity) return;
-      await client.update(this.#path, { ...lease, spec: { ...lease.spec, holderIdentity: '' } }, CALL);
-    } catch (error) {
-      this.#fail(messageOf(error));
+    // Giving up costs the standby the whole duration of the Lease.
+    for (let failures = 1; failures <= RELEASE_ATTEMPTS; failures++) {
+      try {
+        const lease = await client.find<LeaseObject>(this.#path, CALL);
+        if (lease?.spec?.holderIdentity !== identity) return;
+        await client.update(this.#path, { ...lease, spec: { ...lease.spec, holderIdentity: '' } }, CALL);
+        return;
+      } catch (error) {
+        this.#fail(messageOf(error));
+        const delay = Math.min(backoff(failures, POLL_INTERVAL, error), CALL.timeout);
+        if (failures < RELEASE_ATTEMPTS) await sleep(delay);
+      }
     }
   }
 

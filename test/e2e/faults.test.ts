@@ -1,11 +1,13 @@
 // One fault at a time between the controller and the API server. Those that take long are in availability.test.ts.
 import { describe, expect, test } from 'vitest';
+import { ref } from '../support/api.ts';
 import { eventually } from '../support/eventually.ts';
 import type { Fault, Match } from '../support/fault-proxy.ts';
 import { statusOf } from '../support/fault-proxy-watch.ts';
 import { expectDeliveredOnce, healthIs, inFaultScene } from '../support/fault-scene.ts';
 import { secret } from '../support/objects.ts';
 import { eventOn, eventsOf, recordOf } from '../support/records.ts';
+import { LEASE } from '../support/replicas.ts';
 import { api, cluster } from '../support/shared-cluster.ts';
 import { helmRelease } from '../support/stand-ins/flux-objects.ts';
 
@@ -150,6 +152,27 @@ describe.concurrent('a request that fails', () => {
       await scene.controller.restart({ waitFor: 'ready' });
       const [refused, next] = proxy.requests(discovery).slice(before);
       expect(next.at - refused.at).toBeGreaterThan(6990);
+    }),
+  );
+
+  test(
+    'by going silent during start-up is tried again',
+    inFaultScene({}, async (scene, proxy) => {
+      await scene.controller.stop();
+      const rule = proxy.fail({ url: '/apis' }, { type: 'stall' }, 1);
+      await scene.controller.start();
+      expect(rule.hits).toHaveLength(1);
+    }),
+  );
+
+  test(
+    'to release the Lease is tried again',
+    inFaultScene({ flags: ['--leader-elect'] }, async ({ controller }, proxy) => {
+      // Two, as a renewal may come first.
+      const rule = proxy.fail({ verb: 'write', resource: 'leases' }, { type: 'status', code: 500 }, 2);
+      await controller.stop();
+      const lease = await api.get(ref(LEASE, controller.namespace, 'gitops-resync'));
+      expect([rule.hits.length, lease.spec.holderIdentity]).toEqual([2, '']);
     }),
   );
 
