@@ -14,6 +14,7 @@ export function resetStep(deployment: Deployment, { memo, written }: Request<Fle
   // A cleared deployment counts as unavailable, which would let it jump a held rollout.
   if (state.staged) return waitFor('RolloutHeld');
   if (state.unapplied) return awaitRun(deployment, memo);
+  if (!state.hasSyncGeneration) return prepare(deployment);
   return {
     action: 'write',
     target: deployment,
@@ -21,6 +22,18 @@ export function resetStep(deployment: Deployment, { memo, written }: Request<Fle
     patch: { status: { appliedDeploymentID: null, ...wakeAgent(deployment) } },
     summary: 'Asked the Fleet agent to redeploy this BundleDeployment alone',
     memo: { id: state.id, release: state.release, reset: 'sending' },
+  };
+}
+
+/** After a failed deploy the field is unset. It is set first, so that the clear can unset it: see `wakeAgent`. */
+function prepare(deployment: Deployment): Step<FleetMemo> {
+  return {
+    action: 'write',
+    target: deployment,
+    subresource: 'status',
+    patch: { status: wakeAgent(deployment) },
+    summary: 'Prepared the Fleet agent for a redeploy',
+    followUp: true,
   };
 }
 
