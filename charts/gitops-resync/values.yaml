@@ -115,7 +115,8 @@ rbac:
   # Granted cluster-wide, also when `namespaces` is set.
   extraClusterRules: []
 
-# By the figures in docs/performance.md, the request covers 2,000 owners, and the limit 20,000 with room to spare.
+# By the figures in docs/performance.md, the memory request covers 2,000 owners, and the limit 20,000 with room
+# to spare. Idling takes about 1m of CPU; the request is for lists and bursts.
 # A CPU limit would delay renewals of the Lease.
 resources:
   requests:
