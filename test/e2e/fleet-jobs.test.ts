@@ -71,3 +71,17 @@ test('strategy deployment unsets syncGeneration, so that no later write wakes th
   await app.delivered('b');
   expect(app.history).toEqual(['a', 'b']);
 });
+
+test('strategy deployment leaves syncGeneration unset after a failed install too', async () => {
+  const app = await scene.gitRepo({ annotations: { 'gitops-resync.io/fleet-strategy': 'deployment' } });
+  await app.write({ 'values.yaml': 'value: b\nbroken: true' });
+  await app.delivered('b', 'Failed/InstallFailed');
+  const install = scene.fleet.gates.hold(app.owner, 'install');
+  await app.set('c');
+  await install.reached();
+  expect((await api.get(app.owner)).status).not.toHaveProperty('syncGeneration');
+
+  install.release();
+  await app.delivered('c');
+  expect(app.history).toEqual(['a', 'b', 'c']);
+});
