@@ -1,4 +1,7 @@
+import type { Explanation } from '../adapter.ts';
 import { messageOf } from '../kube/errors.ts';
+import { TOO_LARGE } from '../kube/too-large.ts';
+import type { Entry } from './catalog.ts';
 import { NotSynced } from './view.ts';
 
 /** An adapter threw, or gave an answer that makes no sense. It fails that owner alone. */
@@ -10,4 +13,18 @@ export function askAdapter<T>(question: () => T): T {
   } catch (error) {
     throw error instanceof NotSynced ? error : new AdapterError(messageOf(error).slice(0, 300));
   }
+}
+
+/** Why an adapter could not look at this owner. */
+export function explainFailure(
+  adapter: string,
+  owner: Entry,
+  error: unknown,
+): Explanation & { phase: 'Blocked' | 'Failed' } {
+  if (owner.broken === TOO_LARGE) {
+    const message = `It is not read, as ${TOO_LARGE}. Move its inline data into a Secret or ConfigMap; changes are delivered then.`;
+    return { phase: 'Blocked', reason: 'TooLarge', message };
+  }
+  const message = `The ${adapter} adapter failed: ${messageOf(error)}`;
+  return { phase: 'Failed', reason: 'AdapterError', message };
 }

@@ -4,6 +4,7 @@ import type { Client } from '../kube/client.ts';
 import type { Discovery } from '../kube/discovery.ts';
 import { messageOf, SetupError } from '../kube/errors.ts';
 import { Store } from '../kube/store.ts';
+import { isTooLarge, TOO_LARGE } from '../kube/too-large.ts';
 import { ANNOTATION_PREFIX } from './annotations.ts';
 import { type OwnerId, ownerKey } from './record.ts';
 import { same } from './same.ts';
@@ -13,7 +14,7 @@ const NO_ANNOTATIONS = Object.freeze({});
 export interface Entry extends Resource {
   /** When this version arrived, on the monotonic clock. */
   seenAt: number;
-  /** What the adapter threw instead of returning a state. */
+  /** Why it has no state: `TOO_LARGE`, or what the adapter threw. */
   broken?: string;
   indexKeys?: string[];
 }
@@ -141,6 +142,7 @@ function reduce(type: Kind, apiVersion: string, object: KubeObject, previous: En
     state: undefined,
     seenAt: Math.floor(performance.now()),
   };
+  if (isTooLarge(object)) return { ...entry, broken: TOO_LARGE };
   try {
     // The items of a built-in kind's list do not name their type.
     entry.state = type.reduce(Object.assign(object, { apiVersion, kind: type.kind }), previous?.state);

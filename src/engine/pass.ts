@@ -1,7 +1,7 @@
 import type { Explanation, Kind, Source } from '../adapter.ts';
 import type { Outage } from '../sources/clusters.ts';
 import type { SourceWatch } from '../sources/watch.ts';
-import { AdapterError, askAdapter } from './adapter-error.ts';
+import { AdapterError, askAdapter, explainFailure } from './adapter-error.ts';
 import type { Site } from './caches.ts';
 import { type Entry, type OwnerType, resourceKey } from './catalog.ts';
 import type { Context, Memory, Next } from './context.ts';
@@ -80,8 +80,8 @@ export class Pass {
     } catch (error) {
       if (!(error instanceof AdapterError)) throw error;
       if (owner.annotations.enabled?.toLowerCase() === 'false') return this.#release();
-      const message = `The ${this.#type.adapter.name} adapter failed: ${error.message}`;
-      return ledger.settle('Failed', { reason: 'AdapterError', message });
+      const { phase, ...explanation } = explainFailure(this.#type.adapter.name, owner, error);
+      return ledger.settle(phase, explanation);
     }
   }
 

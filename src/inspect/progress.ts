@@ -7,7 +7,7 @@ import { type Followed, type Owner, referencesOf } from './owner.ts';
 
 const METADATA = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1';
 /** The controller stops before it reads the sources or the trigger annotation, so waiting is no use. */
-const STUCK = ['AdapterError', 'TooManyReferences', 'KubeconfigRefused'];
+const STUCK = ['AdapterError', 'TooLarge', 'TooManyReferences', 'KubeconfigRefused'];
 
 /** Tells whether records have caught up with their sources, from resourceVersions alone. */
 export class Progress {

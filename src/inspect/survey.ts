@@ -1,10 +1,10 @@
 import type { Description, Explanation, Source } from '../adapter.ts';
+import { explainFailure } from '../engine/adapter-error.ts';
 import type { Caches, Site } from '../engine/caches.ts';
 import { type Entry, type OwnerType, resourceKey } from '../engine/catalog.ts';
 import { type OwnerId, ownerKey, parseOwnerKey, type Status } from '../engine/record.ts';
 import { track, type Tracking } from '../engine/tracking.ts';
 import { intact } from '../engine/view.ts';
-import { messageOf } from '../kube/errors.ts';
 import { LenientView } from './lenient-view.ts';
 import type { Owner } from './owner.ts';
 
@@ -104,10 +104,8 @@ function judge({ caches, site, type, entry }: Subject, record: Owner['record'], 
     tracking = track(entry, kind.describe(intact(entry), view), adapter, rules);
     objection = tracking.untracked ?? tracking.description.unwatched;
   } catch (error) {
-    objection = {
-      reason: 'AdapterError',
-      message: `The ${adapter.name} adapter failed: ${messageOf(error)}`,
-    };
+    const { reason, message } = explainFailure(adapter.name, entry, error);
+    objection = { reason, message };
   }
   const obstacles = [whyOff(adapter.name, rules), whyOutOfScope(site, entry.namespace, rules), objection];
   const [first, ...others] = obstacles.filter((obstacle) => obstacle !== undefined);

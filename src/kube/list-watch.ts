@@ -4,6 +4,7 @@ import { MAX_OBJECT_BYTES } from './client.ts';
 import { ApiError, hasCode, parseJson, TooLargeError } from './errors.ts';
 import { LineSplitter } from './lines.ts';
 import { type Collection, listAll } from './list.ts';
+import { markTooLarge } from './too-large.ts';
 
 export interface Sink {
   /** Replaces the contents with what `list` visits. Resolves to what `list` resolves to. */
@@ -64,7 +65,7 @@ export class ListWatch {
     this.#open = false;
     try {
       this.#version ??= await this.#sink.replace((visit) => listAll(this.#collection, visit, this.#signal));
-      await this.#watch(this.#version);
+      await this.#follow();
       return undefined;
     } catch (error) {
       // A 504 says that the server is behind our version, as after a restore.
@@ -75,13 +76,32 @@ export class ListWatch {
     }
   }
 
-  async #watch(resourceVersion: string): Promise<void> {
-    const { client, path, metadataOnly, labelSelector } = this.#collection;
+  /** An event that is too large is taken from a watch of metadata instead, so the others see no gap. */
+  async #follow(): Promise<void> {
+    const { metadataOnly = false } = this.#collection;
+    for (;;) {
+      try {
+        return await this.#watch(metadataOnly, (event) => this.#handle(event));
+      } catch (error) {
+        if (!(error instanceof TooLargeError) || metadataOnly) throw error;
+      }
+      const before = this.#version;
+      await this.#watch(true, (event) => {
+        markTooLarge(event.object as KubeObject);
+        this.#handle(event);
+        return event.type === 'BOOKMARK' ? undefined : 'end';
+      });
+      if (this.#version === before) return;
+    }
+  }
+
+  async #watch(metadataOnly: boolean, take: (event: WatchEvent) => 'end' | void): Promise<void> {
+    const { client, path, labelSelector } = this.#collection;
     const timeoutSeconds = String(WATCH_SECONDS + Math.floor(Math.random() * 10));
     const query = {
       watch: 'true',
       allowWatchBookmarks: 'true',
-      resourceVersion,
+      resourceVersion: this.#version,
       timeoutSeconds,
       labelSelector,
     };
@@ -93,7 +113,9 @@ export class ListWatch {
     const lines = new LineSplitter(MAX_OBJECT_BYTES);
     try {
       for await (const chunk of stream) {
-        for (const line of lines.push(chunk as Buffer)) this.#handle(parseJson(line) as WatchEvent);
+        for (const line of lines.push(chunk as Buffer)) {
+          if (take(parseJson(line) as WatchEvent) === 'end') return;
+        }
       }
     } finally {
       clearTimeout(proof);

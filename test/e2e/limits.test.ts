@@ -154,4 +154,42 @@ describe.concurrent('the limit on', () => {
       await expectDeliveredOnce(scene, blocked, 'c');
     }),
   );
+
+  test(
+    'one API object blocks only an owner that is past it, and its change waits',
+    inFaultScene({}, async (scene, proxy) => {
+      const apps = await Promise.all([scene.release(), scene.release(), scene.release()]);
+      // In the order of a list, whose first page is asked for in another way than the rest.
+      const [first, other, last] = apps.sort((a, b) =>
+        a.owner.metadata.name < b.owner.metadata.name ? -1 : 1,
+      );
+      const giants = [first, last];
+      const setValues = (values: object | null) =>
+        Promise.all(giants.map(({ owner }) => api.patch(owner, { spec: { values } })));
+      // No server stores such an object, so it grows on the way.
+      const line = (text: string) => text.replaceAll('GIANT', () => 'A'.repeat(MAX_OBJECT_BYTES));
+      proxy.fail({ resource: 'helmreleases' }, { type: 'rewrite', line });
+      await scene.controller.restart();
+      const lists = () => proxy.requests({ verb: 'list', resource: 'helmreleases' }).length;
+      await other.rotate('b');
+      const listsBefore = lists();
+
+      await setValues({ size: 'GIANT' });
+      for (const giant of giants) expect((await giant.is('Blocked/TooLarge')).message).toContain('16 MiB');
+      await other.rotate('c');
+      expect(lists()).toBe(listsBefore);
+
+      await scene.controller.restart();
+      await Promise.all(apps.map((app) => app.set('d')));
+      await expectDeliveredOnce(scene, other, 'b', 'c', 'd');
+      expect((await scene.controller.probe('/readyz')).status).toBe(200);
+      for (const giant of giants) {
+        await giant.is('Blocked/TooLarge');
+        expect(giant.triggers).toEqual([]);
+      }
+
+      await setValues(null);
+      for (const giant of giants) expect((await giant.delivered('d', 'Current')).lastResync).toBeDefined();
+    }),
+  );
 });

@@ -1,6 +1,7 @@
 // One watch on its way through the fault proxy, and the ways in which it can break.
 import { once } from 'node:events';
-import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { ServerResponse } from 'node:http';
+import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 const NEWLINE = 0x0a;
@@ -14,12 +15,12 @@ export class RelayedWatch {
   readonly closed: Promise<unknown>;
   /** How many of the next bytes go into one piece. */
   pieceSize: (available: number) => number;
-  readonly #upstream: IncomingMessage;
+  readonly #upstream: Readable;
   readonly #client: ServerResponse;
   #state: 'flowing' | 'stalled' | 'tearing' | 'ended' = 'flowing';
   #sending: Promise<unknown> = Promise.resolve();
 
-  constructor(upstream: IncomingMessage, client: ServerResponse, pieceSize: (available: number) => number) {
+  constructor(upstream: Readable, client: ServerResponse, pieceSize: (available: number) => number) {
     this.#upstream = upstream;
     this.#client = client;
     this.pieceSize = pieceSize;

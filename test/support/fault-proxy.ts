@@ -5,7 +5,8 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Agent, createServer, request as send, type Server } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { pipeline } from 'node:stream';
+import { createInterface } from 'node:readline';
+import { pipeline, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster, ClusterInfo } from './cluster.ts';
@@ -40,7 +41,9 @@ export type Fault =
   /** The answer is late. */
   | { type: 'slow'; milliseconds: number }
   /** The request is late, and arrives even if its sender has given up. */
-  | { type: 'hold'; until: Promise<unknown> };
+  | { type: 'hold'; until: Promise<unknown> }
+  /** Each line of the answer is replaced: a watch event, or the whole of any other. */
+  | { type: 'rewrite'; line(text: string): string };
 
 export type Match = Partial<ProxiedRequest> | ((request: ProxiedRequest) => boolean);
 type Rule = (request: ProxiedRequest) => Fault | undefined;
@@ -179,11 +182,11 @@ export class FaultProxy {
       answer.destroy();
       return void outgoing.destroy();
     }
+    const body = fault?.type === 'rewrite' ? rewritten(answer, fault.line) : answer;
     outgoing.writeHead(answer.statusCode ?? 502, answer.headers);
-    if (request.verb !== 'watch' || answer.statusCode !== 200)
-      return void pipeline(answer, outgoing, () => {});
+    if (request.verb !== 'watch' || answer.statusCode !== 200) return void pipeline(body, outgoing, () => {});
     outgoing.flushHeaders();
-    const watch = new RelayedWatch(answer, outgoing, (available) => this.pieceSize?.(available) ?? available);
+    const watch = new RelayedWatch(body, outgoing, (available) => this.pieceSize?.(available) ?? available);
     this.#watches.set(watch, request);
     outgoing.on('close', () => this.#watches.delete(watch));
     await watch.run();
@@ -196,6 +199,12 @@ export class FaultProxy {
     }
     return undefined;
   }
+}
+
+function rewritten(answer: IncomingMessage, rewrite: (line: string) => string) {
+  delete answer.headers['content-length'];
+  const lines = Readable.from(createInterface({ input: answer }));
+  return lines.map((line) => Buffer.from(`${rewrite(line)}\n`)).on('close', () => answer.destroy());
 }
 
 function answerWith({ code, retryAfter, body }: Fault & { type: 'status' }, outgoing: ServerResponse) {
