@@ -64,7 +64,6 @@ async function writeNow(round: Round, request: StoredRequest, step: Write): Prom
   const { context, ledger, memory, reporter } = round;
   const { target, summary, followUp = false } = step;
   const before = ledger.status;
-  const writtenBefore = memory.written;
   const now = Date.now();
   const ahead = { ...request, memo: step.memo ?? request.memo, waitingSince: timestamp(now) };
   ledger.update({
@@ -83,12 +82,12 @@ async function writeNow(round: Round, request: StoredRequest, step: Write): Prom
     throw error;
   }
 
+  // Also if the patch is rejected: the record keeps the new memo until the taking back is saved.
   memory.written = undefined;
   if (!followUp) context.rate.spend(round.key);
   try {
     await patch(round, step);
   } catch (error) {
-    if (error instanceof ApiError && error.rejected) memory.written = writtenBefore;
     return recover(round, step, before, error);
   }
   memory.written = request.token;

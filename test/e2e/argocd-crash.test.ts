@@ -58,6 +58,25 @@ async function crashAfterEachWrite(
   }
 }
 
+test('a rejected sync is written again, also when the record is edited in between', async () => {
+  const { proxy, deploy } = await setUp();
+  const app = await deploy();
+  const record = await app.recordIn('Current');
+  const rejection = proxy.fail(({ body }) => body.includes('initiatedBy'), { type: 'status', code: 409 }, 1);
+  let resume = () => {};
+  const until = new Promise<void>((resolve) => (resume = resolve));
+  const reread = proxy.fail(
+    ({ verb, name }) => rejection.hits.length > 0 && verb === 'get' && name === app.name,
+    { type: 'hold', until },
+    1,
+  );
+  await app.set({ value: 'new' });
+  await reread.hit();
+  await cluster.api.annotate(record, { note: 'edited' });
+  resume();
+  await app.expectDeployed('new', { hardRefreshes: 1, syncs: 1 });
+});
+
 // A case is many restarts in a row, and each wait in it has a deadline of its own.
 describe.concurrent('a controller that is killed', { timeout: 900_000 }, () => {
   test('after any write carries on, with one sync', async () => {
