@@ -1,9 +1,10 @@
 // `npm run bench -- [SECTION...] [--reloader FILE]`: prints each figure beside its baseline and target.
 import { spawnSync } from 'node:child_process';
-import { cpus, networkInterfaces, totalmem } from 'node:os';
+import { cpus, totalmem } from 'node:os';
 import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { installBinaries } from '../support/binaries.ts';
+import { hasOnlyLoopback, unshareArguments } from '../support/private-network.ts';
 import { buildProgram } from '../support/program.ts';
 import { largePayloads, manyOwners, standard } from './footprint.ts';
 import { againstReloader } from './reloader.ts';
@@ -39,23 +40,9 @@ if (process.platform !== 'linux') fail('The benchmark reads /proc: run it on Lin
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => fail('Interrupted.'));
 await installBinaries();
 
-const isolated = Object.values(networkInterfaces()).every((addresses) =>
-  addresses.every(({ internal }) => internal),
-);
-if (values.reloader && !isolated) {
-  // Reloader listens on every interface, and no flag changes that.
-  const again = [
-    'sh',
-    '-c',
-    'ip link set lo up && exec "$@"',
-    'sh',
-    process.execPath,
-    ...process.execArgv,
-    ...process.argv.slice(1),
-  ];
-  const { status, error } = spawnSync('unshare', ['--map-root-user', '--net', ...again], {
-    stdio: 'inherit',
-  });
+if (values.reloader && !hasOnlyLoopback()) {
+  const again = unshareArguments([process.execPath, ...process.execArgv, ...process.argv.slice(1)]);
+  const { status, error } = spawnSync('unshare', again, { stdio: 'inherit' });
   if (error) fail('Reloader is run in a private network namespace: install unshare and ip.');
   process.exit(status ?? 1);
 }

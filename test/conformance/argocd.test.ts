@@ -1,7 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { networkInterfaces } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
@@ -11,24 +10,21 @@ import { deliveryCases } from '../support/argocd-delivery-cases.ts';
 import { createProject, guardCases } from '../support/argocd-guard-cases.ts';
 import { setCases } from '../support/argocd-set-cases.ts';
 import { ROOT } from '../support/binaries.ts';
-import { startCluster } from '../support/control-plane.ts';
-import { startController } from '../support/controller.ts';
+import { type Controller, startController } from '../support/controller.ts';
 import { parseManifests } from '../support/crds.ts';
 import { eventually } from '../support/eventually.ts';
 import { CONFIG_MAP, secret } from '../support/objects.ts';
-import { resyncCrd } from '../support/program.ts';
+import { type PodCluster, startPodCluster } from '../support/pod-cluster.ts';
+import { hasOnlyLoopback, unshareArguments } from '../support/private-network.ts';
 import { recordIn } from '../support/records.ts';
 import { REFRESH } from '../support/stand-ins/argocd-objects.ts';
 import { EXAMPLE, installArgo } from './argocd-install.ts';
+import { workloadCases } from './argocd-workload-cases.ts';
 import { chartFiles } from './support/chart-repository.ts';
 import { describeUpstream, upstreamCrds } from './support/upstream.ts';
 
 const FILES = ['argocd', 'git-verify-wrapper.sh', 'redis-server', 'crds/argocd.yaml'];
 const HAND_OVER = { metadata: { annotations: { [REFRESH]: 'normal' } }, status: { operationState: null } };
-
-const isolated = Object.values(networkInterfaces()).every((addresses) =>
-  addresses?.every((each) => each.internal),
-);
 
 /** The application controller listens on every interface, and no flag changes that. */
 function runInPrivateNetwork() {
@@ -39,8 +35,7 @@ function runInPrivateNetwork() {
       'run',
       '--reporter=verbose',
     ];
-    const command = ['sh', '-c', 'ip link set lo up && exec "$@"', 'sh', ...vitest];
-    const args = ['--map-root-user', '--net', ...command, '--project=conformance', import.meta.filename];
+    const args = unshareArguments([...vitest, '--project=conformance', import.meta.filename]);
     const env = Object.fromEntries(
       Object.entries(process.env).filter(([name]) => !name.startsWith('VITEST')),
     );
@@ -49,6 +44,8 @@ function runInPrivateNetwork() {
   });
 }
 
+let pods: PodCluster;
+let controller: Controller;
 let argo: Awaited<ReturnType<typeof installArgo>>;
 const test = argoTest(
   () => argo,
@@ -142,14 +139,17 @@ async function runExample() {
 }
 
 describeUpstream('Argo CD', FILES, () => {
-  if (!isolated) return runInPrivateNetwork();
+  if (!hasOnlyLoopback()) return runInPrivateNetwork();
 
   beforeAll(async () => {
-    const cluster = await startCluster({ crds: [...upstreamCrds(...FILES), await resyncCrd()] });
-    argo = await installArgo(cluster);
-    await startController(cluster, { flags: ['--allow-cross-namespace'] });
+    pods = await startPodCluster(upstreamCrds(...FILES));
+    argo = await installArgo(pods.cluster);
+    controller = await startController(pods.cluster, { flags: ['--allow-cross-namespace', '--workloads'] });
   });
-  afterAll(() => argo?.stop());
+  afterAll(async () => {
+    await argo?.stop();
+    await pods?.stop();
+  });
 
   test('the example in the docs delivers a rotated value', runExample);
   describe.concurrent('by itself', argoAloneCases);
@@ -157,4 +157,5 @@ describeUpstream('Argo CD', FILES, () => {
   deliveryCases(test);
   guardCases(test);
   setCases(test);
+  workloadCases(test, () => ({ argo, pods, controller }));
 });

@@ -10,8 +10,8 @@ import { REPLICA_SET } from './workloads.ts';
 
 export type PodCluster = Awaited<ReturnType<typeof startPodCluster>>;
 
-export async function startPodCluster() {
-  const cluster = await startCluster({ crds: [...fluxCrds(), await resyncCrd()] });
+export async function startPodCluster(crds = fluxCrds()) {
+  const cluster = await startCluster({ crds: [...crds, await resyncCrd()] });
   const { api } = cluster;
   // One node, for DaemonSets. Admission taints it as not ready.
   const node = await api.create(ref({ apiVersion: 'v1', kind: 'Node' }, undefined, 'node'));
