@@ -6,6 +6,7 @@ import type { Gathering } from './gathering.ts';
 import type { VersionOrder } from './order.ts';
 import type { Pace } from './pace.ts';
 import type { Policy } from './policy.ts';
+import type { Priority } from './queue.ts';
 import type { RateLimit } from './rate.ts';
 import type { Status } from './record.ts';
 import type { Audience } from './report.ts';
@@ -42,7 +43,7 @@ export interface Context {
   order: VersionOrder;
   audienceOf(site: Site): Audience;
   laneOf(owner: string): string;
-  wake(owner: string): void;
+  wake(owner: string, priority: Priority): void;
 }
 
 /** Ends a round: look at the owner again now, at a time, or when something changes. */

@@ -63,7 +63,7 @@ export class Engine implements CacheListener {
       order: new VersionOrder(client, namespaces?.[0]),
       audienceOf: (site) => this.#audiences.get(site) ?? audience,
       laneOf: (owner) => this.context.memories.get(owner)?.cluster ?? parseOwnerKey(owner).namespace,
-      wake: (owner) => this.#queue.add(owner, 'urgent'),
+      wake: (owner, priority) => this.#queue.add(owner, priority),
     };
     this.#queue = new KeyedQueue({
       work: (key) => this.#work(key),

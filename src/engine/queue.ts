@@ -11,6 +11,8 @@ const LONGEST_RETRY = 60_000;
 /** A Node timer fires at once when set beyond 2^31 ms. */
 const LONGEST_TIMER = 3_600_000;
 
+export type Priority = 'urgent' | 'routine';
+
 export interface QueueOptions {
   /** Resolves to the time at which to run the key again, if there is one. */
   work(key: string): Promise<number | undefined>;
@@ -33,7 +35,7 @@ export class KeyedQueue {
   readonly #lanes = new Map<string, Lane>();
   readonly #queued = new Map<string, Lane>();
   /** For each running key, whether it was added meanwhile. */
-  readonly #running = new Map<string, 'urgent' | 'routine' | undefined>();
+  readonly #running = new Map<string, Priority | undefined>();
   readonly #timers = new Map<string, NodeJS.Timeout>();
   readonly #failures = new Map<string, number>();
   /** News cuts a back-off short, but not the wait that a server has asked for. */
@@ -53,7 +55,7 @@ export class KeyedQueue {
     return false;
   }
 
-  add(key: string, priority: 'urgent' | 'routine'): void {
+  add(key: string, priority: Priority): void {
     if (this.#stopped) return;
     if (this.#running.has(key)) {
       if (this.#running.get(key) !== 'urgent') this.#running.set(key, priority);
@@ -130,7 +132,7 @@ export class KeyedQueue {
     if (again) this.add(key, again);
   }
 
-  #addAfter(key: string, delay: number, priority: 'urgent' | 'routine'): void {
+  #addAfter(key: string, delay: number, priority: Priority): void {
     if (this.#stopped) return;
     clearTimeout(this.#timers.get(key));
     const timer = setTimeout(() => this.add(key, priority), Math.min(Math.max(delay, 0) + 1, LONGEST_TIMER));

@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import type { Condition, KubeObject, Resource } from '../adapter.ts';
 import { groupOf, pathOf } from '../kube/api.ts';
-import type { Client } from '../kube/client.ts';
+import { type Client, FIELD_MANAGER } from '../kube/client.ts';
 import type { Discovery } from '../kube/discovery.ts';
 import { isStale } from '../kube/errors.ts';
 import { Store } from '../kube/store.ts';
@@ -18,6 +18,7 @@ import {
 } from './record.ts';
 
 interface RawRecord extends KubeObject {
+  metadata: KubeObject['metadata'] & { managedFields?: { manager?: string }[] };
   spec?: { owner?: { apiVersion: string; kind: string; name: string } };
   status?: { conditions?: (Condition & { lastTransitionTime?: string })[] };
 }
@@ -30,6 +31,8 @@ export interface StoredRecord {
   status?: Status;
   readyChangedAt?: string;
   trigger?: string;
+  /** It has `managedFields`, and they name nobody else. */
+  managedByUsAlone?: boolean;
 }
 
 export interface RecordsOptions {
@@ -47,6 +50,9 @@ export interface RecordsOptions {
 /** Most deleted records went with their owners, and on a standby nothing else would forget them. */
 const DELETED = { maxSize: 50_000, sizeCalculation: () => 1, ttl: 3_600_000, ttlAutopurge: true };
 
+/** The server then stops tracking who wrote which field, which is half of its work on a record. */
+const CLEAR_MANAGED_FIELDS = { op: 'add', path: '/metadata/managedFields', value: [{}] };
+
 /** Reads and writes the records of one cluster. In a dry run, writes stay in memory. */
 export class Records {
   readonly store: Store<StoredRecord>;
@@ -60,7 +66,7 @@ export class Records {
       ...options,
       name: RESYNC_KIND.kind,
       locate: () => options.discovery.locate(RESYNC_KIND),
-      reduce,
+      reduce: (object) => this.#reduce(object),
       onChange: (key, before, after) => {
         if (after) this.#deleted.delete(key);
         else if (before?.status) this.#deleted.set(key, before.status);
@@ -126,6 +132,7 @@ export class Records {
             { op: 'add', path: '/metadata/ownerReferences', value: ownerReferences },
             { op: 'add', path: '/spec', value: spec },
             { op: 'add', path: '/status', value: full },
+            ...(known.managedByUsAlone ? [CLEAR_MANAGED_FIELDS] : []),
           ])
         : client.create<RawRecord>(pathOf(RESYNCS, namespace), {
             apiVersion: RESYNCS.apiVersion,
@@ -136,7 +143,7 @@ export class Records {
           });
       const record = await written;
       this.store.learn(record);
-      return reduce(record);
+      return this.#reduce(record);
     });
   }
 
@@ -152,6 +159,13 @@ export class Records {
       return true;
     });
     return deleted ?? false;
+  }
+
+  /** Each version that we write arrives twice: as the answer, and on the watch. */
+  #reduce(record: RawRecord): StoredRecord {
+    const { namespace = '', name, resourceVersion } = record.metadata;
+    const known = this.store.get(namespace, name);
+    return known?.resourceVersion === resourceVersion ? known : reduce(record);
   }
 
   #place(owner: OwnerId): [namespace: string, name: string] {
@@ -177,6 +191,7 @@ function reduce({ metadata, spec, status }: RawRecord): StoredRecord {
     status: statusSchema.safeParse(status).data,
     readyChangedAt: status?.conditions?.[0]?.lastTransitionTime,
     trigger: metadata.annotations?.[TRIGGER_ANNOTATION],
+    managedByUsAlone: metadata.managedFields?.every(({ manager }) => manager === FIELD_MANAGER),
   };
 }
 

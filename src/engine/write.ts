@@ -49,7 +49,7 @@ function awaitTurn(round: Round, request: StoredRequest, step: Write): Promise<N
   const interval = Math.max(context.policy.minInterval, tracking.settings.minInterval ?? 0);
   const opensAt = context.pace.ask(target, interval, Boolean(step.retrying), now);
   if (now < opensAt) return pending('MinInterval', 'the interval since the last trigger to pass', opensAt);
-  if (context.rate.take(key, context.laneOf(key), () => context.wake(key))) return undefined;
+  if (context.rate.take(key, context.laneOf(key), () => context.wake(key, 'urgent'))) return undefined;
   return pending('RateLimited', 'its turn under --rate');
 }
 
@@ -92,11 +92,14 @@ async function writeNow(round: Round, request: StoredRequest, step: Write): Prom
   }
   memory.written = request.token;
   reporter.triggered(request, target, summary, followUp);
-  if (!followUp && context.pace.triggered(resourceKey(target), Boolean(step.retrying), now)) {
+  if (followUp) return 'again';
+  if (context.pace.triggered(resourceKey(target), Boolean(step.retrying), now)) {
     const message = `${causeOf(request)} again. The interval between triggers now doubles, up to 5 minutes, until its sources settle.`;
     reporter.warn('Flapping', [message]);
   }
-  return 'again';
+  // Its outcome can wait for the triggers of others.
+  context.wake(round.key, 'routine');
+  return undefined;
 }
 
 async function patch({ site }: Round, { target, patch, subresource }: Write): Promise<void> {

@@ -61,7 +61,9 @@ export class Connection {
     if (this.#pool?.identity !== identity) {
       this.dropIdleSockets();
       if (this.#pool) Object.assign(this.#pool.agent, { keepAlive: false });
-      this.#pool = { identity, agent: Object.assign(options.agent as Agent, { keepAlive: true }) };
+      // It serves one server as one user. Node would name its sockets by their certificates, at each request.
+      const agent = Object.assign(options.agent as Agent, { keepAlive: true, getName: () => 'server' });
+      this.#pool = { identity, agent };
     }
     const headers = { ...options.headers } as Record<string, string>;
     if (options.auth) headers.Authorization = `Basic ${Buffer.from(options.auth).toString('base64')}`;

@@ -24,7 +24,7 @@ import { medians, startStopwatch } from './stopwatch.ts';
 
 const AT_ONCE = ['--debounce=0', '--min-interval=0', '--rate=0'];
 const UNTRACKED = { annotations: { 'gitops-resync.io/enabled': 'false' } };
-const FAN_OUT = { owners: 1000, runs: 3 };
+const FAN_OUT = { owners: 1000, runs: 9 };
 
 const values = (namespace, name = 'app') => secret(namespace, name, { 'values.yaml': `value: ${text(KIB)}` });
 
@@ -128,7 +128,9 @@ async function fanOut(load, controller) {
     );
   }
   const [measured, baseline] = [median(samples.ours) / 1000, median(samples.bare) / 1000];
-  const figure = `${amount(measured, 's')} (${ratio(measured, baseline)})`;
+  const pairs = samples.ours.map((time, run) => time / samples.bare[run]);
+  const range = [Math.min(...pairs), Math.max(...pairs)].map((each) => ratio(each, 1)).join(' to ');
+  const figure = `${amount(measured, 's')} (${ratio(measured, baseline)}; single runs ${range})`;
   row(
     'One Secret, 1,000 owners, to the last trigger',
     figure,
