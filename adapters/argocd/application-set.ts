@@ -18,8 +18,9 @@ interface State {
   sources: GeneratorSource[];
   unresolved: boolean;
   rollingSync: boolean;
-  /** The value of the refresh annotation. */
+  /** The value of the refresh annotation, and the last one that was seen: Argo CD removes it. */
   refresh?: string;
+  lastRefresh?: string;
   error?: { reason: string; since: string };
 }
 
@@ -48,10 +49,11 @@ export const applicationSet: OwnerKind<State, Memo> = {
   kind: 'ApplicationSet',
   versions: VERSIONS,
 
-  reduce: (set: ApplicationSet) => ({
+  reduce: (set: ApplicationSet, previous) => ({
     ...generatorSources(set.spec?.generators),
     rollingSync: set.spec?.strategy?.type === 'RollingSync',
     refresh: set.metadata.annotations?.[SET_REFRESH],
+    lastRefresh: set.metadata.annotations?.[SET_REFRESH] ?? previous?.lastRefresh,
     error: errorOf(set),
   }),
 
@@ -67,7 +69,7 @@ export const applicationSet: OwnerKind<State, Memo> = {
   note: () => ({}),
 
   step(set, { token, written, memo, overdue }) {
-    const { refresh, error } = set.state;
+    const { refresh, lastRefresh, error } = set.state;
     if (set.deleting) {
       return {
         action: 'wait',
@@ -78,7 +80,7 @@ export const applicationSet: OwnerKind<State, Memo> = {
     }
     // A failed pass leaves the annotation behind, so waiting for it to go could take for ever. Any
     // new value starts a pass, and a repeated one does no harm.
-    if (!written && refresh !== token) {
+    if (!written && lastRefresh !== token) {
       return {
         action: 'write',
         target: set,

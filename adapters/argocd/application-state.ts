@@ -47,7 +47,7 @@ export interface ApplicationState extends Found {
   /** The refresh annotation. */
   refresh?: 'hard' | 'normal';
   /** The fate of the last hard refresh, if it was watched without a gap from its request onwards. */
-  hardRefresh?: 'requested' | 'rendered' | 'failed';
+  hardRefresh?: { fate: 'requested' | 'rendered' | 'failed'; requestedIn: string };
   /** The type of the condition that keeps Argo CD from comparing. */
   error?: string;
   comparison: Comparison;
@@ -136,16 +136,19 @@ function compare({ status }: Application): Pick<ApplicationState, 'error' | 'com
  * too: the next normal refresh clears the error and compares with the old manifests in the cache.
  */
 function followHardRefresh(
-  refresh: ApplicationState['refresh'],
+  app: Application,
   comparison: Comparison,
   previous: ApplicationState | undefined,
 ): ApplicationState['hardRefresh'] {
   if (!previous) return undefined;
-  const requested = previous.hardRefresh === 'requested';
-  if (refresh === 'hard') return requested || !previous.refresh ? 'requested' : undefined;
-  if (!requested) return previous.hardRefresh;
-  if (refresh) return undefined;
-  return comparison === 'unknown' ? 'failed' : 'rendered';
+  const refresh = refreshOf(app);
+  const last = previous.hardRefresh;
+  if (refresh === 'hard' && !previous.refresh) {
+    return { fate: 'requested', requestedIn: app.metadata.resourceVersion };
+  }
+  if (last?.fate !== 'requested') return refresh === 'hard' ? undefined : last;
+  if (refresh) return refresh === 'hard' ? last : undefined;
+  return { ...last, fate: comparison === 'unknown' ? 'failed' : 'rendered' };
 }
 
 function policyOf({ spec }: Application): Pick<ApplicationState, 'automated' | 'syncOptions' | 'retry'> {
@@ -198,7 +201,6 @@ export function reduceApplication(
   previous: ApplicationState | undefined,
   rules: PluginRule[],
 ): ApplicationState {
-  const refresh = refreshOf(app);
   const compared = compare(app);
   const { comparison } = compared;
   return {
@@ -207,8 +209,8 @@ export function reduceApplication(
     ...policyOf(app),
     ...targetOf(app),
     ...compared,
-    refresh,
-    hardRefresh: followHardRefresh(refresh, comparison, previous),
+    refresh: refreshOf(app),
+    hardRefresh: followHardRefresh(app, comparison, previous),
     lastComparison: comparison === 'unknown' ? (previous?.lastComparison ?? comparison) : comparison,
     health: app.status?.health?.status,
     operation: summarizeOperation(app),

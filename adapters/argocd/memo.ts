@@ -15,6 +15,8 @@ export interface Memo {
   /** When this round's change was seen. */
   noted: { comparison: Comparison; operation: string };
   stage?: 'refreshing' | 'refreshed' | 'syncing' | 'handedOver';
+  /** The resourceVersion that our refresh was to follow, read live after the sources. */
+  refreshAfter?: string;
   /** The id of the operation that the Application had at our last write. */
   operation?: string;
   /** That operation was still running. */

@@ -40,16 +40,23 @@ function hardRefresh(app: App, memo: Memo): Write<Memo> {
       before: bestBefore(app, memo.before),
       noted: memo.noted,
       stage: 'refreshing',
+      refreshAfter: app.resourceVersion,
       operation: operationId(app),
       overlapped: isOperating(app),
     },
   };
 }
 
-export function refreshStep(app: App, { memo, written }: AppRequest): Step<Memo> {
+/** The annotation carries no token, but any hard refresh that was asked for after the change will do. */
+function fateOfRefresh({ state: { hardRefresh } }: App, { refreshAfter }: Memo) {
+  if (!hardRefresh || !refreshAfter) return undefined;
+  return BigInt(hardRefresh.requestedIn) > BigInt(refreshAfter) ? hardRefresh.fate : undefined;
+}
+
+export function refreshStep(app: App, request: AppRequest): Step<Memo> {
+  const { memo, written } = request;
   const { refresh, operation, error } = app.state;
-  // The annotation carries no token. After a restart nothing shows whose it was, so we ask again.
-  const fate = written ? app.state.hardRefresh : undefined;
+  const fate = fateOfRefresh(app, memo);
   if (fate === 'rendered') return { action: 'progress', memo: { ...memo, stage: 'refreshed' } };
   if (fate === 'requested') {
     return {
@@ -71,6 +78,9 @@ export function refreshStep(app: App, { memo, written }: AppRequest): Step<Memo>
     return { action: waiting, reason: 'SyncUnderWay', message };
   }
 
+  // A cached version could be older than a refresh that rendered the old content.
+  if (!request.isLive(app))
+    return { action: 'read', kind: app.type, namespace: app.namespace, name: app.name };
   const write = hardRefresh(app, memo);
   if (fate !== 'failed') return { ...write, followUp: written };
   const message = `Argo CD could not render or compare the Application; the refresh is retried. See: ${describeCommand(app)}`;

@@ -19,6 +19,8 @@ export interface Memory {
   saving?: boolean;
   /** The token of the request whose last write was accepted. */
   written?: string;
+  /** The token of the request of which a write got no answer, and none has been accepted since. */
+  unanswered?: string;
   /** What was last reported, so that it is not reported again. */
   trouble?: string;
   warned?: string;

@@ -10,11 +10,17 @@ import type { Round } from './round.ts';
 import { same } from './same.ts';
 import { TRIGGERED, write } from './write.ts';
 
+const WATCH_POLL = 100;
+
 /** Asks the adapter for the next step of a request, and carries it out. */
 export async function deliver(round: Round, request: StoredRequest, gate: Gate | undefined): Promise<Next> {
   const { ledger, type, owner, view } = round;
   const shown = await requestFor(round, request);
   const step = askAdapter<Step | undefined>(() => type.kind.step(owner, shown, view));
+  const acting = step?.action === 'read' || step?.action === 'write';
+  if (acting && mayShowOnWatch(round, request)) {
+    return ledger.settle(ledger.status.phase, ledger.status, Date.now() + WATCH_POLL);
+  }
   switch (step?.action) {
     case 'read':
       if (round.isLive({ ...step, type: step.kind }))
@@ -39,6 +45,11 @@ export async function deliver(round: Round, request: StoredRequest, gate: Gate |
     default:
       throw new AdapterError('"step" returned no known action');
   }
+}
+
+/** A tool may have acted on an unanswered write and removed it. A read does not show that; the watch will. */
+function mayShowOnWatch({ memory, type, owner }: Round, { token }: StoredRequest): boolean {
+  return memory.unanswered === token && type.store.isAheadOfWatch(owner.namespace, owner.name);
 }
 
 async function requestFor(round: Round, request: StoredRequest): Promise<Request> {
@@ -127,6 +138,7 @@ async function finish(round: Round, request: StoredRequest, { reason, message }:
     if (!round.context.policy.dryRun) reporter.finished(request, ledger.status, memory.trouble !== undefined);
     memory.trouble = undefined;
     memory.written = undefined;
+    memory.unanswered = undefined;
   }
   return 'again';
 }

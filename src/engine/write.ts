@@ -91,6 +91,7 @@ async function writeNow(round: Round, request: StoredRequest, step: Write): Prom
     return recover(round, step, before, error);
   }
   memory.written = request.token;
+  memory.unanswered = undefined;
   reporter.triggered(request, target, summary, followUp);
   if (followUp) return 'again';
   if (context.pace.triggered(resourceKey(target), Boolean(step.retrying), now)) {
@@ -116,6 +117,7 @@ async function patch({ site }: Round, { target, patch, subresource }: Write): Pr
 async function recover(round: Round, { target }: Write, before: Status, error: unknown): Promise<Next> {
   const { ledger, reporter } = round;
   const rejected = error instanceof ApiError && error.rejected;
+  if (!rejected) round.memory.unanswered = ledger.status.request?.token;
   const startedAt = Date.parse(ledger.status.request?.startedAt ?? '');
   ledger.update(rejected ? before : { ...ledger.status, lastTriggerAt: before.lastTriggerAt });
   if (isStale(error)) return round.readLive(target.type, target.namespace, target.name);

@@ -35,6 +35,11 @@ export class Mirror<T extends Versioned> {
     return this.#ahead.has(key) ? this.#ahead.get(key) : this.#watched.get(key);
   }
 
+  /** Whether `get` returns an answer that the watch has not reached. */
+  isAhead(key: string): boolean {
+    return this.#ahead.has(key);
+  }
+
   *entries(): Generator<[string, T]> {
     for (const entry of this.#watched) if (!this.#ahead.has(entry[0])) yield entry;
     for (const [key, value] of this.#ahead) if (value) yield [key, value];

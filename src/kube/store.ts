@@ -76,6 +76,10 @@ export class Store<T extends Versioned> {
     return this.#partitionOf(namespace)?.mirror.get(objectKey(namespace, name));
   }
 
+  isAheadOfWatch(namespace: string, name: string): boolean {
+    return this.#partitionOf(namespace)?.mirror.isAhead(objectKey(namespace, name)) ?? false;
+  }
+
   *entries(): Generator<[string, T]> {
     for (const { mirror } of this.#partitions.values()) yield* mirror.entries();
   }

@@ -1,12 +1,10 @@
 // What the controller keeps in the cluster is deleted under it, or written without its knowing.
 import { describe, expect, test } from 'vitest';
 import { ref } from '../support/api.ts';
-import { deployApp } from '../support/argocd-app.ts';
 import { expectDeliveredOnce, inFaultScene, withReplicas } from '../support/fault-scene.ts';
 import { RESYNC, SECRET } from '../support/objects.ts';
 import { recordOf } from '../support/records.ts';
-import { api, cluster } from '../support/shared-cluster.ts';
-import { startArgo } from '../support/stand-ins/argocd.ts';
+import { api } from '../support/shared-cluster.ts';
 
 describe.concurrent('the cluster', () => {
   test(
@@ -76,16 +74,4 @@ describe.concurrent('the cluster', () => {
       await expectDeliveredOnce(scene, app, 'b');
     }),
   );
-
-  test('stores that a sync is next, and its answer is lost: the sync is still started, once', async () => {
-    const argo = await startArgo(cluster);
-    await inFaultScene({ namespaces: argo.namespaces, flags: ['--argocd'] }, async (_, proxy) => {
-      const app = await deployApp(argo);
-      const lost = proxy.fail(({ body }) => body.includes('"stage":"syncing"'), { type: 'lose-answer' }, 1);
-      await app.set({ value: 'new' });
-      await app.expectDeployed('new', { syncs: 1, hardRefreshes: 1 });
-      expect(lost.hits).toHaveLength(1);
-      app.stop();
-    })().finally(argo.stop);
-  });
 });

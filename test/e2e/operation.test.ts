@@ -1,9 +1,11 @@
 import { describe, expect, test } from 'vitest';
+import { ref } from '../support/api.ts';
 import { WRITES } from '../support/audit.ts';
 import { startController } from '../support/controller.ts';
 import { eventually } from '../support/eventually.ts';
 import { RESYNC, SECRET } from '../support/objects.ts';
 import { startPrefixProxy } from '../support/prefix-proxy.ts';
+import { recordOf } from '../support/records.ts';
 import { inScene } from '../support/scene.ts';
 import { api, cluster } from '../support/shared-cluster.ts';
 import { entryFor, helmRelease } from '../support/stand-ins/flux-objects.ts';
@@ -28,6 +30,23 @@ describe.concurrent('adapters', () => {
     expect([...GROUPS[off], 'apps'].filter(asked)).toEqual([]);
   });
 });
+
+test(
+  'a record sheds its managedFields, unless somebody else has a field in it',
+  inScene({}, async (scene) => {
+    const [alone, shared] = await Promise.all([scene.release(), scene.release()]);
+    const { metadata } = (await recordOf(api, shared.owner))!;
+    await api.patch(ref(RESYNC, metadata.namespace, metadata.name), {
+      metadata: { labels: { team: 'shop' } },
+    });
+    await Promise.all([alone.rotate('b'), shared.rotate('b')]);
+
+    expect((await recordOf(api, alone.owner))!.metadata).not.toHaveProperty('managedFields');
+    const { labels, managedFields } = (await recordOf(api, shared.owner))!.metadata;
+    expect(labels).toEqual({ team: 'shop' });
+    expect(managedFields).toHaveLength(2);
+  }),
+);
 
 describe.concurrent('--dry-run', () => {
   const saysWould = (name: string) => (line) =>

@@ -1,7 +1,6 @@
 // The checker: replays what the API server saw, in its order, and finds each broken promise.
 import type { AuditedRequest } from '../support/audit.ts';
 import { WRITES } from '../support/audit.ts';
-import { ANSWER_LOST } from '../support/fault-proxy.ts';
 import { type Fact, idOf, type Owner, type Signal } from './history.ts';
 
 export interface Verdict {
@@ -13,7 +12,9 @@ export interface Verdict {
   lost: string[];
   needless: string[];
   repeated: string[];
-  repeatedRefreshes: string[];
+  /** Argo CD refreshes that were repeated for a reason. */
+  afterCrash: string[];
+  afterRelist: string[];
   unsettled: string[];
 }
 
@@ -47,7 +48,7 @@ function placeOf({ kind, metadata }: Signal['object']) {
 class Replay {
   readonly verdict: Verdict = {
     ...{ changes: 0, otherWrites: 0, triggers: {} },
-    ...{ lost: [], needless: [], repeated: [], repeatedRefreshes: [], unsettled: [] },
+    ...{ lost: [], needless: [], repeated: [], afterCrash: [], afterRelist: [], unsettled: [] },
   };
   readonly #owners: OwnerState[];
   readonly #channels = new Map<string, Channel>();
@@ -140,22 +141,21 @@ class Replay {
     const excess = ++channel.writes - channel.changes;
     if (excess <= 0) return;
     const finding = `${fact.id} at ${fact.version}: write ${channel.writes} for ${channel.changes} changes`;
-    if (channel.changes === 0) verdict.needless.push(finding);
-    else if (channel.isRefresh && excess <= this.#cuts(channel, fact.at))
-      verdict.repeatedRefreshes.push(finding);
-    else verdict.repeated.push(finding);
+    verdict[this.#findingFor(channel, excess, fact.at)].push(finding);
   }
 
-  /** How often the controller lost sight of its refresh: a new term, a lost answer, or a gap in its watch. */
-  #cuts({ signal: { object }, since }: Channel, until: number) {
+  /** Each new term and each gap in the watch can cost the controller the sight of one refresh. */
+  #findingFor({ signal: { object }, since, changes, isRefresh }: Channel, excess: number, until: number) {
+    if (changes === 0) return 'needless';
+    if (!isRefresh) return 'repeated';
     const within = (at: number) => at >= since && at <= until;
-    const blind = this.#requests.filter(({ at, verb, uri, resource, namespace, name }) => {
-      if (!within(at) || !placeOf(object).startsWith(`${resource} ${namespace}/`)) return false;
-      return (
-        verb === 'list' || (verb === 'patch' && name === object.metadata.name && uri.includes(ANSWER_LOST))
-      );
-    });
-    return this.#terms.filter(within).length + blind.length;
+    const terms = this.#terms.filter(within).length;
+    if (excess <= terms) return 'afterCrash';
+    const lists = this.#requests.filter(
+      ({ at, verb, resource, namespace }) =>
+        verb === 'list' && within(at) && placeOf(object).startsWith(`${resource} ${namespace}/`),
+    );
+    return excess <= terms + lists.length ? 'afterRelist' : 'repeated';
   }
 
   /** A record is believed only where that makes the verdict stricter. */

@@ -13,9 +13,6 @@ import type { Cluster, ClusterInfo } from './cluster.ts';
 import { eventually } from './eventually.ts';
 import { RelayedWatch, statusOf } from './fault-proxy-watch.ts';
 
-/** Added to the query of a request whose answer is lost, so that the audit log shows it. */
-export const ANSWER_LOST = 'answerLost=true';
-
 export interface ProxiedRequest {
   method: string;
   /** Without the prefix. */
@@ -163,10 +160,9 @@ export class FaultProxy {
     if (fault?.type === 'drop') return void outgoing.destroy();
     if (fault?.type === 'status') return answerWith(fault, outgoing);
     if (fault?.type === 'hold') await fault.until;
-    const mark = fault?.type === 'lose-answer' ? `${url.includes('?') ? '&' : '?'}${ANSWER_LOST}` : '';
     const answer = await new Promise<IncomingMessage>((resolve, reject) => {
       const options = { method, headers: incoming.headers, agent: this.#agent };
-      send(this.#info.server + request.url + mark, options, resolve)
+      send(this.#info.server + request.url, options, resolve)
         .on('error', reject)
         .end(body);
     });

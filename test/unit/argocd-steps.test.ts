@@ -11,9 +11,19 @@ const operationState = (phase, second, operation = {}) => ({
 const OUT_OF_SYNC = { sync: { status: 'OutOfSync', revision: 'abc' } };
 const OURS = { info: [{ name: 'gitops-resync', value: 'token' }] };
 
+let versions = 0;
+
 function resource(type, object, previous?) {
-  const { namespace, name } = object.metadata;
-  return { type, namespace, name, annotations: {}, state: type.reduce(object, previous?.state) };
+  object.metadata.resourceVersion = String(++versions);
+  const { namespace, name, resourceVersion } = object.metadata;
+  return {
+    type,
+    namespace,
+    name,
+    resourceVersion,
+    annotations: {},
+    state: type.reduce(object, previous?.state),
+  };
 }
 
 /** Plays the engine for one Application, which starts automated, Synced and healthy. */
@@ -48,6 +58,7 @@ function play({
     token: 'token',
     memo: owners[0].note(app),
     written: false,
+    isLive: () => true,
     settings: { 'argocd-sync': mode },
   };
   const player = {

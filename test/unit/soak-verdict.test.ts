@@ -4,7 +4,6 @@ import { type Fact, idOf, signal } from '../soak/history.ts';
 import { judge } from '../soak/verdict.ts';
 import { ref } from '../support/api.ts';
 import type { AuditedRequest } from '../support/audit.ts';
-import { ANSWER_LOST } from '../support/fault-proxy.ts';
 import { SECRET } from '../support/objects.ts';
 
 const source = ref(SECRET, 'ns', 'values');
@@ -13,7 +12,7 @@ const trigger = signal(object, 'request', () => undefined);
 
 /**
  * A lower-case letter writes the source with that value. T is a trigger, R a record at rest and L a new
- * leader. The audit log alone has N (a write that changes nothing), A (one whose answer is lost) and G (a list).
+ * leader. The audit log alone has N (a write that changes nothing) and G (a list).
  */
 function countsFor(adapter: string, story: string) {
   const facts: Fact[] = [];
@@ -22,9 +21,9 @@ function countsFor(adapter: string, story: string) {
   for (const [at, step] of [...`aR${story}`].entries()) {
     const when = { version: at, at };
     const patch = { user: '', verb: 'patch', uri: '', code: 200, at, resource: 'apps', ...object.metadata };
-    if ('TNA'.includes(step)) requests.push({ ...patch, uri: step === 'A' ? ANSWER_LOST : '' });
+    if ('TN'.includes(step)) requests.push(patch);
     if (step === 'G') requests.push({ ...patch, verb: 'list' });
-    if ('TA'.includes(step)) facts.push({ ...when, type: 'signal', id: trigger.id, value: at });
+    if (step === 'T') facts.push({ ...when, type: 'signal', id: trigger.id, value: at });
     if (step === 'L') facts.push({ ...when, type: 'term' });
     if (step === 'R')
       facts.push({ ...when, type: 'rest', id: idOf(object), uid: '1', versions: { [idOf(source)]: latest } });
@@ -62,12 +61,11 @@ test.each([
 ])('%s', (_, story, counts) => expect(countsFor('flux', story)).toEqual(counts));
 
 test.each([
-  ['after a crash', 'bTLTR', { repeatedRefreshes: 1 }],
-  ['after a lost answer', 'bATR', { repeatedRefreshes: 1 }],
-  ['after a gap in the watch', 'bTGTR', { repeatedRefreshes: 1 }],
+  ['after a crash', 'bTLTR', { afterCrash: 1 }],
+  ['after a gap in the watch', 'bTGTR', { afterRelist: 1 }],
   ['for no reason', 'bTTR', { repeated: 1 }],
   ['after a crash that came before the change', 'LbTTR', { repeated: 1 }],
-  ['twice after one crash', 'bTLTTR', { repeatedRefreshes: 1, repeated: 1 }],
+  ['twice after one crash', 'bTLTTR', { afterCrash: 1, repeated: 1 }],
 ])('an Argo CD refresh that is repeated %s', (_, story, counts) =>
   expect(countsFor('argocd', story)).toEqual(counts),
 );
