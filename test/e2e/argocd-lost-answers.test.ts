@@ -79,9 +79,8 @@ test.concurrent(
     proxy.fail({ verb: 'watch', resource }, { type: 'hold', until: asked });
     for (const watch of proxy.watches({ resource })) watch.drop();
     // Whatever it asks next is answered only after the watch is back.
-    const back = asked.then(() =>
-      eventually(() => proxy.watches({ resource }).length === argo.namespaces.length),
-    );
+    const { namespace } = argo;
+    const back = asked.then(() => eventually(() => proxy.watches({ resource, namespace }).length > 0));
     proxy.fail(({ verb }) => dropped.hits.length > 0 && verb !== 'watch', { type: 'hold', until: back });
 
     await app.refresh('hard');
