@@ -1,10 +1,11 @@
 import { builtInAdapters } from '../../adapters/index.ts';
 import type { Option, OptionValues } from '../adapter.ts';
+import { NAME, NAMESPACE } from '../engine/reference-syntax.ts';
 import { LOG_FORMATS, LOG_LEVELS } from '../telemetry/log.ts';
 import { NOTIFY_EVENTS, NOTIFY_FORMATS } from '../telemetry/notice.ts';
 
-const namespace = { test: /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, expected: 'a namespace name' };
-const objectName = { test: /^[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?$/, expected: 'a lower-case object name' };
+const namespace = { test: NAMESPACE, expected: 'a namespace name' };
+const objectName = { test: NAME, expected: 'a lower-case object name' };
 const address = {
   test: /^(\[[0-9a-fA-F:]+\]|[\w.-]*):([0-5]?\d{1,4}|6[0-4]\d{3}|65[0-4]\d\d|655[0-2]\d|6553[0-5])$/,
   expected: 'HOST:PORT, such as 127.0.0.1:8080 or :8080',

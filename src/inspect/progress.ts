@@ -1,11 +1,10 @@
 import type { KubeObject, Source } from '../adapter.ts';
 import type { Caches } from '../engine/caches.ts';
-import { compareVersions, pathOf } from '../kube/api.ts';
+import { compareVersions, METADATA, pathOf } from '../kube/api.ts';
 import { hasCode, SetupError } from '../kube/errors.ts';
 import { SOURCE_APIS, sourceKey } from '../sources/watch.ts';
 import { type Followed, type Owner, referencesOf } from './owner.ts';
 
-const METADATA = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1';
 /** The controller stops before it reads the sources or the trigger annotation, so waiting is no use. */
 const STUCK = ['AdapterError', 'TooLarge', 'TooManyReferences', 'KubeconfigRefused'];
 

@@ -1,4 +1,5 @@
 import type { KubeObject } from '../adapter.ts';
+import { METADATA } from './api.ts';
 import { backoff, pause } from './backoff.ts';
 import { MAX_OBJECT_BYTES } from './client.ts';
 import { ApiError, hasCode, parseJson, TooLargeError } from './errors.ts';
@@ -19,7 +20,6 @@ type WatchEvent =
   | { type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; object: KubeObject }
   | { type: 'ERROR'; object: { code: number } };
 
-const METADATA = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1';
 // Bookmarks are not promised, so the server is asked to end each watch: then silence means a stall.
 const WATCH_SECONDS = 60;
 const IDLE_LIMIT = 75_000;

@@ -7,6 +7,7 @@ import type { Client } from './client.ts';
 import { hasCode, messageOf } from './errors.ts';
 import { ListWatch, type Sink } from './list-watch.ts';
 import { Mirror, objectKey, type Reduction, type Versioned } from './mirror.ts';
+import { findOfAnySize } from './too-large.ts';
 
 export interface StoreOptions<T> extends Reduction<T> {
   /** The kind, for logs. */
@@ -89,7 +90,7 @@ export class Store<T extends Versioned> {
     const mirror = this.#partitionOf(namespace)?.mirror;
     if (!mirror || !this.#api) return undefined;
     const known = this.get(namespace, name);
-    const object = await this.#options.client.find<KubeObject>(pathOf(this.#api, namespace, name));
+    const object = await findOfAnySize(this.#options.client, pathOf(this.#api, namespace, name));
     if (object) mirror.learn(object);
     else this.learnMissing(namespace, name, known);
     return this.get(namespace, name);

@@ -1,5 +1,7 @@
 import type { KubeObject } from '../adapter.ts';
-import { MAX_OBJECT_BYTES } from './client.ts';
+import { METADATA } from './api.ts';
+import { type Client, MAX_OBJECT_BYTES } from './client.ts';
+import { TooLargeError } from './errors.ts';
 
 export const TOO_LARGE = `it is larger than ${MAX_OBJECT_BYTES / 2 ** 20} MiB as JSON`;
 
@@ -14,4 +16,14 @@ export function markTooLarge(metadataOnly: KubeObject): KubeObject {
 
 export function isTooLarge(object: KubeObject): boolean {
   return marked.has(object);
+}
+
+export async function findOfAnySize(client: Client, path: string): Promise<KubeObject | undefined> {
+  try {
+    return await client.find<KubeObject>(path);
+  } catch (error) {
+    if (!(error instanceof TooLargeError)) throw error;
+    const metadataOnly = await client.find<KubeObject>(path, { accept: METADATA });
+    return metadataOnly && markTooLarge(metadataOnly);
+  }
 }

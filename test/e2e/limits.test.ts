@@ -2,10 +2,11 @@
 import { describe, expect, test } from 'vitest';
 import { MAX_OBJECT_BYTES } from '../../src/kube/client.ts';
 import { startController } from '../support/controller.ts';
+import { eventually } from '../support/eventually.ts';
 import { expectDeliveredOnce, FLUX_ONLY, inFaultScene } from '../support/fault-scene.ts';
 import { configMap } from '../support/objects.ts';
 import { runProgram } from '../support/program.ts';
-import { eventOn, eventsOf } from '../support/records.ts';
+import { eventOn, eventsOf, recordOf } from '../support/records.ts';
 import { api, cluster } from '../support/shared-cluster.ts';
 import { DEPLOYMENT, ENABLED, envFrom, workload } from '../support/workloads.ts';
 
@@ -188,8 +189,10 @@ describe.concurrent('the limit on', () => {
         expect(giant.triggers).toEqual([]);
       }
 
+      await api.annotate(last.owner, { 'gitops-resync.io/enabled': 'false' });
+      await eventually(async () => !(await recordOf(api, last.owner)));
       await setValues(null);
-      for (const giant of giants) expect((await giant.delivered('d', 'Current')).lastResync).toBeDefined();
+      await eventually(async () => (await first.delivered('d', 'Current')).lastResync !== undefined);
     }),
   );
 });
