@@ -23,7 +23,7 @@ export function stepCustom(
   if (!inPlace && !memo.vanished && !reaches(handled, memo.wrote)) {
     // Stored, so that a restart does not write again.
     if (request.written) return { action: 'progress', memo: { ...memo, vanished: true } };
-    return write(definition, owner, request.token);
+    return write(definition, owner, request);
   }
   if (isAnswered(definition, owner.state, memo)) return outcome(definition, owner);
   if (!inPlace && (definition.trigger.counter ?? definition.confirm?.handled)) {
@@ -47,7 +47,7 @@ function reaches(value: string | number | undefined, wrote: Memo['wrote']): bool
   return typeof wrote === 'number' ? Number(value) >= wrote : value === wrote;
 }
 
-function write(definition: Definition, owner: Resource<State>, token: string): Step<Memo> {
+function write(definition: Definition, owner: Resource<State>, request: Request<Memo>): Step<Memo> {
   const { annotation, counter } = definition.trigger;
   const { suspended, trigger, generation, verdict } = owner.state;
   if (suspended) return SUSPENDED;
@@ -61,7 +61,11 @@ function write(definition: Definition, owner: Resource<State>, token: string): S
     summary: `${annotation ? 'Set' : 'Raised'} ${fieldOf(definition)}`,
     memo: { wrote, generation, ...(verdict && { stamp: verdict.stamp }) },
   });
-  if (annotation) return set(['metadata', 'annotations', annotation], token);
+  if (annotation) return set(['metadata', 'annotations', annotation], request.token);
+  // The number after a cached one may have been reached before the change, and would pass for ours.
+  if (!request.isLive(owner)) {
+    return { action: 'read', kind: owner.type, namespace: owner.namespace, name: owner.name };
+  }
   if (typeof trigger === 'number') return set(counter?.fields ?? [], trigger + 1);
   const message = `${fieldOf(definition)} is not a whole number. Correct it, or the adapter's trigger.counter.`;
   return { action: 'blocked', reason: 'CounterInvalid', message };

@@ -30,6 +30,10 @@ export function stepWorkload(subject: Subject, request: Request<Memo>, restart: 
   const { memo } = request;
   const current = restart ? owner.state.restartAt : holder.state.template.token;
   if (isTriggered(current, memo, restart)) return outcomeOf(owner, stageOf(subject), 'after the change');
+  // Another token does as well as ours, but only our accepted write proves that it came later.
+  if (!restart && request.written && current !== undefined && current !== memo.replaced) {
+    return { action: 'progress', memo: { ...memo, wrote: current } };
+  }
 
   const awaited = podsAwaited(subject, request);
   if (awaited && memo.starting === 'all') {
@@ -48,11 +52,10 @@ export function stepWorkload(subject: Subject, request: Request<Memo>, restart: 
   return trigger(subject, request, restart, current);
 }
 
-/** Our write is in place, or a later one of the same sort, which does as well. */
+/** Our write is in place, or a later restart time, which does as well. */
 function isTriggered(current: string | undefined, { wrote, replaced }: Memo, restart: boolean): boolean {
   if (current === undefined || wrote === undefined) return false;
-  if (current === wrote) return true;
-  return current !== replaced && (!restart || Date.parse(current) > Date.parse(wrote));
+  return current === wrote || (restart && current !== replaced && Date.parse(current) > Date.parse(wrote));
 }
 
 /** The change is the arrival of sources without which the pods that are starting could not run. */

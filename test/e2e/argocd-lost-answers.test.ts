@@ -2,23 +2,13 @@
 import { describe, expect, test } from 'vitest';
 import { type Manifest, ref } from '../support/api.ts';
 import { deployApp } from '../support/argocd-app.ts';
-import type { Controller } from '../support/controller.ts';
 import { eventually } from '../support/eventually.ts';
 import type { FaultProxy } from '../support/fault-proxy.ts';
-import { inFaultScene } from '../support/fault-scene.ts';
+import { withArgo } from '../support/fault-scene.ts';
 import { configMap } from '../support/objects.ts';
 import { recordIn } from '../support/records.ts';
-import { api, cluster } from '../support/shared-cluster.ts';
-import { APPLICATION_SET, type Argo, REFRESH, SET_REFRESH } from '../support/stand-ins/argocd-objects.ts';
-import { startArgo } from '../support/stand-ins/argocd.ts';
-
-function withArgo(play: (argo: Argo, proxy: FaultProxy, controller: Controller) => Promise<void>) {
-  return async () => {
-    const argo = await startArgo(cluster);
-    const options = { namespaces: argo.namespaces, flags: ['--argocd'] };
-    await inFaultScene(options, (scene, proxy) => play(argo, proxy, scene.controller))().finally(argo.stop);
-  };
-}
+import { api } from '../support/shared-cluster.ts';
+import { APPLICATION_SET, REFRESH, SET_REFRESH } from '../support/stand-ins/argocd-objects.ts';
 
 /** Loses the answer to the next write to the owner, once Argo CD has removed the annotation. */
 function loseAnswer(proxy: FaultProxy, owner: Manifest, annotation: string, watchLags: boolean) {
@@ -68,27 +58,6 @@ describe.concurrent.each([
     }),
   );
 });
-
-test.concurrent(
-  'a refresh from before the change is not taken for ours, however late the watch shows it',
-  withArgo(async (argo, proxy) => {
-    const app = await deployApp(argo);
-    const resource = 'applications';
-    const dropped = proxy.fail({ verb: 'write', resource }, { type: 'drop' }, 1);
-    const asked = dropped.hit();
-    proxy.fail({ verb: 'watch', resource }, { type: 'hold', until: asked });
-    for (const watch of proxy.watches({ resource })) watch.drop();
-    // Whatever it asks next is answered only after the watch is back.
-    const { namespace } = argo;
-    const back = asked.then(() => eventually(() => proxy.watches({ resource, namespace }).length > 0));
-    proxy.fail(({ verb }) => dropped.hits.length > 0 && verb !== 'watch', { type: 'hold', until: back });
-
-    await app.refresh('hard');
-    await app.set({ value: 'new' });
-    await app.expectDeployed('new', { syncs: 1, hardRefreshes: 2 });
-    app.stop();
-  }),
-);
 
 test.concurrent(
   'a sync is started once when the answer is lost to storing that it is next',

@@ -7,6 +7,8 @@ import { type FaultProxy, startFaultProxy } from './fault-proxy.ts';
 import { type Replicas, type ReplicasOptions, startReplicas } from './replicas.ts';
 import { inScene, Scene, type SceneOptions } from './scene.ts';
 import { cluster } from './shared-cluster.ts';
+import type { Argo } from './stand-ins/argocd-objects.ts';
+import { startArgo } from './stand-ins/argocd.ts';
 import { startFlux } from './stand-ins/flux.ts';
 
 /** Each kind costs a watch, and the scene has Flux alone. */
@@ -21,6 +23,14 @@ export function inFaultScene(
     const user = { ...(options.user ?? (await cluster.createUser())), server: proxy.server };
     const flags = [...FLUX_ONLY, ...(options.flags ?? [])];
     await inScene({ ...options, user, flags }, (scene) => play(scene, proxy))().finally(() => proxy.stop());
+  };
+}
+
+export function withArgo(play: (argo: Argo, proxy: FaultProxy, controller: Controller) => Promise<void>) {
+  return async () => {
+    const argo = await startArgo(cluster);
+    const options = { namespaces: argo.namespaces, flags: ['--argocd'] };
+    await inFaultScene(options, (scene, proxy) => play(argo, proxy, scene.controller))().finally(argo.stop);
   };
 }
 

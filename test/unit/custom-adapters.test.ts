@@ -17,7 +17,8 @@ function adapt(definition: object, { metadata = {}, ...object }: any) {
   const owner: any = { type: kind, name: 'r', namespace: 'ns', state: kind.reduce(full, undefined) };
   return {
     described: kind.describe(owner, undefined),
-    step: (request = {}) => kind.step(owner, { token: 'T', memo: {}, ...request } as any, undefined),
+    step: (request = {}) =>
+      kind.step(owner, { token: 'T', memo: {}, isLive: () => true, ...request } as any, undefined),
   };
 }
 
