@@ -20,6 +20,8 @@ type WatchEvent =
   | { type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; object: KubeObject }
   | { type: 'ERROR'; object: { code: number } };
 
+type Taker = (event: WatchEvent) => 'end' | void;
+
 // Bookmarks are not promised, so the server is asked to end each watch: then silence means a stall.
 const WATCH_SECONDS = 60;
 const IDLE_LIMIT = 75_000;
@@ -95,7 +97,7 @@ export class ListWatch {
     }
   }
 
-  async #watch(metadataOnly: boolean, take: (event: WatchEvent) => 'end' | void): Promise<void> {
+  async #watch(metadataOnly: boolean, take: Taker): Promise<void> {
     const { client, path, labelSelector } = this.#collection;
     const timeoutSeconds = String(WATCH_SECONDS + Math.floor(Math.random() * 10));
     const query = {
@@ -110,16 +112,7 @@ export class ListWatch {
     this.#open = true;
     if (this.#fruitless++ < FRUITLESS_WATCHES) this.#sink.connected();
     const proof = setTimeout(() => this.#proved(), SHORTEST_HEALTHY_WATCH);
-    const lines = new LineSplitter(MAX_OBJECT_BYTES);
-    try {
-      for await (const chunk of stream) {
-        for (const line of lines.push(chunk as Buffer)) {
-          if (take(parseJson(line) as WatchEvent) === 'end') return;
-        }
-      }
-    } finally {
-      clearTimeout(proof);
-    }
+    await readEvents(stream, take).finally(() => clearTimeout(proof));
   }
 
   #proved(): void {
@@ -133,5 +126,12 @@ export class ListWatch {
     else if (event.type !== 'BOOKMARK') this.#sink.changed(event.object);
     this.#version = event.object.metadata.resourceVersion;
     this.#proved();
+  }
+}
+
+async function readEvents(stream: AsyncIterable<Buffer>, take: Taker): Promise<void> {
+  const lines = new LineSplitter(MAX_OBJECT_BYTES);
+  for await (const chunk of stream) {
+    for (const line of lines.push(chunk)) if (take(parseJson(line) as WatchEvent) === 'end') return;
   }
 }
