@@ -105,7 +105,8 @@ function judge({ caches, site, type, entry }: Subject, record: Owner['record'], 
     objection = tracking.untracked ?? tracking.description.unwatched;
   } catch (error) {
     const { reason, message } = explainFailure(adapter.name, entry, error);
-    objection = { reason, message };
+    // The controller keeps a record of its own failure, which is no sign of other settings.
+    if (record?.status.reason !== reason) objection = { reason, message };
   }
   const obstacles = [whyOff(adapter.name, rules), whyOutOfScope(site, entry.namespace, rules), objection];
   const [first, ...others] = obstacles.filter((obstacle) => obstacle !== undefined);

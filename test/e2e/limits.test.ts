@@ -1,6 +1,7 @@
 // At each stated limit the program works. Past it, it refuses that owner and no other.
 import { describe, expect, test } from 'vitest';
 import { MAX_OBJECT_BYTES } from '../../src/kube/client.ts';
+import { argumentFor, commandsOf } from '../support/commands.ts';
 import { startController } from '../support/controller.ts';
 import { eventually } from '../support/eventually.ts';
 import { expectDeliveredOnce, FLUX_ONLY, inFaultScene } from '../support/fault-scene.ts';
@@ -188,6 +189,11 @@ describe.concurrent('the limit on', () => {
         await giant.is('Blocked/TooLarge');
         expect(giant.triggers).toEqual([]);
       }
+      const command = commandsOf({ user: scene.controller.user, namespace: scene.namespace });
+      const { json } = await command('why', argumentFor(first.owner), '-o', 'json');
+      expect(json.items).toMatchObject([
+        { tracked: true, phase: 'Blocked', reason: 'TooLarge', findings: [] },
+      ]);
 
       await api.annotate(last.owner, { 'gitops-resync.io/enabled': 'false' });
       await eventually(async () => !(await recordOf(api, last.owner)));

@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { argumentFor, type Commands, commandsOf } from '../../support/commands.ts';
 import { startController } from '../../support/controller.ts';
 import { eventually } from '../../support/eventually.ts';
 import { secret } from '../../support/objects.ts';
@@ -38,10 +39,13 @@ function file(name: string, text: string) {
 
 describe.concurrent('a plugin', () => {
   let ns: string;
+  let command: Commands;
 
   beforeAll(async () => {
     ns = await cluster.namespace();
-    await startController(cluster, { namespaces: [ns], flags: ['--plugin', file('faulty.mjs', FAULTY)] });
+    const flags = ['--plugin', file('faulty.mjs', FAULTY)];
+    await startController(cluster, { namespaces: [ns], flags });
+    command = commandsOf({ namespace: ns, flags: [...flags, '--namespaces', ns] });
   });
 
   test.for(['reduce', 'describe', 'note', 'step'])(
@@ -60,6 +64,8 @@ describe.concurrent('a plugin', () => {
       await api.apply(secret(ns, fault, { value: 'new' }));
       await recordIn(api, good, 'Current/Applied');
       await recordIn(api, bad, 'Failed/AdapterError');
+      const { json } = await command('why', argumentFor(bad), '-o', 'json');
+      expect(json.items).toMatchObject([{ tracked: true, reason: 'AdapterError', findings: [] }]);
 
       await api.patch(bad, { metadata: { labels: { fault: null } } });
       await recordIn(api, bad, 'Current/Applied');
