@@ -4,6 +4,7 @@ import { Agent, request } from 'node:https';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { createSecureContext } from 'node:tls';
 
 export interface Connection {
   server: string;
@@ -49,6 +50,11 @@ function ignoreNotFound(error: unknown) {
   throw error;
 }
 
+/** Each watch takes a connection, and Node would parse the certificate again for each. */
+export function agentFor({ ca }: Connection) {
+  return new Agent({ secureContext: createSecureContext({ ca }), keepAlive: true, timeout: 30_000 });
+}
+
 const MERGE_PATCH = 'application/merge-patch+json';
 
 export class Api {
@@ -61,7 +67,7 @@ export class Api {
   constructor(connection: Connection, manager = 'test') {
     this.#connection = connection;
     this.#manager = manager;
-    this.#agent = new Agent({ ca: connection.ca, keepAlive: true, timeout: 30_000 });
+    this.#agent = agentFor(connection);
   }
 
   /** Any request. The answer is parsed if it is JSON; a status of 400 or more is an `ApiError`. */

@@ -29,13 +29,15 @@ export class RelayedWatch {
 
   async run() {
     // Only whole lines are passed on, so that a line of the proxy's own fits between any two.
-    let rest = Buffer.alloc(0);
+    let unfinished: Buffer[] = [];
     try {
       for await (const chunk of this.#upstream) {
-        const bytes = Buffer.concat([rest, chunk]);
-        const end = bytes.lastIndexOf(NEWLINE) + 1;
-        rest = bytes.subarray(end);
-        if (end > 0) await (this.#sending = this.#send(bytes.subarray(0, end)));
+        const end = chunk.lastIndexOf(NEWLINE) + 1;
+        if (end > 0) {
+          await (this.#sending = this.#send(Buffer.concat([...unfinished, chunk.subarray(0, end)])));
+          unfinished = [];
+        }
+        unfinished.push(chunk.subarray(end));
       }
       if (this.#live) this.#client.end();
     } catch {

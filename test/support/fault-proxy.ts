@@ -2,13 +2,14 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { Agent, createServer, request as send, type Server } from 'node:https';
+import { type Agent, createServer, request as send, type Server } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { pipeline, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { agentFor } from './api.ts';
 import type { Cluster, ClusterInfo } from './cluster.ts';
 import { eventually } from './eventually.ts';
 import { RelayedWatch, statusOf } from './fault-proxy-watch.ts';
@@ -79,7 +80,7 @@ export class FaultProxy {
   constructor({ info }: Cluster, prefix: string) {
     this.#info = info;
     this.#prefix = prefix;
-    this.#agent = new Agent({ ca: info.ca, keepAlive: true, timeout: 30_000 });
+    this.#agent = agentFor(info);
     const key = readFileSync(join(info.folder, 'apiserver.key'));
     this.#server = createServer({ key, cert: info.ca, keepAliveTimeout: 120_000 }, (incoming, outgoing) => {
       this.#handle(incoming, outgoing).catch(() => outgoing.destroy());
