@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Caches } from '../engine/caches.ts';
 import { RESYNCS } from '../engine/record.ts';
-import { type Api, CONFIG_MAPS, pathOf } from '../kube/api.ts';
+import { type Api, CONFIG_MAPS, METADATA_LIST, pathOf } from '../kube/api.ts';
 import type { Client } from '../kube/client.ts';
 import { hasCode, SetupError } from '../kube/errors.ts';
 import { type Owner, sourcesOf } from './owner.ts';
@@ -11,7 +11,6 @@ const FILL_POLL = 20;
 const WAIT_POLL = 150;
 /** A kind that has just been installed answers 429 for a moment. */
 const HICCUP = 5000;
-const METADATA_LIST = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1';
 const FORBIDDEN = /forbidden|answered 403/i;
 
 export interface InspectorOptions {

@@ -9,8 +9,9 @@ export const SECRETS: Api = { apiVersion: 'v1', plural: 'secrets', namespaced: t
 export const CONFIG_MAPS: Api = { apiVersion: 'v1', plural: 'configmaps', namespaced: true };
 export const NAMESPACES: Api = { apiVersion: 'v1', plural: 'namespaces', namespaced: false };
 
-/** For `Accept`: an object without its payload. */
+/** For `Accept`: an object, or a list, without payloads. */
 export const METADATA = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1';
+export const METADATA_LIST = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1';
 
 export function versionPath(apiVersion: string): string {
   return `${apiVersion.includes('/') ? '/apis' : '/api'}/${apiVersion}`;

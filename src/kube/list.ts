@@ -1,4 +1,5 @@
 import type { KubeObject } from '../adapter.ts';
+import { METADATA_LIST } from './api.ts';
 import { type Client, MAX_OBJECT_BYTES } from './client.ts';
 import { TooLargeError } from './errors.ts';
 import { markTooLarge } from './too-large.ts';
@@ -28,7 +29,6 @@ interface Answer {
   bytes: number;
 }
 
-const METADATA_LIST = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1';
 const FIRST_PAGE_ITEMS = 50;
 const MOST_PAGE_ITEMS = 500;
 const TARGET_PAGE_BYTES = 512 * 1024;
