@@ -7,13 +7,41 @@ const withApiServer = {
   hookTimeout: 240_000,
 };
 
+const CONTRACT = 'test/contract/**/*.test.ts';
+
 export default defineConfig({
   test: {
     // The tests mostly wait, so more of them run at once than there are cores.
     maxWorkers: 4,
     projects: [
-      { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], testTimeout: 60_000 } },
-      { test: { name: 'e2e', include: ['test/e2e/**/*.test.ts'], maxConcurrency: 8, ...withApiServer } },
+      { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], isolate: false, testTimeout: 60_000 } },
+      {
+        test: {
+          name: 'sim',
+          include: ['test/sim/**/*.test.ts', CONTRACT],
+          setupFiles: 'test/support/sim/file-setup.ts',
+          isolate: false,
+          maxConcurrency: 8,
+          testTimeout: 180_000,
+        },
+      },
+      {
+        test: {
+          name: 'e2e',
+          include: ['test/e2e/**/*.test.ts', CONTRACT],
+          maxConcurrency: 8,
+          ...withApiServer,
+        },
+      },
+      // The simulation's scenes, played by the built program on a real API server.
+      {
+        test: {
+          name: 'scenes',
+          include: ['test/sim/scenes/**/*.test.ts'],
+          maxConcurrency: 8,
+          ...withApiServer,
+        },
+      },
       {
         test: {
           name: 'conformance',

@@ -142,6 +142,8 @@ export interface Description {
 
 /** One round of delivering changed content to one owner. */
 export interface Request<Memo = unknown> {
+  /** The time, in milliseconds since 1970, so that no adapter reads a clock. */
+  now: number;
   /** Unique to this round, and the same after a restart. */
   token: string;
   /** From `note`, or from the last step that had one. */

@@ -1,16 +1,16 @@
-import { nameOf, type Description, type OwnerKind, type Resource, type View } from '../../src/adapter.ts';
+import { type Description, nameOf, type OwnerKind, type Resource, type View } from '../../src/adapter.ts';
 import { describeWorkload, enabledValue, type Settings } from './describe.ts';
 import {
   daemonSetProgress,
   deploymentProgress,
+  type Progress,
   rolloutProgress,
   statefulSetProgress,
-  type Progress,
   type WorkloadObject,
 } from './progress.ts';
 import { ROLLOUT_STRATEGY } from './reloader.ts';
 import { reduceWorkload, type Workload } from './state.ts';
-import { noteWorkload, stepWorkload, type Memo } from './step.ts';
+import { type Memo, noteWorkload, podsMayHaveStarted, stepWorkload } from './step.ts';
 
 type WorkloadKind = OwnerKind<Workload, Memo>;
 
@@ -24,7 +24,7 @@ export function workloadKinds(settings: Settings): WorkloadKind[] {
     reduce: (object, previous) => reduceWorkload(object, previous, progressOf(object)),
     describe: (owner, view) => describeWorkload({ owner, holder: owner }, settings, view),
     note: noteWorkload,
-    mayHaveRead: ({ state }, memo) => state.stirredAt !== memo.stirredAt,
+    mayHaveRead: podsMayHaveStarted,
     step: (owner, request) => stepWorkload({ owner, holder: owner }, request, false),
   });
 

@@ -5,7 +5,7 @@ import type { Stage } from './progress.ts';
 import { TOKEN_ANNOTATION, type Workload } from './state.ts';
 
 export interface Memo {
-  /** The workload's `stirredAt` when the first undelivered change was seen. */
+  /** The workload's version when the first undelivered change was seen. */
   stirredAt: string;
   /** At the last change no pod was ready (`all`), or those of a new template were not in place yet (`new`). */
   starting?: 'all' | 'new';
@@ -17,11 +17,19 @@ export interface Memo {
   reverted?: true;
 }
 
-export function noteWorkload({ state }: Resource<Workload>, previous: Memo | undefined): Memo {
+export function noteWorkload(
+  { state, resourceVersion }: Resource<Workload>,
+  previous: Memo | undefined,
+): Memo {
   const { progress, lineage } = state;
-  const { stirredAt } = previous ?? state;
+  const stirredAt = previous?.stirredAt ?? resourceVersion;
   if (progress.ready === 0) return { stirredAt, starting: 'all' };
   return lineage.arrivedAt && !progress.uniform ? { stirredAt, starting: 'new' } : { stirredAt };
+}
+
+/** A new process has not seen the pods move, so its `stirredAt` is the first version that it saw. */
+export function podsMayHaveStarted({ state }: Resource<Workload>, memo: Memo): boolean {
+  return BigInt(state.stirredAt) > BigInt(memo.stirredAt);
 }
 
 /** `restart`: use a Rollout's `spec.restartAt` and leave the template alone. */
@@ -86,14 +94,14 @@ function stageOf({ owner, holder }: Subject): Stage {
 
 function trigger(
   { owner, holder }: Subject,
-  { token, memo: { stirredAt } }: Request<Memo>,
+  { now, token, memo: { stirredAt } }: Request<Memo>,
   restart: boolean,
   replaced: string | undefined,
 ): Step<Memo> {
   const remember = (wrote: string): Memo => ({ stirredAt, wrote, ...(replaced && { replaced }) });
   if (restart) {
     // Whole seconds, rounded up: Argo Rollouts spares a pod that was created in the second given.
-    const restartAt = new Date((Math.floor(Date.now() / 1000) + 1) * 1000).toISOString().replace('.000', '');
+    const restartAt = new Date((Math.floor(now / 1000) + 1) * 1000).toISOString().replace('.000', '');
     const patch = { spec: { restartAt } };
     return {
       action: 'write',

@@ -1,16 +1,15 @@
 import './small-heap.ts';
 import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import { messageOf } from '../kube/errors.ts';
-import { expandBooleans } from './config.ts';
-import { addCrdCommand } from './crd.ts';
-import { addGraphCommand } from './graph.ts';
-import { asKubectlReads } from './kubectl-habits.ts';
+import { messageOf } from '../runtime/errors.ts';
+import { asKubectlReads, expandBooleans } from './args.ts';
+import { addCrdCommand } from './commands/crd.ts';
+import { addGraphCommand } from './commands/graph.ts';
+import { addRunCommand } from './commands/run.ts';
+import { addStatusCommand } from './commands/status.ts';
+import { addTriggerCommand } from './commands/trigger.ts';
+import { addWhyCommand } from './commands/why.ts';
 import { AS_PLUGIN, printable, PROGRAM } from './output.ts';
-import { addRunCommand } from './run.ts';
-import { addStatusCommand } from './status.ts';
-import { addTriggerCommand } from './trigger.ts';
-import { addWhyCommand } from './why.ts';
 
 function oneLine(text: string): string {
   return `gitops-resync: ${printable(text.trim().replace(/\s*\n\s*/g, ' '))}\n`;

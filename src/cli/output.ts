@@ -41,11 +41,6 @@ export function section(heading: string, lines: string[]): string[] {
   return lines.length > 0 ? ['', `${heading}:`, ...lines.map((line) => `  ${line}`)] : [];
 }
 
-export function abridged(names: string[], most = 5): string {
-  const more = names.length > most ? ` and ${names.length - most} more` : '';
-  return names.slice(0, most).join(', ') + more;
-}
-
 export function ageOf(time: string): string {
   const seconds = Math.max(0, (Date.now() - Date.parse(time)) / 1000);
   const units = [

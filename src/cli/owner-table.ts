@@ -1,6 +1,7 @@
+import { abridged } from '../inspect/abridged.ts';
 import { labelOf, type Owner, standingOf } from '../inspect/owner.ts';
 import { isTroubled, type Progress } from '../inspect/progress.ts';
-import { abridged, ageOf, EXIT, section, table } from './output.ts';
+import { ageOf, EXIT, section, table } from './output.ts';
 
 /** A failure outranks a timeout: waiting longer would not have mended it. */
 export function verdictOn(owners: Owner[], late: Owner[]): { code: number; complaint?: string } {

@@ -1,20 +1,22 @@
-import type { RemoteClusters } from '../sources/clusters.ts';
-import type { Digester } from '../sources/digest.ts';
-import type { ReverseIndex } from '../sources/index.ts';
-import type { Caches, Site } from './caches.ts';
-import type { Gathering } from './gathering.ts';
-import type { VersionOrder } from './order.ts';
-import type { Pace } from './pace.ts';
-import type { Policy } from './policy.ts';
-import type { Priority } from './queue.ts';
-import type { RateLimit } from './rate.ts';
-import type { Status } from './record.ts';
-import type { Audience } from './report.ts';
+import type { Digester } from '../api/digest.ts';
+import type { ResyncStatus } from '../api/resync.ts';
+import type { Cache, OwnerCluster } from '../cache/cache.ts';
+import type { ClusterPool } from '../cache/clusters/pool.ts';
+import type { DependencyIndex } from '../cache/dependencies.ts';
+import type { VersionOrder } from '../cache/version-order.ts';
+import type { RecorderOptions } from '../controller/recorder.ts';
+import type { Policy } from '../plan/policy.ts';
+import type { Clock } from '../runtime/clock.ts';
+import type { KeyedLock } from '../runtime/keyed-lock.ts';
+import type { FairTokenBucket } from '../runtime/token-bucket.ts';
+import type { Priority } from '../runtime/workqueue.ts';
+import type { TargetBatch } from '../scheduler/batch.ts';
+import type { TriggerInterval } from '../scheduler/interval.ts';
 
 /** What is kept of an owner between passes. Losing it loses no change. */
 export interface Memory {
   /** A status that is ahead of the record, which is then at version `basedOn`. */
-  draft?: { status: Status; basedOn: string | undefined };
+  draft?: { status: ResyncStatus; basedOn: string | undefined };
   /** Our own write to the record is on its way. */
   saving?: boolean;
   /** The token of the request whose last write was accepted. */
@@ -33,17 +35,19 @@ export interface Memory {
 
 /** What the passes over all owners share, for one term as leader. */
 export interface Context {
+  clock: Clock;
+  locks: KeyedLock;
   policy: Policy;
-  caches: Caches;
-  remotes: RemoteClusters;
+  cache: Cache;
+  remotes: ClusterPool;
   digester: Digester;
-  index: ReverseIndex;
+  index: DependencyIndex;
   memories: Map<string, Memory>;
-  pace: Pace;
-  rate: RateLimit;
-  gathering: Gathering;
+  pace: TriggerInterval;
+  rate: FairTokenBucket;
+  gathering: TargetBatch;
   order: VersionOrder;
-  audienceOf(site: Site): Audience;
+  audienceOf(ownerCluster: OwnerCluster): RecorderOptions;
   laneOf(owner: string): string;
   wake(owner: string, priority: Priority): void;
 }

@@ -1,13 +1,19 @@
-import type { Explanation, Progress, Request, Step, Wait } from '../adapter.ts';
-import { describeCommand } from '../adapter.ts';
-import { compareVersions } from '../kube/api.ts';
-import { AdapterError, askAdapter } from './adapter-error.ts';
-import { start } from './compare.ts';
+import {
+  describeCommand,
+  type Explanation,
+  type Progress,
+  type Request,
+  type Step,
+  type Wait,
+} from '../adapter.ts';
+import { type ResyncStatus, type StoredRequest, timestamp } from '../api/resync.ts';
+import { compareVersions } from '../kube/resource-version.ts';
+import { AdapterError, callAdapter } from '../plan/adapter-calls.ts';
+import { start } from '../plan/changes.ts';
+import { causeOf, type Gate } from '../plan/gates.ts';
+import { jsonEqual } from '../runtime/equal.ts';
 import type { Next } from './context.ts';
-import { causeOf, type Gate } from './decide.ts';
-import { type Status, type StoredRequest, timestamp } from './record.ts';
 import type { Round } from './round.ts';
-import { same } from './same.ts';
 import { TRIGGERED, write } from './write.ts';
 
 const WATCH_POLL = 100;
@@ -16,10 +22,10 @@ const WATCH_POLL = 100;
 export async function deliver(round: Round, request: StoredRequest, gate: Gate | undefined): Promise<Next> {
   const { ledger, type, owner, view } = round;
   const shown = await requestFor(round, request);
-  const step = askAdapter<Step | undefined>(() => type.kind.step(owner, shown, view));
+  const step = callAdapter<Step | undefined>(() => type.kind.step(owner, shown, view));
   const acting = step?.action === 'read' || step?.action === 'write';
   if (acting && mayShowOnWatch(round, request)) {
-    return ledger.settle(ledger.status.phase, ledger.status, Date.now() + WATCH_POLL);
+    return ledger.settle(ledger.status.phase, ledger.status, round.context.clock.now() + WATCH_POLL);
   }
   switch (step?.action) {
     case 'read':
@@ -49,21 +55,22 @@ export async function deliver(round: Round, request: StoredRequest, gate: Gate |
 
 /** A tool may have acted on an unanswered write and removed it. A read does not show that; the watch will. */
 function mayShowOnWatch({ memory, type, owner }: Round, { token }: StoredRequest): boolean {
-  return memory.unanswered === token && type.store.isAheadOfWatch(owner.namespace, owner.name);
+  return memory.unanswered === token && type.informer.isAheadOfWatch(owner.namespace, owner.name);
 }
 
 async function requestFor(round: Round, request: StoredRequest): Promise<Request> {
-  const { type, tracking, site, context } = round;
-  const { api } = type.store;
-  const oneCluster = !site.remote && !tracking.description.cluster;
+  const { type, tracking, ownerCluster, context } = round;
+  const { api } = type.informer;
+  const oneCluster = !ownerCluster.remote && !tracking.description.cluster;
   const ordered = type.kind.ordered && api && oneCluster && (await context.order.isShared(api));
   const { sourceVersion } = request;
   return {
+    now: context.clock.now(),
     token: request.token,
     memo: request.memo,
     started: request.startedAt !== undefined,
     written: round.memory.written === request.token,
-    overdue: Date.now() >= deadlineOf(round, request),
+    overdue: round.context.clock.now() >= deadlineOf(round, request),
     manual: request.manual ?? false,
     causes: request.causes,
     created: request.created ?? false,
@@ -88,9 +95,9 @@ function wait(round: Round, request: StoredRequest, step: Wait): Promise<Next> {
 
 async function progress(round: Round, request: StoredRequest, step: Progress): Promise<Next> {
   const { ledger, reporter } = round;
-  const remembering = step.memo !== undefined && !same(step.memo, request.memo);
+  const remembering = step.memo !== undefined && !jsonEqual(step.memo, request.memo);
   if (!request.startedAt)
-    ledger.update(start(ledger.status, { ...request, waitingSince: undefined }, Date.now()));
+    ledger.update(start(ledger.status, { ...request, waitingSince: undefined }, round.context.clock.now()));
   if (remembering) ledger.updateRequest({ memo: step.memo });
   // A tool that retries passes through "running" again and again; its verdict stands until it has another.
   if (request.startedAt && !step.reason && !remembering && isVerdict(ledger.status)) {
@@ -106,7 +113,7 @@ async function progress(round: Round, request: StoredRequest, step: Progress): P
   return remembering ? 'again' : next;
 }
 
-function isVerdict({ phase, reason }: Status): boolean {
+function isVerdict({ phase, reason }: ResyncStatus): boolean {
   return phase === 'Failed' && !['Refused', 'AdapterError', 'ConfirmTimeout'].includes(reason);
 }
 
@@ -117,7 +124,7 @@ async function awaitTool(
   timed: boolean,
 ): Promise<Next> {
   const { ledger, owner } = round;
-  const now = Date.now();
+  const now = round.context.clock.now();
   if (timed && !request.waitingSince) ledger.updateRequest({ waitingSince: timestamp(now) });
   const deadline = deadlineOf(round, ledger.status.request);
   if (now >= deadline) {
@@ -131,7 +138,7 @@ async function awaitTool(
 
 async function finish(round: Round, request: StoredRequest, { reason, message }: Explanation): Promise<Next> {
   const { ledger, memory, reporter } = round;
-  const now = Date.now();
+  const now = round.context.clock.now();
   const lastResync = { reason, message, at: timestamp(now) };
   ledger.update({ ...start(ledger.status, request, now), request: undefined, lastResync });
   if (await ledger.show('Current', lastResync)) {

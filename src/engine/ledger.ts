@@ -1,11 +1,13 @@
 import type { Explanation, Resource } from '../adapter.ts';
-import type { Site } from './caches.ts';
+import type { OwnerId } from '../api/keys.ts';
+import type { Phase, ResyncStatus, StoredRequest } from '../api/resync.ts';
+import type { OwnerCluster } from '../cache/cache.ts';
+import type { StoredRecord } from '../cache/records.ts';
+import type { Recorder } from '../controller/recorder.ts';
+import type { Gate } from '../plan/gates.ts';
+import type { Clock } from '../runtime/clock.ts';
+import { jsonEqual } from '../runtime/equal.ts';
 import type { Memory, Next } from './context.ts';
-import type { Gate } from './decide.ts';
-import type { OwnerId, Phase, Status, StoredRequest } from './record.ts';
-import type { StoredRecord } from './records.ts';
-import type { Reporter } from './report.ts';
-import { same } from './same.ts';
 
 /** A shorter wait is not worth a write. */
 const VISIBLE_AFTER = 1000;
@@ -20,29 +22,38 @@ export const BASELINED = {
 export class Ledger {
   /** Even a short wait must be written, because a restart could not work this status out again. */
   urgent = false;
-  readonly #site: Site;
+  readonly #ownerCluster: OwnerCluster;
+  readonly #clock: Clock;
   readonly #owner: Resource;
   readonly #memory: Memory;
-  readonly #reporter: Reporter;
+  readonly #reporter: Recorder;
   #record: StoredRecord | undefined;
-  #status: Status;
+  #status: ResyncStatus;
 
-  constructor(site: Site, id: OwnerId, owner: Resource, memory: Memory, reporter: Reporter) {
-    this.#site = site;
+  constructor(
+    ownerCluster: OwnerCluster,
+    id: OwnerId,
+    owner: Resource,
+    memory: Memory,
+    reporter: Recorder,
+    clock: Clock,
+  ) {
+    this.#clock = clock;
+    this.#ownerCluster = ownerCluster;
     this.#owner = owner;
     this.#memory = memory;
     this.#reporter = reporter;
-    this.#record = site.records.get(id);
+    this.#record = ownerCluster.records.get(id);
     const { draft } = memory;
     // Without a record, whatever is known is written back, so that no change falls between two baselines.
     const drafted = draft && (!this.#record || draft.basedOn === this.#record.resourceVersion);
-    const known = drafted ? draft.status : (this.#record?.status ?? site.records.lastKnown(id));
-    const fresh: Status = { phase: 'Current', ...BASELINED, ownerUID: owner.uid, references: [] };
+    const known = drafted ? draft.status : (this.#record?.status ?? ownerCluster.records.lastKnown(id));
+    const fresh: ResyncStatus = { phase: 'Current', ...BASELINED, ownerUID: owner.uid, references: [] };
     const status = known?.ownerUID === owner.uid ? known : fresh;
-    this.#status = { ...status, keptDownstream: site.remote || undefined };
+    this.#status = { ...status, keptDownstream: ownerCluster.remote || undefined };
   }
 
-  get status(): Status {
+  get status(): ResyncStatus {
     return this.#status;
   }
 
@@ -50,7 +61,7 @@ export class Ledger {
     return this.#record;
   }
 
-  update(status: Status): void {
+  update(status: ResyncStatus): void {
     this.#status = status;
     this.#memory.draft = { status, basedOn: this.#record?.resourceVersion };
   }
@@ -64,7 +75,7 @@ export class Ledger {
   async show(phase: Phase, { reason, message }: Explanation): Promise<boolean> {
     const before = this.#record?.status;
     this.update({ ...this.#status, phase, reason, message });
-    if (!same(this.#status, before) && !(await this.#save())) return false;
+    if (!jsonEqual(this.#status, before) && !(await this.#save())) return false;
     this.#memory.draft = undefined;
     if (!before) this.#reporter.baselined(this.#status);
     if (phase === 'Failed' || phase === 'Blocked') this.#reportTrouble(phase, before);
@@ -79,7 +90,7 @@ export class Ledger {
   wait(gate: Gate): Promise<Next> {
     const { request } = this.#status;
     const visibleAt = request ? Date.parse(request.since) + VISIBLE_AFTER : 0;
-    const mayBeShort = Date.now() < visibleAt && (gate.until ?? visibleAt) <= visibleAt;
+    const mayBeShort = this.#clock.now() < visibleAt && (gate.until ?? visibleAt) <= visibleAt;
     if (gate.phase === 'Pending' && mayBeShort && !this.urgent)
       return Promise.resolve(gate.until ?? visibleAt);
     return this.settle(gate.phase, gate, gate.until);
@@ -88,7 +99,7 @@ export class Ledger {
   async #save(): Promise<boolean> {
     this.#memory.saving = true;
     try {
-      const saved = await this.#site.records.save(this.#owner, this.#status, this.#record);
+      const saved = await this.#ownerCluster.records.save(this.#owner, this.#status, this.#record);
       if (saved) this.#record = saved;
       return saved !== undefined;
     } finally {
@@ -97,8 +108,8 @@ export class Ledger {
   }
 
   /** Once for each reason and request, however often the tool tries and fails again. */
-  #reportTrouble(phase: 'Failed' | 'Blocked', before: Status | undefined): void {
-    const troubleOf = (status: Status) => `${status.reason} ${status.request?.token ?? ''}`;
+  #reportTrouble(phase: 'Failed' | 'Blocked', before: ResyncStatus | undefined): void {
+    const troubleOf = (status: ResyncStatus) => `${status.reason} ${status.request?.token ?? ''}`;
     const trouble = troubleOf(this.#status);
     const known = trouble === this.#memory.trouble || (before && trouble === troubleOf(before));
     this.#memory.trouble = trouble;

@@ -1,17 +1,18 @@
 import type { Explanation, Kind, Source } from '../adapter.ts';
-import type { Outage } from '../sources/clusters.ts';
-import type { SourceWatch } from '../sources/watch.ts';
-import { AdapterError, askAdapter, explainFailure } from './adapter-error.ts';
-import type { Site } from './caches.ts';
-import { type Entry, type OwnerType, resourceKey } from './catalog.ts';
+import { type OwnerId, parseOwnerKey, resourceKey } from '../api/keys.ts';
+import type { OwnerCluster } from '../cache/cache.ts';
+import type { Outage } from '../cache/clusters/remote-cluster.ts';
+import { dependencyKey } from '../cache/dependencies.ts';
+import type { CachedObject, OwnerType } from '../cache/objects.ts';
+import type { SourceCache } from '../cache/sources.ts';
+import { CacheView, intact } from '../cache/view.ts';
+import { Recorder } from '../controller/recorder.ts';
+import { AdapterError, callAdapter, explainFailure, NotSynced } from '../plan/adapter-calls.ts';
+import { track, type Tracking, vanishedReferences } from '../plan/tracking.ts';
 import type { Context, Memory, Next } from './context.ts';
 import { Ledger } from './ledger.ts';
 import { reconcile } from './reconcile.ts';
-import { type OwnerId, parseOwnerKey } from './record.ts';
-import { Reporter } from './report.ts';
 import type { Round } from './round.ts';
-import { track, type Tracking, vanishedReferences } from './tracking.ts';
-import { CacheView, intact, NotSynced, things } from './view.ts';
 
 const MOST_ROUNDS = 25;
 export const MOST_REFERENCES = 1000;
@@ -21,24 +22,24 @@ export class Pass {
   readonly #context: Context;
   readonly #key: string;
   readonly #id: OwnerId;
-  readonly #site: Site;
+  readonly #ownerCluster: OwnerCluster;
   readonly #type: OwnerType;
   readonly #memory: Memory;
   readonly #view: CacheView;
   readonly #read = new Set<string>();
   readonly #live = new Set<string>();
 
-  constructor(context: Context, key: string, site: Site, type: OwnerType) {
+  constructor(context: Context, key: string, ownerCluster: OwnerCluster, type: OwnerType) {
     this.#context = context;
     this.#key = key;
     this.#id = parseOwnerKey(key);
-    this.#site = site;
+    this.#ownerCluster = ownerCluster;
     this.#type = type;
     this.#memory = context.memories.get(key) ?? {};
     context.memories.set(key, this.#memory);
     this.#view = new CacheView({
-      catalog: site.catalog,
-      sourcesIn: (cluster) => (cluster ? context.remotes.get(cluster)?.watch : context.caches.sources),
+      objects: ownerCluster.objects,
+      sourcesIn: (cluster) => (cluster ? context.remotes.get(cluster)?.watch : context.cache.sources),
       onRead: (thing) => this.#dependOn(thing),
     });
   }
@@ -64,17 +65,28 @@ export class Pass {
   }
 
   async #round(): Promise<Next> {
-    const { records, scope, remote } = this.#site;
+    const { records, scope, remote } = this.#ownerCluster;
     const { namespace, name } = this.#id;
     if (!scope.includes(namespace)) return this.#forget();
-    if (!this.#type.store.isSynced(namespace) || !records.knows(this.#id)) throw new NotSynced();
-    const owner = this.#type.store.get(namespace, name);
+    if (!this.#type.informer.isSynced(namespace) || !records.knows(this.#id)) throw new NotSynced();
+    const owner = this.#type.informer.get(namespace, name);
     if (!owner) return this.#release();
     const recorded = records.get(this.#id)?.status;
     if (!remote && recorded?.keptDownstream && recorded.ownerUID === owner.uid) return this.#forget();
 
-    const reporter = new Reporter(this.#context.audienceOf(this.#site), this.#type.adapter.name, owner);
-    const ledger = new Ledger(this.#site, this.#id, owner, this.#memory, reporter);
+    const reporter = new Recorder(
+      this.#context.audienceOf(this.#ownerCluster),
+      this.#type.adapter.name,
+      owner,
+    );
+    const ledger = new Ledger(
+      this.#ownerCluster,
+      this.#id,
+      owner,
+      this.#memory,
+      reporter,
+      this.#context.clock,
+    );
     try {
       return await this.#look(owner, ledger, reporter);
     } catch (error) {
@@ -85,9 +97,9 @@ export class Pass {
     }
   }
 
-  async #look(owner: Entry, ledger: Ledger, reporter: Reporter): Promise<Next> {
-    const { adapter, kind, store } = this.#type;
-    const tracking = askAdapter(() =>
+  async #look(owner: CachedObject, ledger: Ledger, reporter: Recorder): Promise<Next> {
+    const { adapter, kind, informer } = this.#type;
+    const tracking = callAdapter(() =>
       track(owner, kind.describe(intact(owner), this.#view), adapter, this.#context.policy),
     );
     const { cluster, target, unwatched } = tracking.description;
@@ -102,10 +114,10 @@ export class Pass {
       return ledger.settle('Blocked', { reason: 'TooManyReferences', message });
     }
 
-    if (kind.ordered && store.api) void this.#context.order.isShared(store.api);
+    if (kind.ordered && informer.api) void this.#context.order.isShared(informer.api);
     this.#memory.target = target && resourceKey(target);
     for (const reference of tracking.references)
-      this.#dependOn(things.source(cluster?.name ?? '', reference));
+      this.#dependOn(dependencyKey.source(cluster?.name ?? '', reference));
     const sources = this.#sourcesOf(tracking);
     if ('reason' in sources) return ledger.settle(sources.blocked ? 'Blocked' : 'Pending', sources);
     const { digester } = this.#context;
@@ -119,7 +131,7 @@ export class Pass {
       ...parts,
       context: this.#context,
       key: this.#key,
-      site: this.#site,
+      ownerCluster: this.#ownerCluster,
       type: this.#type,
       view: this.#view,
       memory: this.#memory,
@@ -128,25 +140,25 @@ export class Pass {
     };
   }
 
-  #sourcesOf({ description: { cluster }, references }: Tracking): SourceWatch | Outage {
-    const { remotes, caches } = this.#context;
+  #sourcesOf({ description: { cluster }, references }: Tracking): SourceCache | Outage {
+    const { remotes, cache } = this.#context;
     this.#useCluster(cluster?.name);
     if (!cluster) {
-      const stores = caches.sources.stores;
+      const informers = cache.sources.informers;
       const listing = references.some(
-        ({ kind, namespace }) => !stores[kind].isSynced(namespace) && !stores[kind].problem,
+        ({ kind, namespace }) => !informers[kind].isSynced(namespace) && !informers[kind].problem,
       );
       if (listing) throw new NotSynced();
-      return caches.sources;
+      return cache.sources;
     }
-    this.#dependOn(things.cluster(cluster.name));
+    this.#dependOn(dependencyKey.cluster(cluster.name));
     const remote = remotes.acquire(cluster, this.#key);
     if (remote.outage) return remote.outage;
     if (!remote.watch?.synced) throw new NotSynced();
     return remote.watch;
   }
 
-  #warn(reporter: Reporter, warnings: string[], unwatched: Explanation | undefined): void {
+  #warn(reporter: Recorder, warnings: string[], unwatched: Explanation | undefined): void {
     const warned = [...warnings, unwatched?.message ?? ''].join('') || undefined;
     if (warned !== this.#memory.warned) {
       reporter.warn('InvalidConfiguration', warnings);
@@ -158,17 +170,17 @@ export class Pass {
 
   /** Deletes the record, but only on the server's word: a cache can lag, and the record holds the baseline. */
   async #release(ownerExists = false): Promise<Next> {
-    const { kind, store } = this.#type;
+    const { kind, informer } = this.#type;
     const { namespace, name } = this.#id;
-    const record = this.#site.records.get(this.#id);
-    if (!record || !store.api) return this.#forget(ownerExists);
+    const record = this.#ownerCluster.records.get(this.#id);
+    if (!record || !informer.api) return this.#forget(ownerExists);
     if (!this.#live.has(this.#key)) return this.#readLive(kind, namespace, name);
-    return (await this.#site.records.delete(this.#id, record)) ? this.#forget(ownerExists) : 'again';
+    return (await this.#ownerCluster.records.delete(this.#id, record)) ? this.#forget(ownerExists) : 'again';
   }
 
   #forget(keepWarnings = false): undefined {
     const { warned, unwatched } = this.#memory;
-    this.#site.records.forget(this.#id);
+    this.#ownerCluster.records.forget(this.#id);
     this.#useCluster(undefined);
     if (keepWarnings && warned) this.#context.memories.set(this.#key, { warned, unwatched });
     else this.#context.memories.delete(this.#key);
@@ -182,7 +194,7 @@ export class Pass {
   }
 
   async #readLive(type: Kind, namespace: string, name: string): Promise<'again'> {
-    await askAdapter(() => this.#site.catalog.storeOf(type)).read(namespace, name);
+    await callAdapter(() => this.#ownerCluster.objects.informerOf(type)).read(namespace, name);
     this.#live.add(resourceKey({ type, namespace, name }));
     return 'again';
   }

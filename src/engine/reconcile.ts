@@ -1,13 +1,12 @@
-import { randomUUID } from 'node:crypto';
 import type { Explanation } from '../adapter.ts';
-import { askAdapter } from './adapter-error.ts';
-import { compare } from './compare.ts';
+import type { StoredRequest } from '../api/resync.ts';
+import { type Lens, observe } from '../cache/observe.ts';
+import { callAdapter } from '../plan/adapter-calls.ts';
+import { compare } from '../plan/changes.ts';
+import { decide, type Gate, type Timing } from '../plan/gates.ts';
 import type { Next } from './context.ts';
-import { decide, type Gate, type Timing } from './decide.ts';
 import { deliver } from './deliver.ts';
 import { BASELINED } from './ledger.ts';
-import { type Lens, observe } from './observe.ts';
-import type { StoredRequest } from './record.ts';
 import type { Round } from './round.ts';
 
 const UNREADABLE_RETRY = 10_000;
@@ -21,13 +20,18 @@ export async function reconcile(round: Round, lens: Lens, onMoved: () => void): 
     ledger.status.references,
     lens,
   );
-  const now = Date.now();
+  const now = round.context.clock.now();
   const trigger = ledger.record?.trigger;
-  const comparison = compare(ledger.status, observations, { ...timing, now, trigger, newToken: randomUUID });
+  const comparison = compare(ledger.status, observations, {
+    ...timing,
+    now,
+    trigger,
+    newToken: () => round.context.clock.uuid(),
+  });
   ledger.update(comparison.status);
   if (comparison.moved) onMoved();
 
-  const needsLiveNote = askAdapter(() => ledger.status.request && round.type.kind.needsLiveNote?.(owner));
+  const needsLiveNote = callAdapter(() => ledger.status.request && round.type.kind.needsLiveNote?.(owner));
   if (ledger.status.request?.unnoted) {
     if (needsLiveNote && !round.isLive(owner)) return round.readLive(owner.type, owner.namespace, owner.name);
     note(round, ledger.status.request);
@@ -56,8 +60,8 @@ function timingOf({ context: { policy }, tracking: { settings } }: Round): Timin
 }
 
 function note({ type: { kind }, owner, view, ledger }: Round, { memo, forced }: StoredRequest): void {
-  const wasRead = memo !== undefined && askAdapter(() => kind.mayHaveRead?.(owner, memo));
-  const next = askAdapter(() => kind.note(owner, memo, view));
+  const wasRead = memo !== undefined && callAdapter(() => kind.mayHaveRead?.(owner, memo));
+  const next = callAdapter(() => kind.note(owner, memo, view));
   ledger.updateRequest({ memo: next, forced: forced || wasRead || undefined, unnoted: undefined });
 }
 

@@ -1,12 +1,13 @@
 import { type Explanation, type KubeObject, nameOf, type Write } from '../adapter.ts';
-import { pathOf } from '../kube/api.ts';
-import { ApiError, hasCode, isStale, messageOf } from '../kube/errors.ts';
-import { askAdapter } from './adapter-error.ts';
-import { resourceKey } from './catalog.ts';
-import { start } from './compare.ts';
+import { parseOwnerKey, resourceKey } from '../api/keys.ts';
+import { type ResyncStatus, type StoredRequest, timestamp } from '../api/resync.ts';
+import { ApiError, hasCode, isStale } from '../kube/errors.ts';
+import { pathOf } from '../kube/resources.ts';
+import { callAdapter } from '../plan/adapter-calls.ts';
+import { start } from '../plan/changes.ts';
+import { causeOf } from '../plan/gates.ts';
+import { messageOf } from '../runtime/errors.ts';
 import type { Next } from './context.ts';
-import { causeOf } from './decide.ts';
-import { parseOwnerKey, type Status, type StoredRequest, timestamp } from './record.ts';
 import type { Round } from './round.ts';
 
 export const TRIGGERED = 'Triggered';
@@ -17,10 +18,11 @@ const LONGEST_RETRYING = 30_000;
 /** Writes a step's patch in its turn, with the request in the record first. */
 export function write(round: Round, request: StoredRequest, step: Write): Promise<Next> {
   const { target } = step;
-  const store = askAdapter(() => round.site.catalog.storeOf(target.type));
-  return round.context.pace.exclusively(resourceKey(target), async () => {
+  const informer = callAdapter(() => round.ownerCluster.objects.informerOf(target.type));
+  return round.context.locks.exclusively(resourceKey(target), async () => {
     // Another owner may have written the same trigger while this one waited for the lock.
-    if (store.get(target.namespace, target.name)?.resourceVersion !== target.resourceVersion) return 'again';
+    if (informer.get(target.namespace, target.name)?.resourceVersion !== target.resourceVersion)
+      return 'again';
     const waiting = step.followUp ? undefined : awaitTurn(round, request, step);
     return waiting ?? writeNow(round, request, step);
   });
@@ -30,7 +32,7 @@ export function write(round: Round, request: StoredRequest, step: Write): Promis
 function awaitTurn(round: Round, request: StoredRequest, step: Write): Promise<Next> | undefined {
   const { context, key, ledger, tracking } = round;
   const target = resourceKey(step.target);
-  const now = Date.now();
+  const now = round.context.clock.now();
   const pending = (reason: string, waitingFor: string, until?: number) =>
     step.retrying
       ? ledger.settle('Failed', step.retrying, until)
@@ -64,7 +66,7 @@ async function writeNow(round: Round, request: StoredRequest, step: Write): Prom
   const { context, ledger, memory, reporter } = round;
   const { target, summary, followUp = false } = step;
   const before = ledger.status;
-  const now = Date.now();
+  const now = round.context.clock.now();
   const ahead = { ...request, memo: step.memo ?? request.memo, waitingSince: timestamp(now) };
   ledger.update({
     ...start(before, ahead, now),
@@ -103,18 +105,18 @@ async function writeNow(round: Round, request: StoredRequest, step: Write): Prom
   return undefined;
 }
 
-async function patch({ site }: Round, { target, patch, subresource }: Write): Promise<void> {
-  const store = site.catalog.storeOf(target.type);
-  if (!store.api) throw new Error(`${target.type.kind} is no longer served`);
-  const current = store.get(target.namespace, target.name);
-  const path = pathOf(store.api, target.namespace, target.name) + (subresource ? `/${subresource}` : '');
+async function patch({ ownerCluster }: Round, { target, patch, subresource }: Write): Promise<void> {
+  const informer = ownerCluster.objects.informerOf(target.type);
+  if (!informer.api) throw new Error(`${target.type.kind} is no longer served`);
+  const current = informer.get(target.namespace, target.name);
+  const path = pathOf(informer.api, target.namespace, target.name) + (subresource ? `/${subresource}` : '');
   // A Lease does not stop a leader that was frozen; this precondition does.
   const metadata = { ...(patch.metadata as object | undefined), resourceVersion: target.resourceVersion };
-  store.learn(await site.client.patch<KubeObject>(path, 'merge', { ...patch, metadata }), current);
+  informer.learn(await ownerCluster.client.patch<KubeObject>(path, 'merge', { ...patch, metadata }), current);
 }
 
 /** A write that was certainly not made is taken back. One that may have been is carried on. */
-async function recover(round: Round, { target }: Write, before: Status, error: unknown): Promise<Next> {
+async function recover(round: Round, { target }: Write, before: ResyncStatus, error: unknown): Promise<Next> {
   const { ledger, reporter } = round;
   const rejected = error instanceof ApiError && error.rejected;
   if (!rejected) round.memory.unanswered = ledger.status.request?.token;
@@ -123,7 +125,9 @@ async function recover(round: Round, { target }: Write, before: Status, error: u
   if (isStale(error)) return round.readLive(target.type, target.namespace, target.name);
 
   const message = `Cannot patch ${nameOf(target)}, and will try again: ${messageOf(error)}`;
-  const refused = rejected ? !hasCode(error, 401, 429) : Date.now() - startedAt > LONGEST_RETRYING;
+  const refused = rejected
+    ? !hasCode(error, 401, 429)
+    : round.context.clock.now() - startedAt > LONGEST_RETRYING;
   if (refused) reporter.refused();
   await (refused
     ? ledger.show('Failed', { reason: 'Refused', message })

@@ -1,6 +1,5 @@
 import { nameOf, type Source } from '../adapter.ts';
-import { resourceKey } from '../engine/catalog.ts';
-import { sourceKey } from '../sources/watch.ts';
+import { resourceKey, sourceKey } from '../api/keys.ts';
 import { findingsOn } from './gaps.ts';
 import type { Inspector } from './inspector.ts';
 import { type Followed, labelOf, type Owner, partOf, referencesOf, sourcesOf, standingOf } from './owner.ts';
@@ -13,7 +12,7 @@ export function explainOwner(inspector: Inspector, owner: Owner) {
   const { record, tracking, untracked, disputed } = owner;
   const { target, reach } = tracking?.description ?? {};
   const { lastChange, lastResync, request } = record?.status ?? {};
-  const unseen = new Progress(inspector.caches).unseen(owner);
+  const unseen = new Progress(inspector.cache).unseen(owner);
   const row = ({ kind, namespace, name, ...part }: Source & { key?: string }, state: string) => ({
     source: { kind, namespace, name },
     key: partOf(part),

@@ -1,6 +1,6 @@
 import { type Explanation, nameOf, type Source } from '../adapter.ts';
-import { IGNORE_ANNOTATION, isTrue } from '../engine/annotations.ts';
-import { sourceKey } from '../sources/watch.ts';
+import { IGNORE_ANNOTATION, isTrue } from '../api/annotations.ts';
+import { sourceKey } from '../api/keys.ts';
 import { alsoRedeployed } from './explain-owner.ts';
 import { findingsOn } from './gaps.ts';
 import type { Inspector } from './inspector.ts';
@@ -12,9 +12,9 @@ export type SourceReport = ReturnType<typeof explainSource>;
 
 /** Everything that a change to a source would trigger, and why its other readers would not be triggered. */
 export function explainSource(inspector: Inspector, source: Source) {
-  const { caches, owners, rules } = inspector;
-  const metadata = caches.sources.metadata(source);
-  const visible = caches.sources.stores[source.kind].isSynced(source.namespace);
+  const { cache, owners, rules } = inspector;
+  const metadata = cache.sources.metadata(source);
+  const visible = cache.sources.informers[source.kind].isSynced(source.namespace);
   const exists = visible ? metadata !== undefined : undefined;
   const ignored = visible ? isTrue(metadata?.marks?.[IGNORE_ANNOTATION]) : undefined;
   const isIt = (other: Source) => sourceKey(other) === sourceKey(source);
@@ -111,7 +111,7 @@ function whyLeftOut(owner: Owner, written: boolean): Explanation {
 
 function absenceOf(inspector: Inspector, { kind, namespace, name }: Source): Explanation {
   const other = namespacesWith(inspector, kind, name).find((where) =>
-    inspector.caches.sources.metadata({ kind, namespace: where, name }),
+    inspector.cache.sources.metadata({ kind, namespace: where, name }),
   );
   const hint = other ? ` There is one in ${other}: add -n ${other}.` : '';
   return { reason: 'NotFound', message: `It does not exist in namespace ${namespace}.${hint}` };

@@ -1,7 +1,6 @@
 import { nameOf } from '../adapter.ts';
-import { resourceKey } from '../engine/catalog.ts';
-import { ownerKey, type Phase } from '../engine/record.ts';
-import { sourceKey } from '../sources/watch.ts';
+import { ownerKey, resourceKey, sourceKey } from '../api/keys.ts';
+import type { Phase } from '../api/resync.ts';
 import { labelOf, type Owner, partOf, referencesOf } from './owner.ts';
 
 interface Node {

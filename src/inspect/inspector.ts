@@ -1,11 +1,12 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import type { Caches } from '../engine/caches.ts';
-import { RESYNCS } from '../engine/record.ts';
-import { type Api, CONFIG_MAPS, METADATA_LIST, pathOf } from '../kube/api.ts';
-import type { Client } from '../kube/client.ts';
-import { hasCode, SetupError } from '../kube/errors.ts';
+import { RESYNCS } from '../api/resync.ts';
+import type { Cache } from '../cache/cache.ts';
+import type { KubeClient } from '../kube/client.ts';
+import { hasCode } from '../kube/errors.ts';
+import { type ApiResource, CONFIG_MAPS, METADATA_LIST, pathOf } from '../kube/resources.ts';
+import type { Clock } from '../runtime/clock.ts';
+import { SetupError } from '../runtime/errors.ts';
 import { type Owner, sourcesOf } from './owner.ts';
-import { type Rules, survey } from './survey.ts';
+import { listOwners, type Rules } from './owners.ts';
 
 const FILL_POLL = 20;
 const WAIT_POLL = 150;
@@ -14,7 +15,7 @@ const HICCUP = 5000;
 const FORBIDDEN = /forbidden|answered 403/i;
 
 export interface InspectorOptions {
-  caches: Caches;
+  cache: Cache;
   rules: Rules;
   /** The one that was asked about; undefined for all. */
   namespace: string | undefined;
@@ -23,25 +24,27 @@ export interface InspectorOptions {
 
 /** The controller's caches, filled for one command. */
 export class Inspector {
-  readonly caches: Caches;
+  readonly cache: Cache;
   readonly rules: Rules;
   readonly namespace: string | undefined;
   /** What makes the answer less than complete. */
   readonly notes: string[];
+  readonly #clock: Clock;
   #owners: Owner[] | undefined;
 
-  constructor({ caches, rules, namespace, notes }: InspectorOptions) {
-    this.caches = caches;
+  constructor({ cache, rules, namespace, notes }: InspectorOptions) {
+    this.cache = cache;
+    this.#clock = cache.sourceOptions.clock;
     this.rules = rules;
     this.namespace = namespace;
     this.notes = notes;
     const forget = () => (this.#owners = undefined);
-    caches.listener = { onChange: forget, onHealth: forget, onResource: forget, onRecord: forget };
+    cache.listener = { onChange: forget, onHealth: forget, onResource: forget, onRecord: forget };
   }
 
   /** Every owner that was read, in any namespace, as of now. */
   get owners(): Owner[] {
-    return (this.#owners ??= survey(this.caches, this.rules));
+    return (this.#owners ??= listOwners(this.cache, this.rules));
   }
 
   /** Those in the namespace, and those that read a source in it: Fleet keeps its owners in namespaces of its own. */
@@ -53,18 +56,18 @@ export class Inspector {
   }
 
   get installed(): boolean {
-    return this.caches.sites.some(({ records: { store } }) => store.api);
+    return this.cache.ownerClusters.some(({ records: { informer } }) => informer.api);
   }
 
   /** Lists everything, and goes on watching. What cannot be listed becomes a note. */
   async fill(): Promise<void> {
-    void this.caches.run(new AbortController().signal);
-    while (!this.caches.settled) await sleep(FILL_POLL);
-    const deadline = performance.now() + HICCUP;
-    const mayPass = () => this.caches.problems().some((problem) => !FORBIDDEN.test(problem));
-    while (mayPass() && performance.now() < deadline) await sleep(FILL_POLL);
+    void this.cache.run(new AbortController().signal);
+    while (!this.cache.settled) await this.#clock.sleep(FILL_POLL);
+    const deadline = this.#clock.monotonic() + HICCUP;
+    const mayPass = () => this.cache.problems().some((problem) => !FORBIDDEN.test(problem));
+    while (mayPass() && this.#clock.monotonic() < deadline) await this.#clock.sleep(FILL_POLL);
 
-    const problems = this.caches.problems();
+    const problems = this.cache.problems();
     const forbidden = problems
       .filter((problem) => FORBIDDEN.test(problem))
       .map((problem) => problem.split(':')[0]);
@@ -83,13 +86,13 @@ export class Inspector {
 
   /** For a command whose exit code would lie without the records. */
   requireRecords(): void {
-    const { namespaces = [''] } = this.caches.sourceOptions;
-    for (const { records, remote } of this.caches.sites) {
-      const { store } = records;
+    const { namespaces = [''] } = this.cache.sourceOptions;
+    for (const { records, remote } of this.cache.ownerClusters) {
+      const { informer } = records;
       const wanted = this.namespace && !remote ? [this.namespace] : namespaces;
-      if (remote ? store.isSynced() : wanted.some((name) => store.isSynced(name))) continue;
+      if (remote ? informer.isSynced() : wanted.some((name) => informer.isSynced(name))) continue;
       throw new SetupError(
-        `cannot read the records (${store.problem}): grant list and watch on resyncs.gitops-resync.io, or choose a namespace with -n`,
+        `cannot read the records (${informer.problem}): grant list and watch on resyncs.gitops-resync.io, or choose a namespace with -n`,
       );
     }
   }
@@ -101,18 +104,18 @@ export class Inspector {
 
   /** False if the time ran out first. A timeout of 0 is none. */
   async waitUntil(done: () => boolean | Promise<boolean>, timeout: number): Promise<boolean> {
-    const deadline = timeout > 0 ? performance.now() + timeout : Infinity;
+    const deadline = timeout > 0 ? this.#clock.monotonic() + timeout : Infinity;
     while (!(await done())) {
-      if (performance.now() >= deadline) return false;
-      await sleep(WAIT_POLL);
+      if (this.#clock.monotonic() >= deadline) return false;
+      await this.#clock.sleep(WAIT_POLL);
     }
     return true;
   }
 }
 
 /** False for a person whose rights are a Role in `namespace`. */
-export async function mayListEverywhere(client: Client, namespace: string): Promise<boolean> {
-  const mayList = (api: Api, where = '') =>
+export async function mayListEverywhere(client: KubeClient, namespace: string): Promise<boolean> {
+  const mayList = (api: ApiResource, where = '') =>
     client.list(pathOf(api, where), { query: { limit: '1' }, accept: METADATA_LIST }).then(
       () => true,
       (error: unknown) => !hasCode(error, 403),

@@ -1,5 +1,5 @@
 import type { Explanation, SourceKind } from '../adapter.ts';
-import { ANNOTATION_PREFIX, IGNORE_ANNOTATION, isTrue } from '../engine/annotations.ts';
+import { ANNOTATION_PREFIX, IGNORE_ANNOTATION, isTrue } from '../api/annotations.ts';
 
 /** Ours that work on an owner alone. The commands look for them on sources too. */
 export const OWNER_ANNOTATIONS = ['enabled', 'sources', 'exclude', 'debounce', 'min-interval', 'hold'].map(

@@ -1,18 +1,19 @@
 import type { Explanation, Source } from '../adapter.ts';
-import type { Site } from '../engine/caches.ts';
-import type { OwnerId, Phase, Status } from '../engine/record.ts';
-import type { StoredRecord } from '../engine/records.ts';
-import { referenceId, type TrackedReference, type Tracking } from '../engine/tracking.ts';
+import { type OwnerId, referenceId } from '../api/keys.ts';
+import type { Phase, ResyncStatus } from '../api/resync.ts';
+import type { OwnerCluster } from '../cache/cache.ts';
+import type { StoredRecord } from '../cache/records.ts';
+import type { TrackedReference, Tracking } from '../plan/tracking.ts';
 
 /** One owner: what its record says, and what the controller's own rules make of it. */
 export interface Owner {
   id: OwnerId;
-  site: Site;
+  ownerCluster: OwnerCluster;
   /** Unknown for a record whose kind no adapter of this command has. */
   adapter?: string;
   /** Absent when the owner cannot be read. */
   tracking?: Tracking;
-  record?: StoredRecord & { status: Status };
+  record?: StoredRecord & { status: ResyncStatus };
   /** Records cannot be listed where its own would be. */
   recordHidden?: boolean;
   /** Why it is not tracked. Never set when there is or may be a record, whatever the settings say. */

@@ -1,8 +1,11 @@
 import type { KubeObject, Source } from '../adapter.ts';
-import type { Caches } from '../engine/caches.ts';
-import { compareVersions, METADATA, pathOf } from '../kube/api.ts';
-import { hasCode, SetupError } from '../kube/errors.ts';
-import { SOURCE_APIS, sourceKey } from '../sources/watch.ts';
+import { sourceKey } from '../api/keys.ts';
+import type { Cache } from '../cache/cache.ts';
+import { SOURCE_APIS } from '../cache/sources.ts';
+import { hasCode } from '../kube/errors.ts';
+import { compareVersions } from '../kube/resource-version.ts';
+import { METADATA, pathOf } from '../kube/resources.ts';
+import { SetupError } from '../runtime/errors.ts';
 import { type Followed, type Owner, referencesOf } from './owner.ts';
 
 /** The controller stops before it reads the sources or the trigger annotation, so waiting is no use. */
@@ -10,19 +13,19 @@ const STUCK = ['AdapterError', 'TooLarge', 'TooManyReferences', 'KubeconfigRefus
 
 /** Tells whether records have caught up with their sources, from resourceVersions alone. */
 export class Progress {
-  readonly #caches: Caches;
+  readonly #cache: Cache;
   /** The versions when they were first asked for. Later ones do not count, or a busy source would never do. */
   readonly #goals = new Map<string, string>();
   readonly #matters: (source: Source) => boolean;
 
-  constructor(caches: Caches, matters: (source: Source) => boolean = () => true) {
-    this.#caches = caches;
+  constructor(cache: Cache, matters: (source: Source) => boolean = () => true) {
+    this.#cache = cache;
     this.#matters = matters;
   }
 
   /** Asks for the metadata of sources that cannot be listed. A pipeline often has only `get`. */
   async learnVersions(owners: Owner[]): Promise<void> {
-    const { client } = this.#caches.sourceOptions;
+    const { client } = this.#cache.sourceOptions;
     for (const source of owners.flatMap(comparable).filter(this.#matters)) {
       if (this.#goals.has(sourceKey(source)) || this.#current(source) !== undefined) continue;
       try {
@@ -58,9 +61,9 @@ export class Progress {
 
   /** Empty if the source is missing, undefined if that cannot be told. */
   #current(source: Source): string | undefined {
-    const store = this.#caches.sources.stores[source.kind];
-    if (!store.covers(source.namespace) || !store.isSynced(source.namespace)) return undefined;
-    return this.#caches.sources.metadata(source)?.resourceVersion ?? '';
+    const informer = this.#cache.sources.informers[source.kind];
+    if (!informer.covers(source.namespace) || !informer.isSynced(source.namespace)) return undefined;
+    return this.#cache.sources.metadata(source)?.resourceVersion ?? '';
   }
 }
 

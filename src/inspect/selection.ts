@@ -1,5 +1,5 @@
 import type { Source } from '../adapter.ts';
-import { sourceKey } from '../sources/watch.ts';
+import { sourceKey } from '../api/keys.ts';
 import type { Inspector } from './inspector.ts';
 import type { Owner } from './owner.ts';
 import { type Named, ownersOf, resolve, type Target } from './target.ts';

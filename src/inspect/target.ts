@@ -1,9 +1,8 @@
 import type { Kind, Source, SourceKind } from '../adapter.ts';
-import { ownerKey } from '../engine/record.ts';
-import { sourceKindOf } from '../engine/reference-syntax.ts';
-import { type Api, groupOf, versionPath } from '../kube/api.ts';
-import { SetupError } from '../kube/errors.ts';
-import { sourceKey } from '../sources/watch.ts';
+import { ownerKey, sourceKey } from '../api/keys.ts';
+import { sourceKindOf } from '../api/references.ts';
+import { type ApiResource, groupOf, versionPath } from '../kube/resources.ts';
+import { SetupError } from '../runtime/errors.ts';
 import type { Inspector } from './inspector.ts';
 import { labelOf, type Owner, referencesOf, sourcesOf } from './owner.ts';
 
@@ -74,8 +73,8 @@ function resolveSource(
 }
 
 /** Where a source of this name exists, or is referenced. */
-export function namespacesWith({ caches, owners }: Inspector, kind: SourceKind, name: string): string[] {
-  const existing = [...caches.sources.stores[kind].entries()].map(([key]) => key.split('/'));
+export function namespacesWith({ cache, owners }: Inspector, kind: SourceKind, name: string): string[] {
+  const existing = [...cache.sources.informers[kind].entries()].map(([key]) => key.split('/'));
   const referenced = owners
     .flatMap(sourcesOf)
     .filter((source) => source.kind === kind && source.name === name);
@@ -103,7 +102,7 @@ export function labelOfTarget(target: Target): string {
 }
 
 interface KnownKind extends Pick<Kind, 'group' | 'kind'> {
-  api?: Api;
+  api?: ApiResource;
   problem?: string;
 }
 
@@ -122,9 +121,9 @@ async function kindsNamed(inspector: Inspector, word: string): Promise<KnownKind
   );
 }
 
-function knownKinds({ caches, owners }: Inspector): KnownKind[] {
-  const watched = caches.sites
-    .flatMap(({ catalog }) => catalog.stores)
+function knownKinds({ cache, owners }: Inspector): KnownKind[] {
+  const watched = cache.ownerClusters
+    .flatMap(({ objects }) => objects.informers)
     .flatMap(({ name, api, problem }) =>
       api ? { group: groupOf(api.apiVersion), kind: name, api, problem } : [],
     );
@@ -132,19 +131,19 @@ function knownKinds({ caches, owners }: Inspector): KnownKind[] {
   return [...watched, ...recorded.values()];
 }
 
-async function shortNames({ caches }: Inspector, api: Api | undefined): Promise<string[]> {
+async function shortNames({ cache }: Inspector, api: ApiResource | undefined): Promise<string[]> {
   if (!api) return [];
   type Listing = { resources?: { name: string; shortNames?: string[] }[] };
-  const listing = await caches.sourceOptions.client
+  const listing = await cache.sourceOptions.client
     .get<Listing>(versionPath(api.apiVersion))
     .catch(() => undefined);
   return listing?.resources?.find(({ name }) => name === api.plural)?.shortNames ?? [];
 }
 
-function objectsNamed({ caches, owners }: Inspector, kinds: KnownKind[], name: string) {
-  const entries = caches.sites
-    .flatMap(({ catalog }) => catalog.stores)
-    .flatMap((store) => [...store.entries()]);
+function objectsNamed({ cache, owners }: Inspector, kinds: KnownKind[], name: string) {
+  const entries = cache.ownerClusters
+    .flatMap(({ objects }) => objects.informers)
+    .flatMap((informer) => [...informer.entries()]);
   const ids = [
     ...owners.map(({ id }) => id),
     ...entries.map(([, { type, namespace, name }]) => ({

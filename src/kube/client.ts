@@ -1,13 +1,8 @@
-import { request as httpRequest, type IncomingMessage } from 'node:http';
-import { request as httpsRequest } from 'node:https';
-import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
-import { Connection } from './connection.ts';
-import { ApiError, parseJson, TooLargeError } from './errors.ts';
+import { ApiError, parseJson } from './errors.ts';
 
 export const FIELD_MANAGER = 'gitops-resync';
 /** Far above what etcd stores, even when every byte of an object is escaped in JSON. */
 export const MAX_OBJECT_BYTES = 16 * 2 ** 20;
-const SILENCE_LIMIT = 15_000;
 
 const PATCH_TYPES = {
   merge: 'application/merge-patch+json',
@@ -31,6 +26,45 @@ export interface ClientHooks {
   beforeWrite?(): void;
 }
 
+/** JSON to and from one API server. It never retries: its callers decide again instead. */
+export interface KubeClient {
+  get<T>(path: string, call?: Call): Promise<T>;
+  /** Undefined only when the server says that this object does not exist. */
+  find<T>(path: string, call?: Call): Promise<T | undefined>;
+  /** One page of a list, with its size on the wire. */
+  list<T>(path: string, call: Call): Promise<{ page: T; bytes: number }>;
+  /** Resolves once the watch is open. `idleLimit` then ends a stream that has gone silent. */
+  watch(path: string, call: Call, idleLimit: number): Promise<AsyncIterable<Buffer>>;
+  create<T>(path: string, body: unknown, call?: Call): Promise<T>;
+  update<T>(path: string, body: unknown, call?: Call): Promise<T>;
+  patch<T>(path: string, type: keyof typeof PATCH_TYPES, body: unknown, call?: Call): Promise<T>;
+  delete(path: string, resourceVersion: string, call?: Call): Promise<void>;
+  close(): void;
+}
+
+export interface WireRequest extends Pick<Call, 'accept' | 'timeout' | 'signal'> {
+  method: string;
+  /** The path, with its query. */
+  url: string;
+  body?: string;
+  contentType?: string;
+}
+
+export interface WireResponse {
+  code: number;
+  retryAfter?: string;
+  /** Fails with `TooLargeError` past `limit` bytes. */
+  read(limit: number): Promise<Buffer>;
+  stream(idleLimit: number): AsyncIterable<Buffer>;
+}
+
+/** Carries requests to one server, as one user. */
+export interface Transport {
+  /** `beforeSend` is called at the last moment at which throwing still stops the request. */
+  send(request: WireRequest, beforeSend: () => void): Promise<WireResponse>;
+  close(): void;
+}
+
 interface Message extends Call {
   verb: string;
   method: string;
@@ -39,13 +73,13 @@ interface Message extends Call {
   contentType?: string;
 }
 
-/** JSON over HTTP to one API server. It never retries: its callers decide again instead. */
-export class Client {
-  readonly #connection: Connection;
+/** The API's verbs and errors, over any transport. */
+export class RestClient implements KubeClient {
+  readonly #transport: Transport;
   readonly #hooks: ClientHooks;
 
-  constructor(load: () => KubeConfig, hooks: ClientHooks = {}) {
-    this.#connection = new Connection(load);
+  constructor(transport: Transport, hooks: ClientHooks = {}) {
+    this.#transport = transport;
     this.#hooks = hooks;
   }
 
@@ -53,7 +87,6 @@ export class Client {
     return this.#json({ ...call, verb: 'get', method: 'GET', path });
   }
 
-  /** Undefined only when the server says that this object does not exist. */
   async find<T>(path: string, call: Call = {}): Promise<T | undefined> {
     try {
       return await this.get<T>(path, call);
@@ -63,19 +96,14 @@ export class Client {
     }
   }
 
-  /** One page of a list, with its size on the wire. */
   async list<T>(path: string, call: Call): Promise<{ page: T; bytes: number }> {
-    const body = await readBody(
-      await this.#send({ ...call, verb: 'list', method: 'GET', path }),
-      call.maxBytes,
-    );
+    const response = await this.#send({ ...call, verb: 'list', method: 'GET', path });
+    const body = await response.read(call.maxBytes ?? MAX_OBJECT_BYTES);
     return { page: parseJson(body.toString()) as T, bytes: body.length };
   }
 
-  /** Resolves once the watch is open. `idleLimit` then ends a stream that has gone silent. */
-  async watch(path: string, call: Call, idleLimit: number): Promise<IncomingMessage> {
-    const response = await this.#send({ ...call, verb: 'watch', method: 'GET', path });
-    return response.setTimeout(idleLimit);
+  async watch(path: string, call: Call, idleLimit: number): Promise<AsyncIterable<Buffer>> {
+    return (await this.#send({ ...call, verb: 'watch', method: 'GET', path })).stream(idleLimit);
   }
 
   create<T>(path: string, body: unknown, call: Call = {}): Promise<T> {
@@ -86,12 +114,20 @@ export class Client {
     return this.#write({ ...call, verb: 'update', method: 'PUT', path, body });
   }
 
-  patch<T>(path: string, type: keyof typeof PATCH_TYPES, body: unknown): Promise<T> {
-    return this.#write({ verb: 'patch', method: 'PATCH', path, body, contentType: PATCH_TYPES[type] });
+  patch<T>(path: string, type: keyof typeof PATCH_TYPES, body: unknown, call: Call = {}): Promise<T> {
+    return this.#write({
+      ...call,
+      verb: 'patch',
+      method: 'PATCH',
+      path,
+      body,
+      contentType: PATCH_TYPES[type],
+    });
   }
 
-  async delete(path: string, resourceVersion: string): Promise<void> {
+  async delete(path: string, resourceVersion: string, call: Call = {}): Promise<void> {
     await this.#json({
+      ...call,
       verb: 'delete',
       method: 'DELETE',
       path,
@@ -100,7 +136,7 @@ export class Client {
   }
 
   close(): void {
-    this.#connection.close();
+    this.#transport.close();
   }
 
   #write<T>(message: Message): Promise<T> {
@@ -108,72 +144,38 @@ export class Client {
   }
 
   async #json<T>(message: Message): Promise<T> {
-    return parseJson((await readBody(await this.#send(message), message.maxBytes)).toString()) as T;
+    const response = await this.#send(message);
+    return parseJson((await response.read(message.maxBytes ?? MAX_OBJECT_BYTES)).toString()) as T;
   }
 
-  async #send(message: Message): Promise<IncomingMessage> {
-    let response: IncomingMessage;
+  async #send(message: Message): Promise<WireResponse> {
+    const { verb, method, accept, contentType, timeout, signal } = message;
+    const url = message.path + queryString(message.query);
+    const body = message.body === undefined ? undefined : JSON.stringify(message.body);
+    let response: WireResponse;
     try {
-      response = await this.#open(message);
+      response = await this.#transport.send(
+        { method, url, body, accept, contentType, timeout, signal },
+        () => {
+          if (method !== 'GET') this.#hooks.beforeWrite?.();
+        },
+      );
     } catch (error) {
-      if (!message.signal?.aborted) this.#hooks.onRequest?.(message.verb, 0);
+      if (!signal?.aborted) this.#hooks.onRequest?.(verb, 0);
       throw error;
     }
-    const code = response.statusCode ?? 0;
-    this.#hooks.onRequest?.(message.verb, code);
+    const { code, retryAfter } = response;
+    this.#hooks.onRequest?.(verb, code);
     if (code >= 200 && code < 300) return response;
-    if (code === 401) this.#connection.reload();
-    const status = await readBody(response)
-      .then((body) => parseJson(body.toString()))
+    const status = await response
+      .read(MAX_OBJECT_BYTES)
+      .then((bytes) => parseJson(bytes.toString()))
       .catch(() => undefined);
-    throw new ApiError(code, status, response.headers['retry-after']);
-  }
-
-  async #open(message: Message): Promise<IncomingMessage> {
-    const { server, agent, headers } = await this.#connection.route();
-    if (message.method !== 'GET') this.#hooks.beforeWrite?.();
-    const body = message.body === undefined ? undefined : Buffer.from(JSON.stringify(message.body));
-    const options = {
-      agent,
-      method: message.method,
-      path: server.pathname.replace(/\/$/, '') + message.path + queryString(message.query),
-      signal: message.signal,
-      timeout: message.timeout ?? SILENCE_LIMIT,
-      headers: {
-        ...headers,
-        'User-Agent': FIELD_MANAGER,
-        Accept: message.accept ?? 'application/json',
-        ...(body && {
-          'Content-Type': message.contentType ?? 'application/json',
-          'Content-Length': body.length,
-        }),
-      },
-    };
-    return new Promise((resolve, reject) => {
-      const request = (server.protocol === 'http:' ? httpRequest : httpsRequest)(server, options, resolve);
-      request.on('error', reject).on('timeout', () => {
-        request.destroy(new Error('the server did not answer in time'));
-        this.#connection.dropIdleSockets();
-      });
-      request.end(body);
-    });
+    throw new ApiError(code, status, retryAfter);
   }
 }
 
 function queryString(query: Call['query'] = {}): string {
   const pairs = Object.entries(query).filter((pair): pair is [string, string] => Boolean(pair[1]));
   return pairs.length > 0 ? `?${new URLSearchParams(pairs).toString()}` : '';
-}
-
-function readBody(response: IncomingMessage, limit = MAX_OBJECT_BYTES): Promise<Buffer> {
-  return new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    let size = 0;
-    response.on('data', (chunk: Buffer) => {
-      size += chunk.length;
-      if (size > limit) response.destroy(new TooLargeError(limit));
-      else chunks.push(chunk);
-    });
-    response.on('error', reject).on('end', () => resolve(Buffer.concat(chunks)));
-  });
 }

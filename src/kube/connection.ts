@@ -1,7 +1,8 @@
 import type { Agent, OutgoingHttpHeaders } from 'node:http';
 import type { RequestOptions } from 'node:https';
 import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
-import { messageOf, SetupError } from './errors.ts';
+import type { Clock } from '../runtime/clock.ts';
+import { messageOf, SetupError } from '../runtime/errors.ts';
 
 export interface Route {
   server: URL;
@@ -14,17 +15,19 @@ const RELOAD_AFTER = 60_000;
 /** Credentials and kept-alive sockets for one server. Credentials are read again as they age or fail. */
 export class Connection {
   readonly #load: () => KubeConfig;
+  readonly #clock: Clock;
   #route: Promise<Route> | undefined;
   #loadedAt = 0;
   #pool: { agent: Agent; identity: string } | undefined;
 
-  constructor(load: () => KubeConfig) {
+  constructor(load: () => KubeConfig, clock: Clock) {
     this.#load = load;
+    this.#clock = clock;
   }
 
   route(): Promise<Route> {
-    if (!this.#route || performance.now() - this.#loadedAt > RELOAD_AFTER) {
-      this.#loadedAt = performance.now();
+    if (!this.#route || this.#clock.monotonic() - this.#loadedAt > RELOAD_AFTER) {
+      this.#loadedAt = this.#clock.monotonic();
       this.#route = this.#build();
       this.#route.catch(() => this.reload());
     }

@@ -1,7 +1,8 @@
 import { LRUCache } from 'lru-cache';
-import { type Api, versionPath } from './api.ts';
-import type { Client } from './client.ts';
+import type { Clock } from '../runtime/clock.ts';
+import type { KubeClient } from './client.ts';
 import { hasCode } from './errors.ts';
+import { type ApiResource, versionPath } from './resources.ts';
 
 interface Listing {
   groups?: { name: string; versions: { version: string }[] }[];
@@ -14,10 +15,12 @@ const SHARED_FOR = 1000;
 export class Discovery {
   readonly #listings: LRUCache<string, Listing>;
 
-  constructor(client: Client) {
+  constructor(client: KubeClient, clock: Clock) {
     this.#listings = new LRUCache({
       max: 100,
       ttl: SHARED_FOR,
+      ttlResolution: 0,
+      perf: { now: () => clock.monotonic() },
       fetchMethod: (path) =>
         client.get<Listing>(path).catch((error: unknown) => {
           if (path !== '/apis' && hasCode(error, 404)) return {};
@@ -26,7 +29,11 @@ export class Discovery {
     });
   }
 
-  async locate(wanted: { group: string; kind: string; versions?: string[] }): Promise<Api | undefined> {
+  async locate(wanted: {
+    group: string;
+    kind: string;
+    versions?: string[];
+  }): Promise<ApiResource | undefined> {
     const served = await this.#versionsOf(wanted.group);
     for (const version of wanted.versions?.filter((known) => served.includes(known)) ?? served) {
       const apiVersion = wanted.group ? `${wanted.group}/${version}` : version;

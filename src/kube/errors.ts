@@ -28,9 +28,6 @@ export class TooLargeError extends Error {
   }
 }
 
-/** A mistake that the user must correct. Its message is one line with the cause and the fix. */
-export class SetupError extends Error {}
-
 export function hasCode(error: unknown, ...codes: number[]): error is ApiError {
   return error instanceof ApiError && codes.includes(error.code);
 }
@@ -38,12 +35,6 @@ export function hasCode(error: unknown, ...codes: number[]): error is ApiError {
 /** A write was based on an object that has since changed or gone. */
 export function isStale(error: unknown): boolean {
   return error instanceof ApiError && (error.code === 409 || error.objectMissing);
-}
-
-export function messageOf(error: unknown): string {
-  if (!(error instanceof Error)) return String(error);
-  // Node reports a refused connection to a dual-stack name with an empty message.
-  return error.message || ((error as NodeJS.ErrnoException).code ?? error.name);
 }
 
 /** `JSON.parse` quotes its input in errors, and the input may be a Secret. */

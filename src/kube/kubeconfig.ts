@@ -4,7 +4,7 @@ import { delimiter, dirname, join, resolve } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { parseDocument } from 'yaml';
 import { z } from 'zod';
-import { messageOf, SetupError } from './errors.ts';
+import { messageOf, SetupError } from '../runtime/errors.ts';
 
 const fields = z.record(z.string(), z.unknown()).nullish();
 const entries = z

@@ -1,11 +1,11 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { type Api, pathOf } from './api.ts';
-import { backoff, pause } from './backoff.ts';
-import type { Client } from './client.ts';
-import { hasCode, messageOf } from './errors.ts';
+import { retry, retryAfterOf } from '../runtime/backoff.ts';
+import type { Clock } from '../runtime/clock.ts';
+import { messageOf } from '../runtime/errors.ts';
+import type { KubeClient } from './client.ts';
+import { hasCode } from './errors.ts';
+import { LEASES, pathOf } from './resources.ts';
 
-const LEASES: Api = { apiVersion: 'coordination.k8s.io/v1', plural: 'leases', namespaced: true };
 const LEASE_SECONDS = 15;
 /** The leader stops writing this long after it sent its last good renewal: 5 s before anyone can take over. */
 const WRITE_WINDOW = 10_000;
@@ -31,7 +31,8 @@ interface LeaseObject {
 }
 
 export interface LeaseOptions {
-  client: Client;
+  client: KubeClient;
+  clock: Clock;
   log: Logger;
   namespace: string;
   name: string;
@@ -56,7 +57,7 @@ export class Lease {
 
   /** Whether it is safe to write at this moment. */
   get held(): boolean {
-    return performance.now() - this.#renewedAt < WRITE_WINDOW;
+    return this.#options.clock.monotonic() - this.#renewedAt < WRITE_WINDOW;
   }
 
   /** Why the Lease cannot be read or written, if it cannot. */
@@ -82,28 +83,25 @@ export class Lease {
         if (!hasCode(error, 409)) this.#fail(messageOf(error));
       }
       report();
-      await pause(held ? RENEW_INTERVAL : POLL_INTERVAL, signal);
+      await this.#options.clock.sleep(held ? RENEW_INTERVAL : POLL_INTERVAL, signal);
     }
   }
 
   /** Lets a standby take over at once. Call it after `run` has ended. */
   async release(): Promise<void> {
-    const { client, identity } = this.#options;
+    const { client, clock, identity } = this.#options;
     if (!this.held) return;
     this.#renewedAt = -Infinity;
-    // Giving up costs the standby the whole duration of the Lease.
-    for (let failures = 1; failures <= RELEASE_ATTEMPTS; failures++) {
-      try {
-        const lease = await client.find<LeaseObject>(this.#path, CALL);
-        if (lease?.spec?.holderIdentity !== identity) return;
-        await client.update(this.#path, { ...lease, spec: { ...lease.spec, holderIdentity: '' } }, CALL);
-        return;
-      } catch (error) {
-        this.#fail(messageOf(error));
-        const delay = Math.min(backoff(failures, POLL_INTERVAL, error), CALL.timeout);
-        if (failures < RELEASE_ATTEMPTS) await sleep(delay);
-      }
-    }
+    const shouldRetry = (error: unknown, failures: number) => {
+      this.#fail(messageOf(error));
+      // Giving up costs the standby the whole duration of the Lease, but a long wait would too.
+      return failures < RELEASE_ATTEMPTS && retryAfterOf(error) <= CALL.timeout;
+    };
+    await retry(clock, { longest: POLL_INTERVAL, shouldRetry }, async () => {
+      const lease = await client.find<LeaseObject>(this.#path, CALL);
+      if (lease?.spec?.holderIdentity !== identity) return;
+      await client.update(this.#path, { ...lease, spec: { ...lease.spec, holderIdentity: '' } }, CALL);
+    }).catch(() => undefined);
   }
 
   get #path(): string {
@@ -119,14 +117,14 @@ export class Lease {
     const { client, namespace, name, identity, metadata: ours } = this.#options;
     const lease = await client.find<LeaseObject>(this.#path, CALL);
     if (lease && lease.metadata.resourceVersion !== this.#seen?.lease.metadata.resourceVersion) {
-      this.#seen = { lease, at: performance.now() };
+      this.#seen = { lease, at: this.#options.clock.monotonic() };
     }
     if (this.#heldByAnother()) {
       this.#renewedAt = -Infinity;
       return;
     }
-    const sentAt = performance.now();
-    const spec = claim(lease, identity);
+    const sentAt = this.#options.clock.monotonic();
+    const spec = claim(lease, identity, this.#options.clock.now());
     const metadata = {
       ...lease?.metadata,
       name,
@@ -144,13 +142,15 @@ export class Lease {
   #heldByAnother(): boolean {
     const spec = this.#seen?.lease.spec;
     if (!this.#seen || !spec?.holderIdentity || spec.holderIdentity === this.#options.identity) return false;
-    return performance.now() - this.#seen.at < (spec.leaseDurationSeconds ?? LEASE_SECONDS) * 1000;
+    return (
+      this.#options.clock.monotonic() - this.#seen.at < (spec.leaseDurationSeconds ?? LEASE_SECONDS) * 1000
+    );
   }
 }
 
-function claim(lease: LeaseObject | undefined, identity: string): LeaseObject['spec'] {
+function claim(lease: LeaseObject | undefined, identity: string, time: number): LeaseObject['spec'] {
   // The API takes microseconds.
-  const now = new Date().toISOString().replace('Z', '000Z');
+  const now = new Date(time).toISOString().replace('Z', '000Z');
   const renewed = { ...lease?.spec, leaseDurationSeconds: LEASE_SECONDS, renewTime: now };
   if (lease?.spec?.holderIdentity === identity) return renewed;
   const leaseTransitions = lease ? (lease.spec?.leaseTransitions ?? 0) + 1 : 0;

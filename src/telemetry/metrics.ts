@@ -1,10 +1,11 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 
+export const METRICS_CONTENT_TYPE = Registry.PROMETHEUS_CONTENT_TYPE;
 const PREFIX = 'gitops_resync_';
 const SECONDS = [0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 120, 300, 600, 1800, 3600];
 
 /** The state of the controller at the moment of a scrape. */
-export interface Census {
+export interface GaugeValues {
   leader: boolean;
   queueDepth: number;
   /** Only the leader counts owners, so that a sum over replicas is right. */
@@ -58,10 +59,6 @@ export class Metrics {
     registers: [this.#registry],
   });
 
-  get contentType(): string {
-    return this.#registry.contentType;
-  }
-
   /** A series that appears with its first event would hide that event from `increase()`. */
   startAtZero(adapter: string): void {
     for (const outcome of ['written', 'refused']) this.triggers.inc({ adapter, outcome }, 0);
@@ -70,15 +67,15 @@ export class Metrics {
     for (const histogram of [this.toTrigger, this.toConfirmation]) histogram.zero({ adapter });
   }
 
-  render(census: Census): Promise<string> {
+  render(gauges: GaugeValues): Promise<string> {
     for (const gauge of [this.#owners, this.#unwatched, this.#watchHealthy]) gauge.reset();
-    for (const { adapter, phase, count } of census.owners) this.#owners.inc({ adapter, phase }, count);
-    for (const { adapter, count } of census.unwatched) this.#unwatched.inc({ adapter }, count);
-    for (const { name, healthy } of census.clusters)
+    for (const { adapter, phase, count } of gauges.owners) this.#owners.inc({ adapter, phase }, count);
+    for (const { adapter, count } of gauges.unwatched) this.#unwatched.inc({ adapter }, count);
+    for (const { name, healthy } of gauges.clusters)
       this.#watchHealthy.set({ cluster: name }, Number(healthy));
-    this.#oldest.set(census.oldestUndeliveredSeconds);
-    this.#queueDepth.set(census.queueDepth);
-    this.#leader.set(Number(census.leader));
+    this.#oldest.set(gauges.oldestUndeliveredSeconds);
+    this.#queueDepth.set(gauges.queueDepth);
+    this.#leader.set(Number(gauges.leader));
     this.#memory.set(process.memoryUsage.rss());
     return this.#registry.metrics();
   }

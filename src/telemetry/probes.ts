@@ -1,28 +1,19 @@
 import { once } from 'node:events';
-import { createServer, type Server, type ServerResponse } from 'node:http';
-import { messageOf, SetupError } from '../kube/errors.ts';
-import type { Census, Metrics } from './metrics.ts';
+import { createServer, type Server } from 'node:http';
+import { messageOf, SetupError } from '../runtime/errors.ts';
+import { METRICS_CONTENT_TYPE } from './metrics.ts';
 
 export interface Probed {
   /** Why changes could go unseen at this moment. Empty when ready. */
   problems(): string[];
-  census(): Census;
+  renderMetrics(): Promise<string>;
 }
 
 /** Serves `/healthz`, `/readyz` and `/metrics` on `HOST:PORT`; an empty host means every interface. */
-export async function serveProbes(address: string, probed: Probed, metrics: Metrics): Promise<Server> {
+export async function serveProbes(address: string, probed: Probed): Promise<Server> {
   const server = createServer((request, response) => {
-    const path = request.url?.split('?')[0];
-    // A restart cannot mend an unreachable API server, so liveness is only that we answer.
-    if (path === '/healthz') return reply(response, 200, 'ok\n');
-    if (path === '/readyz') {
-      const problems = probed.problems();
-      return reply(response, problems.length > 0 ? 503 : 200, `${problems.join('\n') || 'ok'}\n`);
-    }
-    if (path !== '/metrics') return reply(response, 404, 'try /healthz, /readyz or /metrics\n');
-    metrics.render(probed.census()).then(
-      (text) => reply(response, 200, text, metrics.contentType),
-      (error: unknown) => reply(response, 500, messageOf(error)),
+    void answerProbe(request.url?.split('?')[0] ?? '', probed).then(({ status, body, type }) =>
+      response.writeHead(status, { 'Content-Type': type ?? 'text/plain; charset=utf-8' }).end(body),
     );
   });
   const colon = address.lastIndexOf(':');
@@ -37,11 +28,20 @@ export async function serveProbes(address: string, probed: Probed, metrics: Metr
   return server;
 }
 
-function reply(
-  response: ServerResponse,
-  code: number,
-  body: string,
-  type = 'text/plain; charset=utf-8',
-): void {
-  response.writeHead(code, { 'Content-Type': type }).end(body);
+export async function answerProbe(
+  path: string,
+  probed: Probed,
+): Promise<{ status: number; body: string; type?: string }> {
+  // A restart cannot mend an unreachable API server, so liveness is only that we answer.
+  if (path === '/healthz') return { status: 200, body: 'ok\n' };
+  if (path === '/readyz') {
+    const problems = probed.problems();
+    return { status: problems.length > 0 ? 503 : 200, body: `${problems.join('\n') || 'ok'}\n` };
+  }
+  if (path !== '/metrics') return { status: 404, body: 'try /healthz, /readyz or /metrics\n' };
+  try {
+    return { status: 200, body: await probed.renderMetrics(), type: METRICS_CONTENT_TYPE };
+  } catch (error) {
+    return { status: 500, body: messageOf(error) };
+  }
 }

@@ -1,8 +1,8 @@
 // Memory, start-up, restart and idling.
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { WRITES } from '../support/audit.ts';
-import { Process } from '../support/processes.ts';
+import { WRITES } from '../support/cluster/audit.ts';
+import { Process } from '../support/program/processes.ts';
 import { addOwners, addUnreferenced, launch, settled, STANDARD, withCluster } from './load.ts';
 import { amount, cpuSeconds, LONG, peakMegabytes, ratio, row, seconds } from './measure.ts';
 

@@ -1,13 +1,13 @@
 // The clusters and objects that the figures are measured on.
 import { randomBytes } from 'node:crypto';
 import PQueue from 'p-queue';
-import { startCluster } from '../support/control-plane.ts';
-import { startController } from '../support/controller.ts';
-import { fluxCrds } from '../support/crds.ts';
+import { startCluster } from '../support/cluster/control-plane.ts';
+import { fluxCrds } from '../support/cluster/crds.ts';
+import { secret } from '../support/cluster/objects.ts';
 import { eventually } from '../support/eventually.ts';
-import { secret } from '../support/objects.ts';
-import { resyncCrd } from '../support/program.ts';
-import { entryFor, helmRelease } from '../support/stand-ins/flux-objects.ts';
+import { startController } from '../support/program/controller.ts';
+import { resyncCrd } from '../support/program/program.ts';
+import { entryFor, helmRelease } from '../support/stand-ins/flux/objects.ts';
 import { LONG } from './measure.ts';
 
 export const KIB = 1024;

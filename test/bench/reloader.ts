@@ -1,9 +1,9 @@
 // The same workload cases for gitops-resync and for Reloader, one after the other, each on a new cluster.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ref } from '../support/api.ts';
+import { ref } from '../support/cluster/api.ts';
+import { secret } from '../support/cluster/objects.ts';
 import { eventually } from '../support/eventually.ts';
-import { secret } from '../support/objects.ts';
-import { Process } from '../support/processes.ts';
+import { Process } from '../support/program/processes.ts';
 import { addUnreferenced, KIB, launch, settled, STANDARD, text, times, withCluster } from './load.ts';
 import { amount, LONG, peakMegabytes, row } from './measure.ts';
 import { medians, startStopwatch } from './stopwatch.ts';

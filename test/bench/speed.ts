@@ -1,13 +1,13 @@
 // Latency, fan-out and requests for each change, on top of the standard load.
 import { join } from 'node:path';
-import { Api } from '../support/api.ts';
-import { WRITES } from '../support/audit.ts';
+import { Api } from '../support/cluster/api.ts';
+import { WRITES } from '../support/cluster/audit.ts';
+import { EVENT, secret } from '../support/cluster/objects.ts';
 import { eventually } from '../support/eventually.ts';
-import { EVENT, secret } from '../support/objects.ts';
-import { Process } from '../support/processes.ts';
-import { eventOn, recordIn } from '../support/records.ts';
-import { entryFor, HELM_RELEASE, helmRelease, REQUESTED_AT } from '../support/stand-ins/flux-objects.ts';
-import { startFlux } from '../support/stand-ins/flux.ts';
+import { Process } from '../support/program/processes.ts';
+import { eventOn, recordIn } from '../support/scenes/records.ts';
+import { startFlux } from '../support/stand-ins/flux/flux.ts';
+import { entryFor, HELM_RELEASE, helmRelease, REQUESTED_AT } from '../support/stand-ins/flux/objects.ts';
 import {
   addOwners,
   addUnreferenced,

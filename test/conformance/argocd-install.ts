@@ -1,14 +1,14 @@
 // The real Argo CD as plain processes, with the plugin of examples/argocd-plugin.
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
-import { type Manifest, ref } from '../support/api.ts';
-import { binary, ROOT } from '../support/binaries.ts';
-import type { Cluster } from '../support/cluster.ts';
-import { parseManifests } from '../support/crds.ts';
+import { type Manifest, ref } from '../support/cluster/api.ts';
+import { binary, ROOT } from '../support/cluster/binaries.ts';
+import type { Cluster } from '../support/cluster/cluster.ts';
+import { parseManifests } from '../support/cluster/crds.ts';
+import { configMap, NAMESPACE, secret } from '../support/cluster/objects.ts';
 import { eventually } from '../support/eventually.ts';
-import { configMap, NAMESPACE, secret } from '../support/objects.ts';
-import { temporaryFolder } from '../support/processes.ts';
-import { appProject, type Argo } from '../support/stand-ins/argocd-objects.ts';
+import { temporaryFolder } from '../support/program/processes.ts';
+import { appProject, type Argo } from '../support/stand-ins/argocd/objects.ts';
 import { chartFiles } from './support/chart-repository.ts';
 import { startGitRemote } from './support/git-remote.ts';
 import { serveOnLoopback } from './support/loopback-server.ts';

@@ -1,15 +1,15 @@
 // What one sync of the real Argo CD does to pods under `--workloads`, counted in ReplicaSets.
 import { describe, expect } from 'vitest';
-import type { Manifest } from '../support/api.ts';
-import type { ArgoTest, Fixtures } from '../support/argocd-cases.ts';
-import { uniqueName } from '../support/cluster.ts';
-import type { Controller } from '../support/controller.ts';
+import type { Manifest } from '../support/cluster/api.ts';
+import { uniqueName } from '../support/cluster/cluster.ts';
+import { configMap } from '../support/cluster/objects.ts';
+import type { PodCluster } from '../support/cluster/pod-cluster.ts';
+import { DEPLOYMENT, ENABLED, envFrom, workload } from '../support/cluster/workloads.ts';
 import { eventually } from '../support/eventually.ts';
-import { configMap } from '../support/objects.ts';
-import type { PodCluster } from '../support/pod-cluster.ts';
-import { recordIn } from '../support/records.ts';
-import { laterChangesRolled } from '../support/workload-sentinel.ts';
-import { DEPLOYMENT, ENABLED, envFrom, workload } from '../support/workloads.ts';
+import type { Controller } from '../support/program/controller.ts';
+import type { ArgoTest, Fixtures } from '../support/scenes/argocd-cases.ts';
+import { recordIn } from '../support/scenes/records.ts';
+import { laterChangesRolled } from '../support/scenes/workload-sentinel.ts';
 import type { installArgo } from './argocd-install.ts';
 import { chartFiles } from './support/chart-repository.ts';
 

@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { stringify } from 'yaml';
-import { ref } from '../support/api.ts';
-import { startCluster } from '../support/control-plane.ts';
+import { ref } from '../support/cluster/api.ts';
+import { startCluster } from '../support/cluster/control-plane.ts';
+import { dataOf } from '../support/cluster/objects.ts';
 import { eventually } from '../support/eventually.ts';
-import { dataOf } from '../support/objects.ts';
-import { resyncCrd } from '../support/program.ts';
+import { resyncCrd } from '../support/program/program.ts';
 import { createWorkspace } from './support/fleet-workspace.ts';
 import { FLEET_FILES, startFleetControllers } from './support/fleet.ts';
 import { FLUX_FILES, startFlux } from './support/flux.ts';

@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { ref } from '../support/api.ts';
-import { kubeconfigOf } from '../support/cluster.ts';
-import { startCluster } from '../support/control-plane.ts';
-import { NAMESPACE, secret } from '../support/objects.ts';
-import { resyncCrd } from '../support/program.ts';
-import { recordIn } from '../support/records.ts';
+import { ref } from '../support/cluster/api.ts';
+import { kubeconfigOf } from '../support/cluster/cluster.ts';
+import { startCluster } from '../support/cluster/control-plane.ts';
+import { NAMESPACE, secret } from '../support/cluster/objects.ts';
+import { resyncCrd } from '../support/program/program.ts';
+import { recordIn } from '../support/scenes/records.ts';
 import { App } from './support/app.ts';
 import { createWorkspace } from './support/fleet-workspace.ts';
 import { FLEET_FILES, startFleetControllers } from './support/fleet.ts';

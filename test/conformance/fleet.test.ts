@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { startCluster } from '../support/control-plane.ts';
+import { startCluster } from '../support/cluster/control-plane.ts';
 import { eventually } from '../support/eventually.ts';
-import { resyncCrd } from '../support/program.ts';
+import { resyncCrd } from '../support/program/program.ts';
 import { App } from './support/app.ts';
 import { startChartRepository } from './support/chart-repository.ts';
 import { createWorkspace, optionsFor } from './support/fleet-workspace.ts';

@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
-import { ref } from '../support/api.ts';
-import { startCluster } from '../support/control-plane.ts';
+import { ref } from '../support/cluster/api.ts';
+import { startCluster } from '../support/cluster/control-plane.ts';
+import { SECRET } from '../support/cluster/objects.ts';
 import { eventually } from '../support/eventually.ts';
-import { SECRET } from '../support/objects.ts';
-import { resyncCrd } from '../support/program.ts';
-import { recordIn } from '../support/records.ts';
+import { resyncCrd } from '../support/program/program.ts';
+import { recordIn } from '../support/scenes/records.ts';
 import { conditionOf, FLUX_FILES, REQUESTED_AT, startFlux, watchNatively } from './support/flux.ts';
 import { describeUpstream, upstreamCrds } from './support/upstream.ts';
 

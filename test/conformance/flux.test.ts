@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { startCluster } from '../support/control-plane.ts';
+import { startCluster } from '../support/cluster/control-plane.ts';
 import { eventually } from '../support/eventually.ts';
-import { resyncCrd } from '../support/program.ts';
+import { resyncCrd } from '../support/program/program.ts';
 import { conditionOf, FLUX_FILES, REQUESTED_AT, startFlux, watchNatively } from './support/flux.ts';
 import { describeUpstream, upstreamCrds } from './support/upstream.ts';
 

@@ -1,10 +1,10 @@
 // `npm run demo`: starts a throw-away API server and the controller, plays the story, and cleans up.
 import { constants } from 'node:os';
-import { installBinaries } from '../support/binaries.ts';
-import { startCluster } from '../support/control-plane.ts';
-import { fluxCrds, installCrds, toolCrds } from '../support/crds.ts';
-import { cleanUp } from '../support/processes.ts';
-import { buildProgram, resyncCrd } from '../support/program.ts';
+import { installBinaries } from '../support/cluster/binaries.ts';
+import { startCluster } from '../support/cluster/control-plane.ts';
+import { fluxCrds, installCrds, toolCrds } from '../support/cluster/crds.ts';
+import { cleanUp } from '../support/program/processes.ts';
+import { buildProgram, resyncCrd } from '../support/program/program.ts';
 import { playStory } from './story.ts';
 
 let ending = false;

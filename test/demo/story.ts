@@ -1,15 +1,15 @@
 // What the demo shows. Every figure that it prints is read back from the server or the stand-ins.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Api, type Manifest, ref } from '../support/api.ts';
-import type { Cluster } from '../support/cluster.ts';
-import { type Controller, startController } from '../support/controller.ts';
+import { Api, type Manifest, ref } from '../support/cluster/api.ts';
+import type { Cluster } from '../support/cluster/cluster.ts';
+import { NAMESPACE, secret } from '../support/cluster/objects.ts';
 import { eventually } from '../support/eventually.ts';
-import { NAMESPACE, secret } from '../support/objects.ts';
-import { eventOn, recordIn, recordOf } from '../support/records.ts';
-import { bundleReading } from '../support/stand-ins/fleet-objects.ts';
-import { Fleet } from '../support/stand-ins/fleet.ts';
-import { entryFor, helmRelease } from '../support/stand-ins/flux-objects.ts';
-import { startFlux } from '../support/stand-ins/flux.ts';
+import { type Controller, startController } from '../support/program/controller.ts';
+import { eventOn, recordIn, recordOf } from '../support/scenes/records.ts';
+import { Fleet } from '../support/stand-ins/fleet/fleet.ts';
+import { bundleReading } from '../support/stand-ins/fleet/objects.ts';
+import { startFlux } from '../support/stand-ins/flux/flux.ts';
+import { entryFor, helmRelease } from '../support/stand-ins/flux/objects.ts';
 import { digestOf, type Releases } from '../support/stand-ins/releases.ts';
 
 interface App {

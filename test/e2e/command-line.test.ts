@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { kubeconfigOf } from '../support/cluster.ts';
-import { startController } from '../support/controller.ts';
-import { runProgram } from '../support/program.ts';
-import { inScene } from '../support/scene.ts';
-import { cluster } from '../support/shared-cluster.ts';
+import { kubeconfigOf } from '../support/cluster/cluster.ts';
+import { cluster } from '../support/cluster/shared-cluster.ts';
+import { startController } from '../support/program/controller.ts';
+import { runProgram } from '../support/program/program.ts';
+import { inScene } from '../support/scenes/scene.ts';
 
 const config = (text: string) => ['--config', cluster.writeFile('config', text)];
 

@@ -2,11 +2,11 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { ROOT } from '../support/binaries.ts';
-import { kubeconfigOf } from '../support/cluster.ts';
+import { ROOT } from '../support/cluster/binaries.ts';
+import { kubeconfigOf } from '../support/cluster/cluster.ts';
+import { cluster } from '../support/cluster/shared-cluster.ts';
 import { eventually } from '../support/eventually.ts';
-import { Process, temporaryFolder } from '../support/processes.ts';
-import { cluster } from '../support/shared-cluster.ts';
+import { Process, temporaryFolder } from '../support/program/processes.ts';
 
 /** Starts it in a process group of its own, as a shell does, for a user who has a cluster. */
 async function startDemo() {

@@ -2,18 +2,18 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import type { Manifest } from '../support/api.ts';
-import { App, valuesOf } from '../support/app.ts';
-import { kubeconfigOf, uniqueName } from '../support/cluster.ts';
-import { type PrivateCluster, startCluster } from '../support/control-plane.ts';
-import { type Controller, startController } from '../support/controller.ts';
+import type { Manifest } from '../support/cluster/api.ts';
+import { kubeconfigOf, uniqueName } from '../support/cluster/cluster.ts';
+import { type PrivateCluster, startCluster } from '../support/cluster/control-plane.ts';
+import { secret } from '../support/cluster/objects.ts';
+import { api, cluster } from '../support/cluster/shared-cluster.ts';
 import { eventually, until } from '../support/eventually.ts';
-import { secret } from '../support/objects.ts';
-import { startPrefixProxy } from '../support/prefix-proxy.ts';
-import { eventOn, eventsOf, recordOf } from '../support/records.ts';
-import { api, cluster } from '../support/shared-cluster.ts';
-import { bundleReading } from '../support/stand-ins/fleet-objects.ts';
-import { type Fleet, startFleet } from '../support/stand-ins/fleet.ts';
+import { startPrefixProxy } from '../support/faults/prefix-proxy.ts';
+import { type Controller, startController } from '../support/program/controller.ts';
+import { App, valuesOf } from '../support/scenes/app.ts';
+import { eventOn, eventsOf, recordOf } from '../support/scenes/records.ts';
+import { type Fleet, startFleet } from '../support/stand-ins/fleet/fleet.ts';
+import { bundleReading } from '../support/stand-ins/fleet/objects.ts';
 
 const READ_SOURCES = [
   { rules: [{ apiGroups: [''], resources: ['secrets', 'configmaps'], verbs: ['get', 'list', 'watch'] }] },

@@ -1,19 +1,19 @@
 // The controller runs in an agent-initiated cluster, a second server. The shared one is the management cluster.
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { ref } from '../support/api.ts';
-import { App, valuesOf } from '../support/app.ts';
-import { WRITES } from '../support/audit.ts';
-import { kubeconfigOf, uniqueName, type User } from '../support/cluster.ts';
-import { type PrivateCluster, startCluster } from '../support/control-plane.ts';
-import { type Controller, startController } from '../support/controller.ts';
+import { ref } from '../support/cluster/api.ts';
+import { WRITES } from '../support/cluster/audit.ts';
+import { kubeconfigOf, uniqueName, type User } from '../support/cluster/cluster.ts';
+import { type PrivateCluster, startCluster } from '../support/cluster/control-plane.ts';
+import { SECRET, secret } from '../support/cluster/objects.ts';
+import { api, cluster } from '../support/cluster/shared-cluster.ts';
 import { eventually } from '../support/eventually.ts';
-import { SECRET, secret } from '../support/objects.ts';
-import { startPrefixProxy } from '../support/prefix-proxy.ts';
-import { resyncCrd } from '../support/program.ts';
-import { eventOn, recordOf } from '../support/records.ts';
-import { api, cluster } from '../support/shared-cluster.ts';
-import { bundleReading, FLEET_CLUSTER } from '../support/stand-ins/fleet-objects.ts';
-import { type Fleet, startFleet } from '../support/stand-ins/fleet.ts';
+import { startPrefixProxy } from '../support/faults/prefix-proxy.ts';
+import { type Controller, startController } from '../support/program/controller.ts';
+import { resyncCrd } from '../support/program/program.ts';
+import { App, valuesOf } from '../support/scenes/app.ts';
+import { eventOn, recordOf } from '../support/scenes/records.ts';
+import { type Fleet, startFleet } from '../support/stand-ins/fleet/fleet.ts';
+import { bundleReading, FLEET_CLUSTER } from '../support/stand-ins/fleet/objects.ts';
 
 const ROLE = [
   { apiGroups: ['fleet.cattle.io'], resources: ['bundledeployments'], verbs: ['get', 'list', 'watch'] },

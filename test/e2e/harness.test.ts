@@ -1,10 +1,10 @@
 // Other tests conclude "nothing happened" from these tools, so they must be able to see something.
 import { describe, expect, test } from 'vitest';
-import { Api } from '../support/api.ts';
+import { Api } from '../support/cluster/api.ts';
+import { SECRET, secret } from '../support/cluster/objects.ts';
+import { api, cluster } from '../support/cluster/shared-cluster.ts';
 import { eventually } from '../support/eventually.ts';
-import { SECRET, secret } from '../support/objects.ts';
-import { startPrefixProxy } from '../support/prefix-proxy.ts';
-import { api, cluster } from '../support/shared-cluster.ts';
+import { startPrefixProxy } from '../support/faults/prefix-proxy.ts';
 
 describe.concurrent('the test harness', () => {
   test('audits what a user asks, and holds the user to its grants', async () => {

@@ -1,15 +1,15 @@
 // At each stated limit the program works. Past it, it refuses that owner and no other.
 import { describe, expect, test } from 'vitest';
 import { MAX_OBJECT_BYTES } from '../../src/kube/client.ts';
-import { argumentFor, commandsOf } from '../support/commands.ts';
-import { startController } from '../support/controller.ts';
+import { configMap } from '../support/cluster/objects.ts';
+import { api, cluster } from '../support/cluster/shared-cluster.ts';
+import { DEPLOYMENT, ENABLED, envFrom, workload } from '../support/cluster/workloads.ts';
 import { eventually } from '../support/eventually.ts';
-import { expectDeliveredOnce, FLUX_ONLY, inFaultScene } from '../support/fault-scene.ts';
-import { configMap } from '../support/objects.ts';
-import { runProgram } from '../support/program.ts';
-import { eventOn, eventsOf, recordOf } from '../support/records.ts';
-import { api, cluster } from '../support/shared-cluster.ts';
-import { DEPLOYMENT, ENABLED, envFrom, workload } from '../support/workloads.ts';
+import { expectDeliveredOnce, FLUX_ONLY, inFaultScene } from '../support/faults/fault-scene.ts';
+import { argumentFor, commandsOf } from '../support/program/commands.ts';
+import { startController } from '../support/program/controller.ts';
+import { runProgram } from '../support/program/program.ts';
+import { eventOn, eventsOf, recordOf } from '../support/scenes/records.ts';
 
 const MiB = 2 ** 20;
 const SOURCES = 'gitops-resync.io/sources';

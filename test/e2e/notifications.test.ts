@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import type { App } from '../support/app.ts';
+import { secret } from '../support/cluster/objects.ts';
+import { api } from '../support/cluster/shared-cluster.ts';
 import { eventually, until } from '../support/eventually.ts';
-import { secret } from '../support/objects.ts';
-import { type Scene, startScene } from '../support/scene.ts';
-import { api } from '../support/shared-cluster.ts';
-import { startReceiver } from '../support/webhook-receiver.ts';
+import { startReceiver } from '../support/program/webhook-receiver.ts';
+import type { App } from '../support/scenes/app.ts';
+import { type Scene, startScene } from '../support/scenes/scene.ts';
 
 const COUNTER = 'gitops_resync_notifications_total';
 let scene: Scene;

@@ -4,16 +4,16 @@ import { delimiter, dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { beforeAll, describe, expect, test } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
-import { valuesOf } from '../support/app.ts';
-import { binary, lacks, ROOT } from '../support/binaries.ts';
-import { secret } from '../support/objects.ts';
-import { Process, run, temporaryFolder } from '../support/processes.ts';
-import { isolatedEnv } from '../support/program.ts';
-import { recordIn } from '../support/records.ts';
-import { api, cluster } from '../support/shared-cluster.ts';
-import { entryFor, helmRelease } from '../support/stand-ins/flux-objects.ts';
-import { startFlux } from '../support/stand-ins/flux.ts';
-import { lacksTool, testTool } from '../support/test-tools.ts';
+import { binary, lacks, ROOT } from '../support/cluster/binaries.ts';
+import { secret } from '../support/cluster/objects.ts';
+import { api, cluster } from '../support/cluster/shared-cluster.ts';
+import { Process, run, temporaryFolder } from '../support/program/processes.ts';
+import { isolatedEnv } from '../support/program/program.ts';
+import { lacksTool, testTool } from '../support/program/test-tools.ts';
+import { valuesOf } from '../support/scenes/app.ts';
+import { recordIn } from '../support/scenes/records.ts';
+import { startFlux } from '../support/stand-ins/flux/flux.ts';
+import { entryFor, helmRelease } from '../support/stand-ins/flux/objects.ts';
 
 /** Installing from git installs every devDependency. */
 const INSTALL_TIMEOUT = 600_000;

@@ -1,20 +1,20 @@
 // A marked value goes through every adapter, failure and fault. Then everything that the program put out is searched.
 import { createHash } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
-import { buildEstate } from '../soak/estate.ts';
-import { KEY } from '../soak/shapes.ts';
-import type { Manifest } from '../support/api.ts';
-import { WRITES } from '../support/audit.ts';
-import { kubeconfigOf } from '../support/cluster.ts';
-import { startController } from '../support/controller.ts';
+import { buildEstate } from '../support/checker/estate.ts';
+import { KEY } from '../support/checker/shapes.ts';
+import type { Manifest } from '../support/cluster/api.ts';
+import { WRITES } from '../support/cluster/audit.ts';
+import { kubeconfigOf } from '../support/cluster/cluster.ts';
+import { configMap, secret } from '../support/cluster/objects.ts';
+import { api, cluster } from '../support/cluster/shared-cluster.ts';
 import { eventually } from '../support/eventually.ts';
-import { startFaultProxy } from '../support/fault-proxy.ts';
-import { configMap, secret } from '../support/objects.ts';
-import { runProgram } from '../support/program.ts';
-import { recordIn, recordOf } from '../support/records.ts';
-import { api, cluster } from '../support/shared-cluster.ts';
-import { bundleReading } from '../support/stand-ins/fleet-objects.ts';
-import { startReceiver } from '../support/webhook-receiver.ts';
+import { startFaultProxy } from '../support/faults/fault-proxy.ts';
+import { startController } from '../support/program/controller.ts';
+import { runProgram } from '../support/program/program.ts';
+import { startReceiver } from '../support/program/webhook-receiver.ts';
+import { recordIn, recordOf } from '../support/scenes/records.ts';
+import { bundleReading } from '../support/stand-ins/fleet/objects.ts';
 
 // Short, as parsers quote only a few characters of their input.
 const MARK = 'zq7Xk2Vw9';

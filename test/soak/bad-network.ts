@@ -1,6 +1,6 @@
 // The faults that go on for the whole soak, on both replicas' requests and watches.
-import type { Fault, FaultProxy, ProxiedRequest } from '../support/fault-proxy.ts';
-import type { Random } from './random.ts';
+import type { Random } from '../support/checker/random.ts';
+import type { Fault, FaultProxy, ProxiedRequest } from '../support/faults/fault-rules.ts';
 
 const WATCH_BREAKS = { drop: 'watch dropped', tear: 'watch ended in mid-line', expire: '410 on a watch' };
 /** Tied to the work and not to the clock, so that a slow machine is not swamped. */

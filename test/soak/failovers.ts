@@ -1,7 +1,7 @@
 // Incidents that end, freeze or cut off a replica.
 import { eventually } from '../support/eventually.ts';
-import type { ProxiedRequest } from '../support/fault-proxy.ts';
-import type { Replica } from '../support/replicas.ts';
+import type { ProxiedRequest } from '../support/faults/fault-rules.ts';
+import type { Replica } from '../support/program/replicas.ts';
 import { isTrigger } from './bad-network.ts';
 import type { Stage } from './stage.ts';
 

@@ -1,5 +1,5 @@
 // Whether a replica's memory stays flat while changes and faults go on.
-import type { Controller } from '../support/controller.ts';
+import type { Controller } from '../support/program/controller.ts';
 
 export const MEMORY_PROBE = ['--expose-gc', '--import', new URL('memory-probe.js', import.meta.url).href];
 export const MOST_GROWTH = 0.05;

@@ -1,14 +1,14 @@
 // Incidents on the cluster's side.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Manifest, ref } from '../support/api.ts';
-import type { PrivateCluster } from '../support/control-plane.ts';
-import { installCrds } from '../support/crds.ts';
+import type { Owner } from '../support/checker/history.ts';
+import { type Manifest, ref } from '../support/cluster/api.ts';
+import type { PrivateCluster } from '../support/cluster/control-plane.ts';
+import { installCrds } from '../support/cluster/crds.ts';
+import { RESYNC, SECRET } from '../support/cluster/objects.ts';
 import { eventually } from '../support/eventually.ts';
-import { RESYNC, SECRET } from '../support/objects.ts';
-import { resyncCrd } from '../support/program.ts';
+import { resyncCrd } from '../support/program/program.ts';
 import { isTrigger } from './bad-network.ts';
 import { awaitReady, killLeaderQuickly, killStandby } from './failovers.ts';
-import type { Owner } from './history.ts';
 import type { Stage } from './stage.ts';
 
 const PATIENCE = { timeout: 180_000 };

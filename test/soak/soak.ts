@@ -1,15 +1,15 @@
 // One run: incidents one after another, then a stretch with no restart in which memory is sampled.
 // Changes and network faults go on throughout.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Cluster } from '../support/cluster.ts';
+import { Random } from '../support/checker/random.ts';
+import { judge } from '../support/checker/verdict.ts';
+import type { Cluster } from '../support/cluster/cluster.ts';
 import { eventually } from '../support/eventually.ts';
 import { startBadNetwork } from './bad-network.ts';
 import * as failovers from './failovers.ts';
 import { type Sample, sampleMemory } from './memory.ts';
 import * as mishaps from './mishaps.ts';
-import { Random } from './random.ts';
 import { setStage, type Stage, type StageOptions } from './stage.ts';
-import { judge } from './verdict.ts';
 
 const { revive, awaitReady, ...replicaIncidents } = failovers;
 const { stallWatch, ...clusterIncidents } = mishaps;

@@ -1,13 +1,13 @@
 // Everything that runs during a soak.
-import { type Manifest, ref } from '../support/api.ts';
-import type { Cluster } from '../support/cluster.ts';
-import { LEASE, startReplicas } from '../support/replicas.ts';
-import { rotatingToken } from '../support/rotating-token.ts';
-import { buildEstate } from './estate.ts';
+import { buildEstate } from '../support/checker/estate.ts';
+import { Random } from '../support/checker/random.ts';
+import { Witness } from '../support/checker/witness.ts';
+import { type Manifest, ref } from '../support/cluster/api.ts';
+import type { Cluster } from '../support/cluster/cluster.ts';
+import { rotatingToken } from '../support/cluster/rotating-token.ts';
+import { LEASE, startReplicas } from '../support/program/replicas.ts';
 import { MEMORY_PROBE } from './memory.ts';
-import { Random } from './random.ts';
 import { Traffic } from './traffic.ts';
-import { Witness } from './witness.ts';
 
 export interface StageOptions {
   seed: number;

@@ -1,11 +1,11 @@
 // Writes to the sources. A group gets its next episode only when its records rest, so that a later
 // change can never hide the loss of an earlier one.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Api } from '../support/api.ts';
+import type { Group } from '../support/checker/estate.ts';
+import { Script } from '../support/checker/script.ts';
+import type { Witness } from '../support/checker/witness.ts';
+import type { Api } from '../support/cluster/api.ts';
 import { eventually } from '../support/eventually.ts';
-import type { Group } from './estate.ts';
-import { Script } from './script.ts';
-import type { Witness } from './witness.ts';
 
 /** Longer than any run of faults. A group that takes longer is left as it is, for the checker. */
 export const LONGEST_EPISODE = 240_000;

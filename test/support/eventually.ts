@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { now, sleep } from './time.ts';
 
 /** Ends a wait at once, for a condition that can no longer come true. */
 export class Hopeless extends Error {}
@@ -8,15 +8,16 @@ export class Hopeless extends Error {}
  * `undefined` passes, so that a block of `expect` calls does; use `until` to wait for a value.
  */
 export async function eventually<T>(check: () => T | Promise<T>, { timeout = 60_000 } = {}): Promise<T> {
-  const deadline = Date.now() + timeout;
+  const deadline = now() + timeout;
   for (let pause = 20; ; pause = Math.min(pause * 1.5, 250)) {
+    const isLast = now() > deadline;
     try {
       const result = await check();
       if (result !== false && result !== null) return result;
-      throw new Error(`Still not true after ${timeout} ms: ${check.toString()}`);
     } catch (error) {
-      if (error instanceof Hopeless || Date.now() > deadline) throw error;
+      if (error instanceof Hopeless || isLast) throw error;
     }
+    if (isLast) throw new Error(`Still not true after ${timeout} ms: ${check.toString()}`);
     await sleep(pause);
   }
 }

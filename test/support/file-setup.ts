@@ -1,6 +1,6 @@
 // Runs before each test file that needs the binaries.
 import { afterAll, inject, vi } from 'vitest';
-import { cleanUp, cleanUpNow } from './processes.ts';
+import { cleanUp, cleanUpNow } from './program/processes.ts';
 
 process.env.TESTED_PROGRAM = inject('program') ?? '';
 

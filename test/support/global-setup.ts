@@ -1,11 +1,11 @@
 // Once a run: the binaries, the build and, for the end-to-end tests, the API server that they share.
 import type { TestProject } from 'vitest/node';
-import { installBinaries, lacks } from './binaries.ts';
-import type { ClusterInfo } from './cluster.ts';
-import { startCluster } from './control-plane.ts';
-import { toolCrds } from './crds.ts';
-import { cleanUp } from './processes.ts';
-import { buildProgram, programPath, resyncCrd } from './program.ts';
+import { installBinaries, lacks } from './cluster/binaries.ts';
+import type { ClusterInfo } from './cluster/cluster.ts';
+import { startCluster } from './cluster/control-plane.ts';
+import { toolCrds } from './cluster/crds.ts';
+import { cleanUp } from './program/processes.ts';
+import { buildProgram, programPath, resyncCrd } from './program/program.ts';
 
 declare module 'vitest' {
   interface ProvidedContext {
@@ -20,7 +20,7 @@ export default async function setUp(project: TestProject) {
   if (lacks('etcd', 'kube-apiserver')) return project.provide('skipAll', true);
   await buildProgram();
   project.provide('program', programPath());
-  if (project.name === 'e2e') {
+  if (project.name !== 'conformance') {
     const cluster = await startCluster({ crds: [...toolCrds(), await resyncCrd()] });
     project.provide('cluster', cluster.info);
   }

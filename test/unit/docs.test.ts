@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, it } from 'vitest';
-import { flagOf } from '../../src/cli/config.ts';
-import { ADAPTER_OPTIONS, RUN_OPTIONS } from '../../src/cli/options.ts';
+import { ADAPTER_OPTIONS, RUN_OPTIONS } from '../../src/config/options.ts';
+import { flagOf } from '../../src/config/resolve.ts';
 
 const ROOT = join(import.meta.dirname, '../..');
 const DOCS = readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`);

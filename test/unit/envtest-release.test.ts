@@ -3,8 +3,8 @@ import { createHash } from 'node:crypto';
 import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
-import { installEnvtest } from '../support/envtest-release.ts';
-import { cleanUp, temporaryFolder } from '../support/processes.ts';
+import { installEnvtest } from '../support/cluster/envtest-release.ts';
+import { cleanUp, temporaryFolder } from '../support/program/processes.ts';
 
 function release() {
   const folder = temporaryFolder('release');

@@ -1,7 +1,7 @@
 import { ESLint } from 'eslint';
 import typescript from 'typescript-eslint';
 import { describe, expect, test } from 'vitest';
-import { ROOT } from '../support/binaries.ts';
+import { ROOT } from '../support/cluster/binaries.ts';
 
 // The project's own configuration, less the rules that need the file to exist.
 const eslint = new ESLint({ cwd: ROOT, overrideConfig: typescript.configs.disableTypeChecked });
@@ -14,7 +14,7 @@ async function complaints(filePath: string, code: string) {
 
 describe('the lint rule for import directions', () => {
   test.each([
-    ['adapters/fleet/a.ts', "import '../../src/engine/record.ts';"],
+    ['adapters/fleet/a.ts', "import '../../src/api/resync.ts';"],
     ['adapters/fleet/a.ts', "import type { A } from '../../src/kube/client.ts';"],
     ['adapters/fleet/a.ts', "export * from '../../src/telemetry/log.ts';"],
     ['adapters/fleet/a.ts', "await import('../flux/../../src/cli/main.ts');"],
@@ -26,7 +26,7 @@ describe('the lint rule for import directions', () => {
     ['src/sources/a.ts', "import '../engine/record.ts';"],
     ['src/engine/a.ts', "import '../../adapters/index.ts';"],
     ['src/cli/a.ts', "import '../../adapters/fleet/index.ts';"],
-    ['src/cli/a.ts', "import '../../test/support/api.ts';"],
+    ['src/cli/a.ts', "import '../support/cluster/api.ts';"],
     ['src/telemetry/a.ts', "import '../kube/client.ts';"],
     ['src/engine/a.ts', "import '../inspect/a.ts';"],
     ['src/adapter.ts', "import './kube/client.ts';"],

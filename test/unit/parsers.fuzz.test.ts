@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { parseDuration } from '../../src/adapter.ts';
-import { readSettings } from '../../src/engine/annotations.ts';
-import { parseReferences } from '../../src/engine/reference-syntax.ts';
-import { LineSplitter } from '../../src/kube/lines.ts';
+import { readSettings } from '../../src/api/annotations.ts';
+import { parseReferences } from '../../src/api/references.ts';
+import { LineSplitter } from '../../src/kube/informer/lines.ts';
 
 const RUNS = { seed: 20_300_101, numRuns: 5000 };
 const soup = (...pieces) =>

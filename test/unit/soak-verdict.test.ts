@@ -1,10 +1,10 @@
 // The soak's checker on short, made-up histories: it must be neither blind nor stricter than the promises.
 import { expect, test } from 'vitest';
-import { type Fact, idOf, signal } from '../soak/history.ts';
-import { judge } from '../soak/verdict.ts';
-import { ref } from '../support/api.ts';
-import type { AuditedRequest } from '../support/audit.ts';
-import { SECRET } from '../support/objects.ts';
+import { type Fact, idOf, signal } from '../support/checker/history.ts';
+import { judge } from '../support/checker/verdict.ts';
+import { ref } from '../support/cluster/api.ts';
+import type { AuditedRequest } from '../support/cluster/audit.ts';
+import { SECRET } from '../support/cluster/objects.ts';
 
 const source = ref(SECRET, 'ns', 'values');
 const object = ref({ apiVersion: 'example.test/v1', kind: 'App' }, 'ns', 'app');

@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { ROOT } from '../support/binaries.ts';
+import { ROOT } from '../support/cluster/binaries.ts';
 
 test('the troubleshooting page has a row for every reason of the engine and the commands', () => {
-  const code = ['src/engine', 'src/sources', 'src/inspect']
+  const code = ['src/engine', 'src/plan', 'src/cache/clusters', 'src/inspect']
     .flatMap((folder) => readdirSync(join(ROOT, folder)).map((file) => join(ROOT, folder, file)))
     .map((file) => readFileSync(file, 'utf8'))
     .join('\n');

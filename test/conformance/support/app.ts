@@ -1,8 +1,8 @@
 import { expect } from 'vitest';
 import { stringify } from 'yaml';
-import { type Api, type Manifest, ref } from '../../support/api.ts';
+import { type Api, type Manifest, ref } from '../../support/cluster/api.ts';
+import { CONFIG_MAP, SECRET, secret } from '../../support/cluster/objects.ts';
 import { eventually } from '../../support/eventually.ts';
-import { CONFIG_MAP, SECRET, secret } from '../../support/objects.ts';
 
 /** One release of the chart, seen from the cluster that it is deployed to. */
 export class App {

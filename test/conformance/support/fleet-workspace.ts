@@ -1,8 +1,8 @@
 // One case's share of a running Fleet: a workspace, a Cluster with its agent, and a namespace to deploy to.
 import { expect, onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
-import type { Manifest } from '../../support/api.ts';
-import type { Cluster } from '../../support/cluster.ts';
+import type { Manifest } from '../../support/cluster/api.ts';
+import type { Cluster } from '../../support/cluster/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { App } from './app.ts';
 import { chartFiles } from './chart-repository.ts';

@@ -1,7 +1,7 @@
 // Fleet's management controllers and its agent, as plain processes.
-import { ref } from '../../support/api.ts';
-import { type Cluster, kubeconfigOf } from '../../support/cluster.ts';
-import { configMap, NAMESPACE, secret } from '../../support/objects.ts';
+import { ref } from '../../support/cluster/api.ts';
+import { type Cluster, kubeconfigOf } from '../../support/cluster/cluster.ts';
+import { configMap, NAMESPACE, secret } from '../../support/cluster/objects.ts';
 import { startUpstream } from './upstream-process.ts';
 import { upstreamFile } from './upstream.ts';
 

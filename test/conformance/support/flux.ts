@@ -1,10 +1,10 @@
 // Flux's source-, helm- and kustomize-controller as plain processes, and the objects that they act on.
 import { expect } from 'vitest';
 import { stringify } from 'yaml';
-import { type Manifest, ref } from '../../support/api.ts';
-import { type Cluster, uniqueName } from '../../support/cluster.ts';
+import { type Manifest, ref } from '../../support/cluster/api.ts';
+import { type Cluster, uniqueName } from '../../support/cluster/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
-import { freePorts, temporaryFolder } from '../../support/processes.ts';
+import { freePorts, temporaryFolder } from '../../support/program/processes.ts';
 import { App } from './app.ts';
 import { startChartRepository } from './chart-repository.ts';
 import { startGitRemote } from './git-remote.ts';

@@ -2,7 +2,7 @@ import { execFileSync, spawn } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { temporaryFolder } from '../../support/processes.ts';
+import { temporaryFolder } from '../../support/program/processes.ts';
 import { serveOnLoopback } from './loopback-server.ts';
 
 const GIT_ENV = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: '1' };

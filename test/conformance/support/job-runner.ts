@@ -1,10 +1,10 @@
 // Stands in for the Job controller and the kubelet: runs a Job's containers as plain processes.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { ApiError, ref } from '../../support/api.ts';
-import type { Cluster } from '../../support/cluster.ts';
-import { CONFIG_MAP } from '../../support/objects.ts';
-import { Process, temporaryFolder } from '../../support/processes.ts';
+import { ApiError, ref } from '../../support/cluster/api.ts';
+import type { Cluster } from '../../support/cluster/cluster.ts';
+import { CONFIG_MAP } from '../../support/cluster/objects.ts';
+import { Process, temporaryFolder } from '../../support/program/processes.ts';
 import { upstreamFile } from './upstream.ts';
 
 const JOB = { apiVersion: 'batch/v1', kind: 'Job' };

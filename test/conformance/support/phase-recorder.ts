@@ -1,5 +1,5 @@
-import type { Api, Manifest } from '../../support/api.ts';
-import { CONFIG_MAP, RESYNC } from '../../support/objects.ts';
+import type { Api, Manifest } from '../../support/cluster/api.ts';
+import { CONFIG_MAP, RESYNC } from '../../support/cluster/objects.ts';
 
 /**
  * Notes each state of every record that `api` has, and each version of the ConfigMaps in `deployedIn`,

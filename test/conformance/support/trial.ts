@@ -1,9 +1,13 @@
 import { expect, onTestFinished } from 'vitest';
-import type { Manifest } from '../../support/api.ts';
-import type { Cluster } from '../../support/cluster.ts';
-import { type Controller, type ControllerOptions, startController } from '../../support/controller.ts';
+import type { Manifest } from '../../support/cluster/api.ts';
+import type { Cluster } from '../../support/cluster/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
-import { recordOf } from '../../support/records.ts';
+import {
+  type Controller,
+  type ControllerOptions,
+  startController,
+} from '../../support/program/controller.ts';
+import { recordOf } from '../../support/scenes/records.ts';
 import type { App } from './app.ts';
 import { recordPhases } from './phase-recorder.ts';
 

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { ROOT } from '../../support/binaries.ts';
-import { Process, temporaryFolder } from '../../support/processes.ts';
+import { ROOT } from '../../support/cluster/binaries.ts';
+import { Process, temporaryFolder } from '../../support/program/processes.ts';
 
 const LOGS = join(ROOT, '.cache/conformance');
 

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { describe, it } from 'vitest';
-import { parseManifests } from '../../support/crds.ts';
+import { parseManifests } from '../../support/cluster/crds.ts';
 
 const folder = process.env.UPSTREAM_BIN ? resolve(process.env.UPSTREAM_BIN) : undefined;
 

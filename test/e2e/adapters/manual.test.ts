@@ -2,14 +2,14 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { ref } from '../../support/api.ts';
-import { binary, lacks, ROOT } from '../../support/binaries.ts';
-import { type Controller, startController } from '../../support/controller.ts';
+import { ref } from '../../support/cluster/api.ts';
+import { binary, lacks, ROOT } from '../../support/cluster/binaries.ts';
+import { api, cluster } from '../../support/cluster/shared-cluster.ts';
 import { eventually } from '../../support/eventually.ts';
-import { run, temporaryFolder } from '../../support/processes.ts';
-import { isolatedEnv } from '../../support/program.ts';
-import { recordIn } from '../../support/records.ts';
-import { api, cluster } from '../../support/shared-cluster.ts';
+import { type Controller, startController } from '../../support/program/controller.ts';
+import { run, temporaryFolder } from '../../support/program/processes.ts';
+import { isolatedEnv } from '../../support/program/program.ts';
+import { recordIn } from '../../support/scenes/records.ts';
 
 const page = readFileSync(join(ROOT, 'docs/adapters.md'), 'utf8');
 const blocks = [...page.matchAll(/^```(\w+)\n([^]*?)^```/gm)].map(([, language, text]) => ({

@@ -1,14 +1,14 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { argumentFor, type Commands, commandsOf } from '../../support/commands.ts';
-import { startController } from '../../support/controller.ts';
+import { secret } from '../../support/cluster/objects.ts';
+import { api, cluster } from '../../support/cluster/shared-cluster.ts';
 import { eventually } from '../../support/eventually.ts';
-import { secret } from '../../support/objects.ts';
-import { temporaryFolder } from '../../support/processes.ts';
-import { runProgram } from '../../support/program.ts';
-import { recordIn } from '../../support/records.ts';
-import { api, cluster } from '../../support/shared-cluster.ts';
+import { argumentFor, type Commands, commandsOf } from '../../support/program/commands.ts';
+import { startController } from '../../support/program/controller.ts';
+import { temporaryFolder } from '../../support/program/processes.ts';
+import { runProgram } from '../../support/program/program.ts';
+import { recordIn } from '../../support/scenes/records.ts';
 
 /** An adapter for ServiceAccounts. The label `fault` names the function that throws. */
 const FAULTY = `

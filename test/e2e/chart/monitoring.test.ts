@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { Metrics } from '../../../src/telemetry/metrics.ts';
-import { lacks, ROOT } from '../../support/binaries.ts';
-import { chartFile, ofKind, render } from '../../support/chart.ts';
-import { run, temporaryFolder } from '../../support/processes.ts';
-import { lacksTool, testTool } from '../../support/test-tools.ts';
+import { chartFile, ofKind, render } from '../../support/chart/chart.ts';
+import { lacks, ROOT } from '../../support/cluster/binaries.ts';
+import { run, temporaryFolder } from '../../support/program/processes.ts';
+import { lacksTool, testTool } from '../../support/program/test-tools.ts';
 
 const CASES = join(import.meta.dirname, 'alert-cases.yaml');
 const CENSUS = { leader: true, queueDepth: 0, oldestUndeliveredSeconds: 0 };

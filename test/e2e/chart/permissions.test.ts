@@ -4,23 +4,29 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { App, valuesOf } from '../../support/app.ts';
-import { lacks, ROOT } from '../../support/binaries.ts';
-import { resyncArgo, resyncFleet, resyncFlux, resyncWorkloads, retire } from '../../support/chart-resyncs.ts';
-import { ofKind, only, permissionsOf, QUICK, Release } from '../../support/chart.ts';
-import { type Cluster, kubeconfigOf } from '../../support/cluster.ts';
-import { startCluster } from '../../support/control-plane.ts';
-import type { Controller } from '../../support/controller.ts';
-import { parseManifests, toolCrds } from '../../support/crds.ts';
+import {
+  resyncArgo,
+  resyncFleet,
+  resyncFlux,
+  resyncWorkloads,
+  retire,
+} from '../../support/chart/chart-resyncs.ts';
+import { ofKind, only, permissionsOf, QUICK, Release } from '../../support/chart/chart.ts';
+import { lacks, ROOT } from '../../support/cluster/binaries.ts';
+import { type Cluster, kubeconfigOf } from '../../support/cluster/cluster.ts';
+import { startCluster } from '../../support/cluster/control-plane.ts';
+import { parseManifests, toolCrds } from '../../support/cluster/crds.ts';
+import { EVENT, secret } from '../../support/cluster/objects.ts';
+import { cluster as shared } from '../../support/cluster/shared-cluster.ts';
 import { eventually, until } from '../../support/eventually.ts';
-import { EVENT, secret } from '../../support/objects.ts';
-import { resyncCrd } from '../../support/program.ts';
-import { eventOn, recordIn } from '../../support/records.ts';
-import { cluster as shared } from '../../support/shared-cluster.ts';
-import { startArgo } from '../../support/stand-ins/argocd.ts';
-import { bundleReading } from '../../support/stand-ins/fleet-objects.ts';
-import { type Fleet, startFleet } from '../../support/stand-ins/fleet.ts';
-import { startFlux } from '../../support/stand-ins/flux.ts';
+import type { Controller } from '../../support/program/controller.ts';
+import { resyncCrd } from '../../support/program/program.ts';
+import { App, valuesOf } from '../../support/scenes/app.ts';
+import { eventOn, recordIn } from '../../support/scenes/records.ts';
+import { startArgo } from '../../support/stand-ins/argocd/argocd.ts';
+import { type Fleet, startFleet } from '../../support/stand-ins/fleet/fleet.ts';
+import { bundleReading } from '../../support/stand-ins/fleet/objects.ts';
+import { startFlux } from '../../support/stand-ins/flux/flux.ts';
 
 /** Annotates a ServiceAccount when the Secret that its label names changes. */
 const PLUGIN = `export default { name: 'accounts', owners: [{

@@ -5,9 +5,8 @@ import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { builtInAdapters } from '../../../adapters/index.ts';
 import manifest from '../../../package.json' with { type: 'json' };
-import { resolveConfig } from '../../../src/cli/config.ts';
-import { ADAPTER_OPTIONS, RUN_OPTIONS } from '../../../src/cli/options.ts';
-import { lacks, ROOT } from '../../support/binaries.ts';
+import { ADAPTER_OPTIONS, RUN_OPTIONS } from '../../../src/config/options.ts';
+import { resolveConfig } from '../../../src/config/resolve.ts';
 import {
   CHART,
   chartFile,
@@ -17,10 +16,11 @@ import {
   only,
   permissionsOf,
   render,
-} from '../../support/chart.ts';
-import { parseManifests } from '../../support/crds.ts';
-import { temporaryFolder } from '../../support/processes.ts';
-import { resyncCrd } from '../../support/program.ts';
+} from '../../support/chart/chart.ts';
+import { lacks, ROOT } from '../../support/cluster/binaries.ts';
+import { parseManifests } from '../../support/cluster/crds.ts';
+import { temporaryFolder } from '../../support/program/processes.ts';
+import { resyncCrd } from '../../support/program/program.ts';
 
 const OPTIONS = { ...RUN_OPTIONS, ...ADAPTER_OPTIONS };
 const SCHEMA = JSON.parse(chartFile('values.schema.json'));

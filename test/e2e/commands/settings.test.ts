@@ -1,12 +1,12 @@
 import { describe, expect, test } from 'vitest';
-import { ref } from '../../support/api.ts';
-import { commandsOf } from '../../support/commands.ts';
-import { startCluster } from '../../support/control-plane.ts';
-import { secret } from '../../support/objects.ts';
-import { runProgram } from '../../support/program.ts';
-import { api, cluster } from '../../support/shared-cluster.ts';
-import { helmRelease } from '../../support/stand-ins/flux-objects.ts';
-import { AUTO, DEPLOYMENT, envFrom, workload } from '../../support/workloads.ts';
+import { ref } from '../../support/cluster/api.ts';
+import { startCluster } from '../../support/cluster/control-plane.ts';
+import { secret } from '../../support/cluster/objects.ts';
+import { api, cluster } from '../../support/cluster/shared-cluster.ts';
+import { AUTO, DEPLOYMENT, envFrom, workload } from '../../support/cluster/workloads.ts';
+import { commandsOf } from '../../support/program/commands.ts';
+import { runProgram } from '../../support/program/program.ts';
+import { helmRelease } from '../../support/stand-ins/flux/objects.ts';
 
 /** A namespace with a HelmRelease `app`, and a Lease for each of these publications. */
 async function published(...publications: object[]) {

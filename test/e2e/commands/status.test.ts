@@ -1,12 +1,12 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { ref } from '../../support/api.ts';
-import { argumentFor, type Commands, commandsOf, rule } from '../../support/commands.ts';
+import { ref } from '../../support/cluster/api.ts';
+import { api, cluster } from '../../support/cluster/shared-cluster.ts';
+import { AUTO, DEPLOYMENT, envFrom, workload } from '../../support/cluster/workloads.ts';
 import { eventually } from '../../support/eventually.ts';
-import { eventOn } from '../../support/records.ts';
-import { type Scene, startScene } from '../../support/scene.ts';
-import { api, cluster } from '../../support/shared-cluster.ts';
-import { bundleReading } from '../../support/stand-ins/fleet-objects.ts';
-import { AUTO, DEPLOYMENT, envFrom, workload } from '../../support/workloads.ts';
+import { argumentFor, type Commands, commandsOf, rule } from '../../support/program/commands.ts';
+import { eventOn } from '../../support/scenes/records.ts';
+import { type Scene, startScene } from '../../support/scenes/scene.ts';
+import { bundleReading } from '../../support/stand-ins/fleet/objects.ts';
 
 let scene: Scene;
 let cli: Commands;

@@ -1,13 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import type { Manifest } from '../../support/api.ts';
-import { lacks } from '../../support/binaries.ts';
-import { type Controller, startController } from '../../support/controller.ts';
-import { eventually } from '../../support/eventually.ts';
-import { configMap, secret } from '../../support/objects.ts';
-import { type PodCluster, startPodCluster } from '../../support/pod-cluster.ts';
-import { recordIn } from '../../support/records.ts';
-import { Reconciler } from '../../support/stand-ins/reconciler.ts';
-import { laterChangesRolled } from '../../support/workload-sentinel.ts';
+import type { Manifest } from '../../support/cluster/api.ts';
+import { lacks } from '../../support/cluster/binaries.ts';
+import { configMap, secret } from '../../support/cluster/objects.ts';
+import { type PodCluster, startPodCluster } from '../../support/cluster/pod-cluster.ts';
 import {
   DAEMON_SET,
   DEPLOYMENT,
@@ -19,7 +14,12 @@ import {
   STATEFUL_SET,
   tokenOf,
   workload,
-} from '../../support/workloads.ts';
+} from '../../support/cluster/workloads.ts';
+import { eventually } from '../../support/eventually.ts';
+import { type Controller, startController } from '../../support/program/controller.ts';
+import { recordIn } from '../../support/scenes/records.ts';
+import { laterChangesRolled } from '../../support/scenes/workload-sentinel.ts';
+import { Reconciler } from '../../support/stand-ins/reconciler.ts';
 
 const HOLD = 'gitops-resync.io/hold';
 

@@ -1,4 +1,4 @@
-import type { Manifest } from '../api.ts';
+import type { Manifest } from '../cluster/api.ts';
 
 export interface ConditionChange {
   status: 'True' | 'False' | 'Unknown';

@@ -1,5 +1,5 @@
 // Lets a test stop a stand-in at a named point of its work on one object.
-import type { Manifest } from '../api.ts';
+import type { Manifest } from '../cluster/api.ts';
 import { eventually } from '../eventually.ts';
 import { keyOf } from './reconciler.ts';
 

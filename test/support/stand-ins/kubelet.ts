@@ -1,8 +1,8 @@
 // A stand-in for the kubelet. A pod reads its sources once, when they all exist, and is then ready.
-import { Api, type Manifest, ref } from '../api.ts';
-import type { Cluster } from '../cluster.ts';
-import { CONFIG_MAP, dataOf, SECRET } from '../objects.ts';
-import { POD } from '../workloads.ts';
+import { Api, type Manifest, ref } from '../cluster/api.ts';
+import type { Cluster } from '../cluster/cluster.ts';
+import { CONFIG_MAP, dataOf, SECRET } from '../cluster/objects.ts';
+import { POD } from '../cluster/workloads.ts';
 import { Reconciler } from './reconciler.ts';
 
 function sourcesOf({ metadata: { namespace }, spec }: Manifest) {

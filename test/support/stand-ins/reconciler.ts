@@ -1,6 +1,7 @@
 // The loop of a stand-in: watches one kind, and reconciles each object serially, with retries.
 import PQueue from 'p-queue';
-import type { Api, Listener, Manifest, Type } from '../api.ts';
+import type { Api, Listener, Manifest, Type } from '../cluster/api.ts';
+import { setTimer } from '../time.ts';
 
 export function keyOf({ metadata }: Manifest) {
   return `${metadata.namespace}/${metadata.name}`;
@@ -38,7 +39,7 @@ export class Reconciler {
   readonly #options: ReconcilerOptions;
   readonly #queue = new PQueue({ concurrency: 32 });
   readonly #active = new Map<string, 'queued' | 'running' | 'again'>();
-  readonly #retries = new Map<string, { delay: number; timer: NodeJS.Timeout }>();
+  readonly #retries = new Map<string, { delay: number; cancel(): void }>();
   #watch: { stop(): void } | undefined;
   #stopped = false;
 
@@ -78,7 +79,7 @@ export class Reconciler {
   async #pass(object: Manifest) {
     const key = keyOf(object);
     const retry = this.#retries.get(key);
-    clearTimeout(retry?.timer);
+    retry?.cancel();
     this.#active.set(key, 'running');
     try {
       const live = await this.#api.find(object);
@@ -88,7 +89,7 @@ export class Reconciler {
     } catch (error) {
       // As in the real tools, the wait grows until only a trigger brings a quick recovery.
       const delay = Math.min((retry?.delay ?? 25) * 2, 10_000);
-      this.#retries.set(key, { delay, timer: setTimeout(() => this.enqueue(object), delay).unref() });
+      this.#retries.set(key, { delay, cancel: setTimer(delay, () => this.enqueue(object)) });
       this.errors.set(key, error);
     }
     const again = this.#active.get(key) === 'again';

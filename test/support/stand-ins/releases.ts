@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { parse } from 'yaml';
-import type { Manifest } from '../api.ts';
+import type { Manifest } from '../cluster/api.ts';
 import { eventually } from '../eventually.ts';
 import { keyOf } from './reconciler.ts';
 

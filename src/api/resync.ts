@@ -1,0 +1,87 @@
+import { createHash } from 'node:crypto';
+import { z } from 'zod';
+import type { ApiResource } from '../kube/resources.ts';
+import type { OwnerId } from './keys.ts';
+
+export const GROUP = 'gitops-resync.io';
+export const RESYNCS: ApiResource = { apiVersion: `${GROUP}/v1alpha1`, plural: 'resyncs', namespaced: true };
+export const RESYNC_KIND = { group: GROUP, kind: 'Resync', versions: ['v1alpha1'] };
+/** On a record: any new value asks for a resync. */
+export const TRIGGER_ANNOTATION = `${GROUP}/trigger`;
+export const PHASES = ['Current', 'Pending', 'Resyncing', 'Blocked', 'Failed'] as const;
+
+const time = z.string().refine((text) => !Number.isNaN(Date.parse(text)));
+const source = { kind: z.enum(['Secret', 'ConfigMap']), namespace: z.string(), name: z.string() };
+
+const storedReference = z.object({
+  ...source,
+  key: z.string().optional(),
+  binary: z.boolean().optional(),
+  except: z.array(z.string()).optional(),
+  /** The content last seen, and the version of the source that held it: empty if it was missing. */
+  digest: z.string(),
+  resourceVersion: z.string(),
+  /** The content last requested, while that differs from `digest`. */
+  requested: z.string().optional(),
+  missingSince: time.optional(),
+  /** The source did not exist when `requested` was. */
+  created: z.boolean().optional(),
+  /** These two were read from the source, and must outlast it. */
+  ignored: z.boolean().optional(),
+  discovered: z.boolean().optional(),
+});
+
+const request = z.object({
+  token: z.string(),
+  causes: z.array(z.object(source)),
+  /** The first change that is still undelivered, the first of the current burst, and the last. */
+  since: time,
+  burstAt: time,
+  changedAt: time,
+  /** The highest resourceVersion among the changes. Absent if one of them has none. */
+  sourceVersion: z.string().optional(),
+  /** The tool may have read other content, so this is delivered even if the change is undone. */
+  forced: z.boolean().optional(),
+  manual: z.boolean().optional(),
+  created: z.boolean().optional(),
+  /** The adapter has not yet seen the last change. */
+  unnoted: z.boolean().optional(),
+  memo: z.unknown().optional(),
+  startedAt: time.optional(),
+  /** Where `--confirm-timeout` counts from. */
+  waitingSince: time.optional(),
+});
+
+export const statusSchema = z.object({
+  phase: z.enum(PHASES),
+  reason: z.string(),
+  message: z.string(),
+  ownerUID: z.string(),
+  /** Kept by an install in the cluster that holds the sources; any other install leaves it alone. */
+  keptDownstream: z.boolean().optional(),
+  references: z.array(storedReference),
+  request: request.optional(),
+  lastChange: z.object({ source: z.string(), at: time }).optional(),
+  lastTriggerAt: time.optional(),
+  lastResync: z.object({ reason: z.string(), message: z.string(), at: time }).optional(),
+  /** The last value of the trigger annotation that was acted on. */
+  handledTrigger: z.string().optional(),
+});
+
+export type ResyncStatus = z.infer<typeof statusSchema>;
+export type Phase = ResyncStatus['phase'];
+export type StoredReference = z.infer<typeof storedReference>;
+export type StoredRequest = z.infer<typeof request>;
+
+const LONGEST_STEM = 54;
+
+/** Stored records are found by this name, so it can never change. */
+export function recordName({ group, kind, name }: Omit<OwnerId, 'namespace'>): string {
+  const hash = createHash('sha256').update(`${group}/${kind}/${name}`).digest('hex').slice(0, 8);
+  const stem = `${kind}-${name}`.toLowerCase().slice(0, LONGEST_STEM);
+  return `${stem.replace(/[^a-z0-9]+/g, '-').replace(/-$/, '')}-${hash}`;
+}
+
+export function timestamp(milliseconds: number): string {
+  return new Date(milliseconds).toISOString();
+}

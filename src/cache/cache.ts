@@ -1,0 +1,150 @@
+import type { Logger } from 'pino';
+import type { Adapter, Resource } from '../adapter.ts';
+import { IGNORE_ANNOTATION } from '../api/annotations.ts';
+import type { OwnerId } from '../api/keys.ts';
+import type { KubeClient } from '../kube/client.ts';
+import { Discovery } from '../kube/discovery.ts';
+import type { Informer } from '../kube/informer/informer.ts';
+import type { Versioned } from '../kube/informer/store.ts';
+import type { Clock } from '../runtime/clock.ts';
+import { SetupError } from '../runtime/errors.ts';
+import { ObjectCache, type OwnerType } from './objects.ts';
+import { RecordCache, type StoredRecord } from './records.ts';
+import { Scope, type ScopeOptions } from './scope.ts';
+import { SourceCache, type SourceCacheOptions, type SourceListener } from './sources.ts';
+
+/** A cluster that holds owners and their records. */
+export interface OwnerCluster {
+  client: KubeClient;
+  discovery: Discovery;
+  objects: ObjectCache;
+  records: RecordCache;
+  scope: Scope;
+  /** It is not the cluster that we run in, which holds the sources. */
+  remote: boolean;
+}
+
+export interface CacheListener extends SourceListener {
+  onResource(resource: Resource, indexKeys: string[]): void;
+  onRecord(before: StoredRecord | undefined, after: StoredRecord | undefined): void;
+}
+
+export interface CacheOptions {
+  adapters: Adapter[];
+  client: KubeClient;
+  /** Opens the cluster of an adapter's `ownersKubeconfig`. */
+  connect(kubeconfig: string): { client: KubeClient; namespace: string };
+  scope: ScopeOptions;
+  dryRun: boolean;
+  clock: Clock;
+  log: Logger;
+}
+
+/** Every watch but those of downstream sources. It only reads, so a standby and the CLI run it too. */
+export class Cache {
+  readonly sources: SourceCache;
+  readonly sourceOptions: SourceCacheOptions;
+  readonly ownerClusters: OwnerCluster[] = [];
+  /** Whoever acts on changes at present. */
+  listener: CacheListener | undefined;
+  readonly #options: CacheOptions;
+
+  constructor(options: CacheOptions) {
+    this.#options = options;
+    const { adapters, client, clock, scope, log } = options;
+    const twin = adapters.find(({ name }, i) => adapters.findIndex((other) => other.name === name) < i);
+    if (twin) throw new SetupError(`two adapters are named ${twin.name}: rename one of them`);
+    this.sourceOptions = {
+      cluster: '',
+      client,
+      clock,
+      log,
+      namespaces: scope.namespaces,
+      marks: [IGNORE_ANNOTATION, ...adapters.flatMap((adapter) => adapter.sourceMarks ?? [])],
+      listener: {
+        onChange: (...change) => this.listener?.onChange(...change),
+        onHealth: (cluster) => this.listener?.onHealth(cluster),
+      },
+    };
+    this.sources = new SourceCache(this.sourceOptions);
+    const local = adapters.filter((adapter) => !adapter.ownersKubeconfig);
+    if (local.length > 0) this.ownerClusters.push(this.#ownerCluster(local, client, scope, false));
+    for (const adapter of adapters) {
+      if (!adapter.ownersKubeconfig) continue;
+      const { client, namespace } = options.connect(adapter.ownersKubeconfig);
+      const only = { namespaces: [namespace], excludeNamespaces: [], controllerNamespace: namespace };
+      this.ownerClusters.push(this.#ownerCluster([adapter], client, only, true));
+    }
+  }
+
+  /** Every list has either ended or failed. */
+  get settled(): boolean {
+    return this.#informers.every((informer) => informer.settled);
+  }
+
+  /** Why changes could go unseen at this moment. */
+  problems(): string[] {
+    return this.#informers
+      .filter((informer) => informer.problem ?? !informer.isSynced())
+      .map((informer) => `${informer.name}: ${informer.problem ?? 'still being listed'}`);
+  }
+
+  placeOf(
+    owner: Pick<OwnerId, 'group' | 'kind'>,
+  ): { ownerCluster: OwnerCluster; type: OwnerType } | undefined {
+    for (const ownerCluster of this.ownerClusters) {
+      const type = ownerCluster.objects.ownerType(owner);
+      if (type) return { ownerCluster, type };
+    }
+    return undefined;
+  }
+
+  /** The owner that a record stands for, if an adapter here knows its kind. */
+  ownerOf({ owner }: StoredRecord): OwnerId | undefined {
+    const api = this.placeOf(owner)?.type.informer.api;
+    return api && (api.namespaced ? owner : { ...owner, namespace: '' });
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    await Promise.all(this.#informers.map((informer) => informer.run(signal)));
+  }
+
+  get #informers(): Pick<Informer<Versioned>, 'name' | 'problem' | 'settled' | 'isSynced' | 'run'>[] {
+    return [
+      ...Object.values(this.sources.informers),
+      ...this.ownerClusters.flatMap(({ objects, records, scope }) => [
+        ...objects.informers,
+        records.informer,
+        ...(scope.informer ? [scope.informer] : []),
+      ]),
+    ];
+  }
+
+  #ownerCluster(
+    adapters: Adapter[],
+    client: KubeClient,
+    scopeOptions: ScopeOptions,
+    remote: boolean,
+  ): OwnerCluster {
+    const { clock, log, dryRun } = this.#options;
+    const discovery = new Discovery(client, clock);
+    const onHealth = () => this.listener?.onHealth('');
+    const common = { ...scopeOptions, client, discovery, clock, log, onHealth };
+    return {
+      client,
+      discovery,
+      remote,
+      scope: new Scope(scopeOptions, { client, clock, log }, onHealth),
+      objects: new ObjectCache({
+        ...common,
+        adapters,
+        onChange: (...change) => this.listener?.onResource(...change),
+      }),
+      records: new RecordCache({
+        ...common,
+        dryRun,
+        onChange: (...change) => this.listener?.onRecord(...change),
+      }),
+    };
+  }
+}

@@ -1,0 +1,171 @@
+import type { Adapter, Kind, KubeObject, OwnerKind, Resource } from '../adapter.ts';
+import { ANNOTATION_PREFIX } from '../api/annotations.ts';
+import type { OwnerId } from '../api/keys.ts';
+import type { Discovery } from '../kube/discovery.ts';
+import { type ClusterAccess, Informer } from '../kube/informer/informer.ts';
+import { isTooLarge, TOO_LARGE } from '../kube/informer/too-large.ts';
+import { jsonEqual } from '../runtime/equal.ts';
+import { messageOf, SetupError } from '../runtime/errors.ts';
+
+const NO_ANNOTATIONS = Object.freeze({});
+
+export interface CachedObject extends Resource {
+  /** When this version arrived, on the monotonic clock. */
+  seenAt: number;
+  /** Why it has no state: `TOO_LARGE`, or what the adapter threw. */
+  broken?: string;
+  indexKeys?: string[];
+}
+
+export interface OwnerType {
+  adapter: Adapter;
+  kind: OwnerKind;
+  informer: Informer<CachedObject>;
+}
+
+export interface ObjectCacheOptions extends ClusterAccess {
+  adapters: Adapter[];
+  discovery: Discovery;
+  namespaces?: string[];
+  controllerNamespace: string;
+  /** Something that an adapter can see has changed in this object, which is or was under these index keys. */
+  onChange(resource: Resource, indexKeys: string[]): void;
+  onHealth(): void;
+}
+
+/** The objects of every kind that the adapters watch, reduced and indexed. */
+export class ObjectCache {
+  readonly #options: ObjectCacheOptions;
+  readonly #kinds = new Map<
+    Kind,
+    { informer: Informer<CachedObject>; index: Map<string, Set<CachedObject>> }
+  >();
+  readonly #owners = new Map<string, OwnerType>();
+
+  constructor(options: ObjectCacheOptions) {
+    this.#options = options;
+    for (const adapter of options.adapters) {
+      for (const kind of [...adapter.owners, ...(adapter.related ?? [])]) this.#watch(kind);
+      for (const kind of adapter.owners) {
+        const rival = this.ownerType(kind)?.adapter.name;
+        if (rival) {
+          throw new SetupError(
+            `adapters ${rival} and ${adapter.name} both own ${kind.kind}: switch one of them off`,
+          );
+        }
+        this.#owners.set(`${kind.group}/${kind.kind}`, { adapter, kind, informer: this.informerOf(kind) });
+      }
+    }
+  }
+
+  get informers(): Informer<CachedObject>[] {
+    return [...this.#kinds.values()].map(({ informer }) => informer);
+  }
+
+  get ownerTypes(): OwnerType[] {
+    return [...this.#owners.values()];
+  }
+
+  ownerType({ group, kind }: Pick<OwnerId, 'group' | 'kind'>): OwnerType | undefined {
+    return this.#owners.get(`${group}/${kind}`);
+  }
+
+  informerOf(kind: Kind): Informer<CachedObject> {
+    const watched = this.#kinds.get(kind);
+    if (!watched) throw new Error(`${kind.kind} is not among the adapter's "owners" or "related" kinds`);
+    return watched.informer;
+  }
+
+  find(kind: Kind, indexKey: string): CachedObject[] {
+    return [...(this.#kinds.get(kind)?.index.get(indexKey) ?? [])];
+  }
+
+  #watch(kind: Kind): void {
+    if (this.#kinds.has(kind)) return;
+    const { client, clock, discovery, log, namespaces, controllerNamespace } = this.#options;
+    const index = new Map<string, Set<CachedObject>>();
+    let warned = false;
+    const informer: Informer<CachedObject> = new Informer<CachedObject>({
+      name: kind.kind,
+      client,
+      clock,
+      log,
+      namespaces,
+      locate: async () => {
+        const api = await discovery.locate(kind);
+        // Cluster-scoped objects go with the controller's namespace.
+        if (!api || api.namespaced || (namespaces?.includes(controllerNamespace) ?? true)) return api;
+        if (!warned)
+          log.warn(
+            { kind: kind.kind },
+            "cluster-scoped kind is not tracked: add the controller's namespace to --namespaces",
+          );
+        warned = true;
+        return undefined;
+      },
+      reduce: (object, previous) =>
+        reduce(kind, informer.api?.apiVersion ?? object.apiVersion, object, previous, clock.monotonic()),
+      onHealth: () => this.#options.onHealth(),
+      onChange: (_key, before, after) => {
+        reindex(index, before, after);
+        const entry = after ?? before;
+        if (!entry || looksTheSame(before, after)) return;
+        this.#options.onChange(entry, [...(before?.indexKeys ?? []), ...(after?.indexKeys ?? [])]);
+      },
+    });
+    this.#kinds.set(kind, { informer, index });
+  }
+}
+
+function reduce(
+  type: Kind,
+  apiVersion: string,
+  object: KubeObject,
+  previous: CachedObject | undefined,
+  now: number,
+): CachedObject {
+  const { namespace = '', name, uid, resourceVersion, deletionTimestamp } = object.metadata;
+  const ours = Object.entries(object.metadata.annotations ?? {})
+    .filter(([key]) => key.startsWith(ANNOTATION_PREFIX))
+    .map(([key, value]) => [key.slice(ANNOTATION_PREFIX.length), value] as const);
+  const entry: CachedObject = {
+    type,
+    apiVersion,
+    namespace,
+    name,
+    uid,
+    resourceVersion,
+    deleting: Boolean(deletionTimestamp),
+    annotations: ours.length > 0 ? Object.fromEntries(ours) : NO_ANNOTATIONS,
+    state: undefined,
+    seenAt: Math.floor(now),
+  };
+  if (isTooLarge(object)) return { ...entry, broken: TOO_LARGE };
+  try {
+    // The items of a built-in kind's list do not name their type.
+    entry.state = type.reduce(Object.assign(object, { apiVersion, kind: type.kind }), previous?.state);
+    if (type.indexKeys) entry.indexKeys = type.indexKeys(entry);
+  } catch (error) {
+    entry.broken = messageOf(error);
+  }
+  return entry;
+}
+
+function looksTheSame(a: CachedObject | undefined, b: CachedObject | undefined): boolean {
+  if (!a || !b || a.uid !== b.uid || a.deleting !== b.deleting || a.broken !== b.broken) return false;
+  return jsonEqual(a.annotations, b.annotations) && jsonEqual(a.state, b.state);
+}
+
+function reindex(
+  index: Map<string, Set<CachedObject>>,
+  before: CachedObject | undefined,
+  after: CachedObject | undefined,
+): void {
+  for (const key of before?.indexKeys ?? []) {
+    const entries = index.get(key);
+    if (before && entries?.delete(before) && entries.size === 0) index.delete(key);
+  }
+  for (const key of after?.indexKeys ?? []) {
+    if (after) index.set(key, (index.get(key) ?? new Set<CachedObject>()).add(after));
+  }
+}

@@ -1,0 +1,43 @@
+import { type ClusterAccess, Informer } from '../kube/informer/informer.ts';
+import type { Versioned } from '../kube/informer/store.ts';
+import { NAMESPACES } from '../kube/resources.ts';
+
+export interface ScopeOptions {
+  /** The only namespaces in which anything is read. Default: all. */
+  namespaces?: string[];
+  /** These two choose owners only; their sources may be anywhere. */
+  excludeNamespaces: string[];
+  namespaceSelector?: string;
+  controllerNamespace: string;
+}
+
+/** Which owners belong to this instance. */
+export class Scope {
+  /** The namespaces that match the selector, if there is one. */
+  readonly informer: Informer<Versioned> | undefined;
+  readonly #options: ScopeOptions;
+
+  constructor(options: ScopeOptions, access: ClusterAccess, onChange: () => void) {
+    this.#options = options;
+    if (!options.namespaceSelector) return;
+    this.informer = new Informer<Versioned>({
+      name: 'Namespace',
+      ...access,
+      metadataOnly: true,
+      labelSelector: options.namespaceSelector,
+      locate: () => Promise.resolve(NAMESPACES),
+      reduce: ({ metadata }) => ({ resourceVersion: metadata.resourceVersion }),
+      onChange: (_key, before, after) => (before && after ? undefined : onChange()),
+      onHealth: onChange,
+    });
+  }
+
+  /** A cluster-scoped owner goes with the namespace that holds its record. */
+  includes(ownerNamespace: string): boolean {
+    const { namespaces, excludeNamespaces, controllerNamespace } = this.#options;
+    const namespace = ownerNamespace || controllerNamespace;
+    if (excludeNamespaces.includes(namespace) || (namespaces && !namespaces.includes(namespace)))
+      return false;
+    return !this.informer || this.informer.get('', namespace) !== undefined;
+  }
+}

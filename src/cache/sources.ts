@@ -1,0 +1,144 @@
+import { LRUCache } from 'lru-cache';
+import type { KubeObject, Source, SourceKind } from '../adapter.ts';
+import type { Digester, Payload, Snapshot } from '../api/digest.ts';
+import { sourceKey } from '../api/keys.ts';
+import { type ClusterAccess, Informer } from '../kube/informer/informer.ts';
+import { compareVersions } from '../kube/resource-version.ts';
+import { CONFIG_MAPS, pathOf, SECRETS } from '../kube/resources.ts';
+
+export const SOURCE_APIS = { Secret: SECRETS, ConfigMap: CONFIG_MAPS };
+const CACHED_KEYS = 20_000;
+
+export interface SourceMetadata {
+  resourceVersion: string;
+  marks?: Record<string, string>;
+}
+
+export interface SourceListener {
+  /** `listing` is true when the source came, went or had its marks changed. */
+  onChange(cluster: string, source: Source, listing: boolean): void;
+  onHealth(cluster: string): void;
+}
+
+export interface SourceCacheOptions extends ClusterAccess {
+  /** Empty for the cluster that the controller runs in. */
+  cluster: string;
+  namespaces?: string[];
+  /** The labels and annotations to keep. */
+  marks: string[];
+  listener: SourceListener;
+}
+
+interface Fetch {
+  startedAt: number;
+  digester: Digester;
+  /** Undefined when the source does not exist. */
+  result: Promise<Snapshot | undefined>;
+  /** Set once the answer is in. */
+  resourceVersion?: string;
+}
+
+/** The metadata of one cluster's Secrets and ConfigMaps, and digests of those that are asked for. */
+export class SourceCache {
+  readonly informers: Record<SourceKind, Informer<SourceMetadata>>;
+  readonly #options: SourceCacheOptions;
+  /** Lets a source's many owners share one GET. An entry is never older than the metadata. */
+  readonly #fetches = new LRUCache<string, Fetch>({ maxSize: CACHED_KEYS });
+
+  constructor(options: SourceCacheOptions) {
+    this.#options = options;
+    this.informers = { Secret: this.#informer('Secret'), ConfigMap: this.#informer('ConfigMap') };
+  }
+
+  get synced(): boolean {
+    return this.informers.Secret.isSynced() && this.informers.ConfigMap.isSynced();
+  }
+
+  get problem(): string | undefined {
+    return this.informers.Secret.problem ?? this.informers.ConfigMap.problem;
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    await Promise.all([this.informers.Secret.run(signal), this.informers.ConfigMap.run(signal)]);
+  }
+
+  metadata(source: Source): SourceMetadata | undefined {
+    return this.informers[source.kind].get(source.namespace, source.name);
+  }
+
+  /** Whether `snapshot` knows something that the metadata may not show yet. */
+  hasFetched(source: Source): boolean {
+    return this.#fetches.has(sourceKey(source));
+  }
+
+  /** Digests from a GET that is no older than the metadata, and that started after `notBefore`. */
+  snapshot(source: Source, digester: Digester, notBefore: number): Promise<Snapshot | undefined> {
+    const key = sourceKey(source);
+    const known = this.#fetches.get(key);
+    if (known?.digester === digester && known.startedAt >= notBefore) return known.result;
+    const fetch: Fetch = {
+      startedAt: this.#options.clock.monotonic(),
+      digester,
+      result: this.#fetch(source, digester),
+    };
+    this.#fetches.set(key, fetch, { size: 1 });
+    fetch.result.then(
+      (snapshot) => {
+        fetch.resourceVersion = snapshot?.resourceVersion;
+        const size = (snapshot?.keys.size ?? 0) + 1;
+        if (this.#fetches.peek(key) === fetch) this.#fetches.set(key, { ...fetch }, { size });
+      },
+      () => this.#fetches.peek(key) === fetch && this.#fetches.delete(key),
+    );
+    return fetch.result;
+  }
+
+  async #fetch(source: Source, digester: Digester): Promise<Snapshot | undefined> {
+    const { client, cluster } = this.#options;
+    const payload = await client.find<Payload>(
+      pathOf(SOURCE_APIS[source.kind], source.namespace, source.name),
+    );
+    return payload && digester.snapshot(cluster, source, payload);
+  }
+
+  #informer(kind: SourceKind): Informer<SourceMetadata> {
+    const { cluster, client, clock, log, namespaces, listener } = this.#options;
+    return new Informer<SourceMetadata>({
+      name: kind,
+      client,
+      clock,
+      log,
+      namespaces,
+      metadataOnly: true,
+      locate: () => Promise.resolve(SOURCE_APIS[kind]),
+      reduce: (object) => this.#reduce(object),
+      onHealth: () => listener.onHealth(cluster),
+      onChange: (key, before, after) => {
+        const slash = key.indexOf('/');
+        const source = { kind, namespace: key.slice(0, slash), name: key.slice(slash + 1) };
+        this.#forgetOlder(source, before, after);
+        const listing = !before || !after || JSON.stringify(before.marks) !== JSON.stringify(after.marks);
+        listener.onChange(cluster, source, listing);
+      },
+    });
+  }
+
+  #forgetOlder(source: Source, before: SourceMetadata | undefined, after: SourceMetadata | undefined): void {
+    const key = sourceKey(source);
+    const fetched = this.#fetches.peek(key)?.resourceVersion;
+    // Versions go backwards when etcd is restored.
+    const forward = after && compareVersions(after.resourceVersion, before?.resourceVersion ?? '0') > 0;
+    if (!fetched || !forward || compareVersions(fetched, after.resourceVersion) < 0)
+      this.#fetches.delete(key);
+  }
+
+  #reduce({ metadata }: KubeObject): SourceMetadata {
+    let marks: Record<string, string> | undefined;
+    for (const name of this.#options.marks) {
+      const value = metadata.annotations?.[name] ?? metadata.labels?.[name];
+      if (value !== undefined) (marks ??= {})[name] = value.slice(0, 253);
+    }
+    const { resourceVersion } = metadata;
+    return marks ? { resourceVersion, marks } : { resourceVersion };
+  }
+}

@@ -1,0 +1,138 @@
+import { randomUUID } from 'node:crypto';
+import type { Command } from 'commander';
+import PQueue from 'p-queue';
+import type { KubeObject } from '../../adapter.ts';
+import { ownerKey } from '../../api/keys.ts';
+import { recordName, RESYNCS, TRIGGER_ANNOTATION } from '../../api/resync.ts';
+import { abridged } from '../../inspect/abridged.ts';
+import type { Inspector } from '../../inspect/inspector.ts';
+import { type Owner, standingOf } from '../../inspect/owner.ts';
+import { awaitsTrigger, isUnderWay, Progress } from '../../inspect/progress.ts';
+import { select, type Selection } from '../../inspect/selection.ts';
+import { labelOfTarget, type Named, ownersOf, parseNames } from '../../inspect/target.ts';
+import { hasCode } from '../../kube/errors.ts';
+import { pathOf } from '../../kube/resources.ts';
+import { messageOf, SetupError } from '../../runtime/errors.ts';
+import { inspect } from '../connect.ts';
+import { addInspectFlags, type InspectFlags, timeoutFlag } from '../flags.ts';
+import { EXIT, finish, outputFlag, PROGRAM, section } from '../output.ts';
+import { labelsOf, ownerLines, rowOf, verdictOn } from '../owner-table.ts';
+
+const WRITES_AT_ONCE = 8;
+/** A controller that runs takes a request up at once, even if it must then wait its turn. */
+const PICK_UP = 30_000;
+
+interface TriggerFlags extends InspectFlags {
+  baselined?: boolean;
+  wait?: boolean;
+  dryRun?: boolean;
+  timeout: number;
+}
+
+export function addTriggerCommand(program: Command): void {
+  const command = program
+    .command('trigger')
+    .description('have the running controller resync owners now')
+    .argument('[KIND/NAME...]', 'owners, or sources or GitRepos whose owners are meant')
+    .option('--baselined', 'only owners that were never resynced; without names, all of those')
+    .option('--wait', 'wait for the outcome; exits with 2 if one is Failed or Blocked, and 3 on timeout')
+    .addOption(timeoutFlag())
+    .addOption(outputFlag('table'));
+  addInspectFlags(command, ['dryRun']).action(trigger);
+}
+
+async function trigger(args: string[], flags: TriggerFlags, command: Command): Promise<void> {
+  const names = parseNames(args);
+  if (names.length === 0 && !flags.baselined)
+    throw new SetupError('nothing to trigger: give KIND/NAME, or --baselined');
+  const inspector = await inspect(flags, names);
+  inspector.requireInstall();
+  inspector.requireRecords();
+  const selection = await select(inspector, names);
+  checkTargets(inspector, selection, names);
+  const chosen = selection.owners().filter(({ record }) => {
+    return record && !(flags.baselined && (record.status.lastResync ?? record.status.request));
+  });
+
+  const keys = new Set(chosen.map(({ id }) => ownerKey(id)));
+  const current = () => inspector.owners.filter(({ id, record }) => record && keys.has(ownerKey(id)));
+  const unsettled = () =>
+    current().filter((owner) => awaitsTrigger(owner) || (flags.wait && isUnderWay(owner)));
+  if (!flags.dryRun) {
+    await request(chosen);
+    const patient = flags.wait || command.getOptionValueSource('timeout') === 'cli';
+    await inspector.waitUntil(() => unsettled().length === 0, patient ? flags.timeout : PICK_UP);
+  }
+
+  const late = flags.dryRun ? [] : unsettled();
+  const notes = [
+    ...inspector.notes,
+    ...(late.length > 0 ? ['The request stays, and is carried out when the controller can.'] : []),
+  ];
+  const early = selection.owners().filter(({ record, untracked }) => !record && !untracked);
+  if (early.length > 0)
+    notes.push(
+      `Left out, for want of a record: ${abridged(labelsOf(early))}. Run this again once they have one.`,
+    );
+  const progress = new Progress(inspector.cache);
+  const rows = current().map((owner) => ({
+    ...rowOf(owner, progress),
+    reach: owner.tracking?.description.reach,
+  }));
+  const lines = () =>
+    rows.length === 0
+      ? ['Nothing to do: no owner here is still at its baseline.']
+      : [
+          `${flags.dryRun ? 'Would ask' : 'Asked'} for a resync of:`,
+          ...ownerLines(rows, undefined),
+          ...section('That redeploys', [...new Set(rows.flatMap(({ reach }) => reach ?? []))]),
+        ];
+  const verdict = flags.dryRun ? { code: EXIT.ok } : verdictOn(flags.wait ? current() : [], late);
+  await finish(flags.output, {
+    data: { owners: rows, dryRun: Boolean(flags.dryRun) },
+    lines,
+    notes,
+    ...verdict,
+  });
+}
+
+/** Before anything is written, so that a mistake in one argument triggers nothing. */
+function checkTargets({ owners }: Inspector, { targets }: Selection, names: Named[]): void {
+  if (targets.length > names.length) {
+    throw new SetupError(
+      `a name fits several objects (${abridged(targets.map(labelOfTarget))}): choose one with -n`,
+    );
+  }
+  for (const target of targets) {
+    const found = ownersOf(owners, target);
+    if (found.some(({ record }) => record)) continue;
+    const cause = found[0] ? standingOf(found[0]).message : 'No tracked owner follows it.';
+    throw new SetupError(`cannot trigger ${labelOfTarget(target)}: ${cause} See "${PROGRAM} why".`);
+  }
+}
+
+/** Annotates the records. The controller does the rest, with all of its guards. */
+async function request(owners: Owner[]): Promise<void> {
+  const body = { metadata: { annotations: { [TRIGGER_ANNOTATION]: randomUUID() } } };
+  const refused: Owner[] = [];
+  let firstError: unknown;
+  const annotate = async (owner: Owner) => {
+    const path = pathOf(RESYNCS, owner.record?.owner.namespace, recordName(owner.id));
+    try {
+      owner.ownerCluster.records.informer.learn(
+        await owner.ownerCluster.client.patch<KubeObject>(path, 'merge', body),
+      );
+    } catch (error) {
+      refused.push(owner);
+      firstError ??= error;
+    }
+  };
+  await new PQueue({ concurrency: WRITES_AT_ONCE }).addAll(owners.map((owner) => () => annotate(owner)));
+  if (refused.length === 0) return;
+  const fix = hasCode(firstError, 403) ? 'grant patch on resyncs.gitops-resync.io' : 'try again';
+  const others =
+    owners.length > refused.length ? `; the other ${owners.length - refused.length} were asked for` : '';
+  throw new SetupError(
+    `cannot trigger ${abridged(labelsOf(refused))} (${messageOf(firstError)}): ${fix}${others}`,
+  );
+}

@@ -1,0 +1,112 @@
+import type { Command } from 'commander';
+import type { Explanation } from '../../adapter.ts';
+import { abridged } from '../../inspect/abridged.ts';
+import { explainOwner, type OwnerReport } from '../../inspect/explain-owner.ts';
+import { explainSource, type SourceReport } from '../../inspect/explain-source.ts';
+import type { Inspector } from '../../inspect/inspector.ts';
+import { labelOf } from '../../inspect/owner.ts';
+import { select } from '../../inspect/selection.ts';
+import { ownersOf, parseNames, type Target } from '../../inspect/target.ts';
+import { SetupError } from '../../runtime/errors.ts';
+import { inspect } from '../connect.ts';
+import { addInspectFlags, type InspectFlags } from '../flags.ts';
+import { ageOf, finish, outputFlag, section, table } from '../output.ts';
+
+export function addWhyCommand(program: Command): void {
+  const command = program
+    .command('why')
+    .description('tell what a change to a source would trigger, or where an owner stands')
+    .argument(
+      '<KIND/NAME...>',
+      'a Secret, a ConfigMap, an owner, or what owners come from, such as a GitRepo',
+    )
+    .addOption(outputFlag('table'));
+  addInspectFlags(command).action(why);
+}
+
+async function why(args: string[], flags: InspectFlags): Promise<void> {
+  const names = parseNames(args);
+  const inspector = await inspect(flags, names);
+  const { targets } = await select(inspector, names);
+  const items = targets.flatMap((target) => explain(inspector, target));
+  const lines = () =>
+    items
+      .flatMap((item) => ['', ...(item.type === 'source' ? sourceLines(item) : ownerLines(item))])
+      .slice(1);
+  await finish(flags.output, { data: { items }, lines, notes: inspector.notes });
+}
+
+function explain(inspector: Inspector, target: Target): (SourceReport | OwnerReport)[] {
+  if (target.type === 'source') return [explainSource(inspector, target.source)];
+  const owners = ownersOf(inspector.owners, target);
+  if (owners.length === 0) {
+    throw new SetupError(
+      `${target.label} is no owner, and none that was read comes from it: ask about a source or an owner`,
+    );
+  }
+  return owners.map((owner) => explainOwner(inspector, owner));
+}
+
+function sourceLines({ source, triggers, notTriggered, findings }: SourceReport): string[] {
+  const rows = triggers.flatMap(({ keys, owner, phase, reason, held }) =>
+    keys.map((key) => [key, labelOf(owner), phase, reason + (held ? ' (on hold)' : '')]),
+  );
+  const reaches = triggers.flatMap(({ reach, alsoRedeployed = [] }) => {
+    const others =
+      alsoRedeployed.length > 0 ? `, including what does not read it: ${abridged(alsoRedeployed)}` : '';
+    return reach ? `${reach}${others}` : [];
+  });
+  return [
+    labelOf(source),
+    ...(rows.length > 0
+      ? section('A change triggers', table(['KEY', 'OWNER', 'PHASE', 'REASON'], rows.sort()))
+      : ['', `Nothing reads this ${source.kind} as a tracked source, so a change to it triggers nothing.`]),
+    ...section('That redeploys', [...new Set(reaches)]),
+    ...section(
+      'Not triggered',
+      notTriggered.flatMap((entry) => [labelOf(entry.owner), `  ${sentence(entry)}`]),
+    ),
+    ...section('Findings', findings.map(sentence)),
+  ];
+}
+
+function ownerLines(report: OwnerReport): string[] {
+  const {
+    phase,
+    reason,
+    message,
+    lastChange,
+    lastResync,
+    undeliveredSince,
+    reach,
+    alsoRedeployed = [],
+  } = report;
+  const when = (time: string) => `${time} (${ageOf(time)} ago)`;
+  const facts = {
+    Adapter: report.adapter,
+    [phase ? 'Phase' : report.tracked === false ? 'Not tracked' : 'Unknown']: phase
+      ? `${phase} (${reason})`
+      : reason,
+    Message: message,
+    'Sources in': report.sourcesIn,
+    'Last change': lastChange && `${lastChange.source}, ${when(lastChange.at)}`,
+    Undelivered: undeliveredSince && `since ${when(undeliveredSince)}`,
+    'Last resync': lastResync ? `${lastResync.reason}, ${when(lastResync.at)}` : phase && 'never',
+    Redeploys: reach && reach + (alsoRedeployed.length > 0 ? `, including ${abridged(alsoRedeployed)}` : ''),
+  };
+  const rows = report.references.map(({ source, key, optional, state }) => [
+    labelOf(source),
+    key,
+    state + (optional ? ' (optional)' : ''),
+  ]);
+  return [
+    labelOf(report.owner),
+    ...Object.entries(facts).flatMap(([name, value]) => (value ? `  ${`${name}:`.padEnd(14)}${value}` : [])),
+    ...section('References', rows.length > 0 ? table(['SOURCE', 'KEY', 'STATE'], rows) : []),
+    ...section('Findings', report.findings.map(sentence)),
+  ];
+}
+
+function sentence({ reason, message }: Explanation): string {
+  return `${reason}: ${message}`;
+}

@@ -1,0 +1,81 @@
+import { pino } from 'pino';
+import { builtInAdapters } from '../../adapters/index.ts';
+import type { Adapter, Option, OptionValues } from '../adapter.ts';
+import type { RunConfig } from '../config/options.ts';
+import { resolveConfig } from '../config/resolve.ts';
+import { discover } from '../inspect/controller-settings.ts';
+import { Inspector, mayListEverywhere } from '../inspect/inspector.ts';
+import { OWNER_ANNOTATIONS } from '../inspect/marks.ts';
+import type { Named } from '../inspect/target.ts';
+import { HttpClient } from '../kube/http-client.ts';
+import { contextNamespace, loadKubeconfig, podNamespace } from '../kube/kubeconfig.ts';
+import { retryAtStart } from '../manager/preflight.ts';
+import { assemble, createAdapters, systemHost } from '../manager/setup.ts';
+import { systemClock } from '../runtime/clock.ts';
+import type { InspectFlags } from './flags.ts';
+import { AS_PLUGIN } from './output.ts';
+
+/** Reads the cluster as the controller would. Named objects are in the context's namespace by default. */
+export async function inspect(flags: InspectFlags, names: Named[]): Promise<Inspector> {
+  const own = resolveConfig(flags, process.env);
+  const load = () => loadKubeconfig(own.kubeconfig, own.context);
+  const kubeconfig = load();
+  const context = contextNamespace(kubeconfig);
+  const home = context === 'default' ? (podNamespace() ?? context) : context;
+  const written = names.flatMap((named) => named.namespace ?? []);
+  const implied = (names.length > 0 ? names.length > written.length : AS_PLUGIN) ? home : undefined;
+  const namespace = flags.allNamespaces ? undefined : (flags.namespace ?? implied);
+
+  const client = new HttpClient(load, systemClock);
+  const { origin } = new URL(kubeconfig.getCurrentCluster()?.server ?? '');
+  const asker = {
+    client,
+    now: systemClock.now(),
+    flags,
+    own,
+    contextNamespace: home,
+    namespace: written[0] ?? namespace,
+  };
+  const { config, certain, notes } = await retryAtStart(systemClock, origin, () => discover(asker));
+
+  const asked = [...written, ...(namespace ? [namespace] : [])];
+  let read = config.namespaces.length > 0 ? [...new Set([...config.namespaces, ...asked])] : [];
+  if (read.length === 0 && !flags.allNamespaces && !(await mayListEverywhere(client, asked[0] ?? home))) {
+    read = [...new Set(asked.length > 0 ? asked : [home])];
+    notes.push(`You may not list every namespace, so only ${read.join(', ')} was read.`);
+  }
+
+  const { adapters, switchedOff } = await everyAdapter(config);
+  const scope = { ...config, namespaces: read, dryRun: true };
+  const { cache, controllerNamespace } = await assemble(
+    systemHost,
+    scope,
+    pino({ enabled: false }),
+    {},
+    adapters,
+  );
+  const rules = { ...config, controllerNamespace, switchedOff, certain };
+  const inspector = new Inspector({ cache, rules, namespace, notes });
+  await inspector.fill();
+  return inspector;
+}
+
+/** The adapters that are on, and those that are off, to tell what they would track. */
+async function everyAdapter(config: RunConfig): Promise<{ adapters: Adapter[]; switchedOff: string[] }> {
+  const on = await createAdapters(config);
+  const kindsOf = ({ owners }: Adapter) => owners.map(({ group, kind }) => `${group}/${kind}`);
+  const taken = new Set(on.flatMap((adapter) => [adapter.name, ...kindsOf(adapter)]));
+  const off = builtInAdapters
+    .flatMap((module) => {
+      // A module's first option is its switch.
+      const [name = '', first] = Object.entries(module.options)[0] ?? [];
+      const values = { ...config, [name]: true } as OptionValues<Record<string, Option>>;
+      return first?.type === 'boolean' ? module.create(values) : [];
+    })
+    .filter((adapter) => ![adapter.name, ...kindsOf(adapter)].some((name) => taken.has(name)));
+  const adapters = [...on, ...off].map((adapter) => ({
+    ...adapter,
+    sourceMarks: [...(adapter.sourceMarks ?? []), ...OWNER_ANNOTATIONS],
+  }));
+  return { adapters, switchedOff: off.map(({ name }) => name) };
+}

@@ -1,0 +1,150 @@
+import { builtInAdapters } from '../../adapters/index.ts';
+import type { Option, OptionValues } from '../adapter.ts';
+import { NAME, NAMESPACE } from '../api/references.ts';
+import { NOTIFY_EVENTS, NOTIFY_FORMATS } from '../notify/formats.ts';
+import { LOG_FORMATS, LOG_LEVELS } from '../telemetry/log.ts';
+
+const namespace = { test: NAMESPACE, expected: 'a namespace name' };
+const objectName = { test: NAME, expected: 'a lower-case object name' };
+const address = {
+  test: /^(\[[0-9a-fA-F:]+\]|[\w.-]*):([0-5]?\d{1,4}|6[0-4]\d{3}|65[0-4]\d\d|655[0-2]\d|6553[0-5])$/,
+  expected: 'HOST:PORT, such as 127.0.0.1:8080 or :8080',
+};
+
+/** What decides which owners are tracked. Every command that reads a cluster takes these. */
+export const SCOPE_OPTIONS = {
+  kubeconfig: {
+    type: 'string',
+    placeholder: 'file',
+    description: 'default: KUBECONFIG, then ~/.kube/config, then the pod',
+  },
+  context: { type: 'string', placeholder: 'name', description: "the kubeconfig's context" },
+  controllerNamespace: {
+    type: 'string',
+    placeholder: 'name',
+    pattern: namespace,
+    description: "holds the digest key and the Lease; default: the pod's, else the context's",
+  },
+  namespaces: {
+    type: 'list',
+    placeholder: 'a,b',
+    pattern: namespace,
+    description: 'read nothing outside these namespaces; needs only Roles',
+  },
+  excludeNamespaces: {
+    type: 'list',
+    placeholder: 'a,b',
+    pattern: namespace,
+    description: 'leave owners in these namespaces alone',
+  },
+  namespaceSelector: {
+    type: 'string',
+    placeholder: 'selector',
+    description: 'track only owners in namespaces with these labels',
+  },
+  optIn: {
+    type: 'boolean',
+    default: false,
+    description: 'track only owners with gitops-resync.io/enabled: "true"',
+  },
+  allowCrossNamespace: {
+    type: 'boolean',
+    default: false,
+    description: 'follow references that tenants declare into other namespaces',
+  },
+  plugin: {
+    type: 'list',
+    placeholder: 'file',
+    description: 'load an adapter from a module; may be repeated',
+  },
+} satisfies Record<string, Option>;
+
+export const RUN_OPTIONS = {
+  ...SCOPE_OPTIONS,
+  hold: {
+    type: 'boolean',
+    default: false,
+    description: 'change freeze: track changes, and deliver them when it is lifted',
+  },
+  debounce: { type: 'duration', default: '2s', description: 'quiet time after a change' },
+  maxDelay: {
+    type: 'duration',
+    default: '30s',
+    description: 'longest that further changes can extend the debounce',
+  },
+  minInterval: {
+    type: 'duration',
+    default: '10s',
+    description: 'shortest time between two triggers on one object',
+  },
+  deleteGrace: {
+    type: 'duration',
+    default: '30s',
+    description: 'time for a deleted optional source to return',
+  },
+  rate: { type: 'number', default: 20, description: 'triggers a second; 0 is unlimited' },
+  burst: { type: 'integer', default: 100, min: 1, description: 'triggers that may go at once' },
+  confirmTimeout: {
+    type: 'duration',
+    default: '10m',
+    description: 'time for a tool to confirm before the record says Failed; 0 is for ever',
+  },
+  leaderElect: { type: 'boolean', default: false, description: 'act only while holding a Lease' },
+  leaseName: {
+    type: 'string',
+    placeholder: 'name',
+    default: 'gitops-resync',
+    pattern: objectName,
+    description: 'one for each instance',
+  },
+  listen: {
+    type: 'string',
+    placeholder: 'host:port',
+    default: '127.0.0.1:8080',
+    pattern: address,
+    description: 'serves /healthz, /readyz and /metrics',
+  },
+  dryRun: { type: 'boolean', default: false, description: 'log what would be triggered, and write nothing' },
+  notifySecret: {
+    type: 'string',
+    placeholder: 'name',
+    pattern: objectName,
+    description: 'post outcomes to the webhook in key "url" of this Secret in the controller\'s namespace',
+  },
+  notifyFormat: {
+    type: 'choice',
+    choices: NOTIFY_FORMATS,
+    default: 'json',
+    description: 'the payload that the webhook takes',
+  },
+  notifyOn: {
+    type: 'list',
+    placeholder: 'a,b',
+    pattern: {
+      test: new RegExp(`^(${NOTIFY_EVENTS.join('|')})$`),
+      expected: `one of ${NOTIFY_EVENTS.join(', ')}`,
+    },
+    description: `the outcomes to post; default: ${NOTIFY_EVENTS.join(',')}`,
+  },
+  logLevel: {
+    type: 'choice',
+    choices: LOG_LEVELS,
+    default: 'info',
+    description: 'least severe level to log',
+  },
+  logFormat: {
+    type: 'choice',
+    choices: LOG_FORMATS,
+    description: 'default: pretty on a terminal, else json',
+  },
+} satisfies Record<string, Option>;
+
+export const ADAPTER_OPTIONS: Record<string, Option> = Object.fromEntries(
+  builtInAdapters.flatMap((module) => Object.entries(module.options)),
+);
+
+export type ScopeConfig = OptionValues<typeof SCOPE_OPTIONS>;
+export type RunConfig = OptionValues<typeof RUN_OPTIONS>;
+
+/** Every command reads the same file, so each knows all of its keys. */
+export const ALL_OPTIONS: Record<string, Option> = { ...RUN_OPTIONS, ...ADAPTER_OPTIONS };

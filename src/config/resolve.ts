@@ -1,0 +1,93 @@
+import type { OptionValues } from '../adapter.ts';
+import { SetupError } from '../runtime/errors.ts';
+import { readConfigFile } from './file.ts';
+import { ALL_OPTIONS, type RUN_OPTIONS } from './options.ts';
+import { schemaOf } from './schema.ts';
+
+const VARIABLE_PREFIX = 'GITOPS_RESYNC_';
+const LONGEST_QUOTE = 80;
+
+type Environment = Record<string, string | undefined>;
+
+export function flagOf(name: string): string {
+  return name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+}
+
+export function variableOf(name: string): string {
+  return VARIABLE_PREFIX + flagOf(name).replaceAll('-', '_').toUpperCase();
+}
+
+/** The value of every option: from its flag, else its variable, else the file, else `inherited`, else its default. */
+export function resolveConfig(
+  flags: Record<string, unknown>,
+  environment: Environment,
+  inherited: Record<string, unknown> = {},
+): OptionValues<typeof RUN_OPTIONS> {
+  const file = configFileOf(flags, environment);
+  const fromFile = file ? readKeys(file) : new Map<string, unknown>();
+  const values = Object.entries(ALL_OPTIONS).map(([name, option]) => {
+    const variable = variableOf(name);
+    if (flags[name] !== undefined) return [name, validate(name, flags[name], `--${flagOf(name)}`)];
+    if (environment[variable]) return [name, validate(name, environment[variable], variable)];
+    if (fromFile.has(name)) return [name, fromFile.get(name)];
+    if (name in inherited)
+      return [name, validate(name, inherited[name], `${name} on the controller's Lease`)];
+    const preset = option.type === 'list' ? [] : 'default' in option ? option.default : undefined;
+    return [name, preset === undefined ? undefined : validate(name, preset, 'a default')];
+  });
+  return Object.fromEntries(values) as OptionValues<typeof RUN_OPTIONS>;
+}
+
+export function configFileOf(flags: Record<string, unknown>, environment: Environment): string | undefined {
+  return (flags.config as string | undefined) ?? environment[variableOf('config')];
+}
+
+/** Variables with our prefix that mean nothing, other than those that Kubernetes sets for a Service. */
+export function strayVariables(environment: Environment): string[] {
+  const known = ['config', ...Object.keys(ALL_OPTIONS)].map(variableOf);
+  return Object.keys(environment).filter(
+    (name) => name.startsWith(VARIABLE_PREFIX) && !known.includes(name) && !/_(PORT|SERVICE)(_|$)/.test(name),
+  );
+}
+
+function readKeys(file: string): Map<string, unknown> {
+  const values = new Map<string, unknown>();
+  for (const [key, value] of Object.entries(readConfigFile(file))) {
+    const name = Object.keys(ALL_OPTIONS).find((known) => key === known || key === flagOf(known));
+    if (!name) throw new SetupError(`unknown key ${quote(key)} in ${file}: ${hintFor(key)}`);
+    if (values.has(name)) throw new SetupError(`${name} is set twice in ${file}: remove one`);
+    if (value !== null && value !== '') values.set(name, validate(name, value, `${key} in ${file}`));
+  }
+  return values;
+}
+
+function hintFor(key: string): string {
+  const letters = (text: string) => text.toLowerCase().replace(/[^a-z]/g, '');
+  const alike = Object.keys(ALL_OPTIONS).find((name) => oneSlipApart(letters(name), letters(key)));
+  return alike
+    ? `did you mean "${alike}"?`
+    : 'the keys are the flags of "gitops-resync run --help", in camelCase';
+}
+
+/** Equal once a letter is dropped from either or both, which covers a slip, a gap and a swap. */
+function oneSlipApart(a: string, b: string): boolean {
+  const variants = (text: string) => [
+    text,
+    ...Array.from(text, (_, i) => text.slice(0, i) + text.slice(i + 1)),
+  ];
+  return Math.abs(a.length - b.length) <= 1 && variants(a).some((variant) => variants(b).includes(variant));
+}
+
+export function validate(name: string, value: unknown, origin: string): unknown {
+  const option = ALL_OPTIONS[name];
+  if (!option) return undefined;
+  const { schema, expected } = schemaOf(option);
+  const result = schema.safeParse(value);
+  if (!result.success) throw new SetupError(`bad value ${quote(value)} for ${origin}: write ${expected}`);
+  return result.data;
+}
+
+function quote(value: unknown): string {
+  const text = JSON.stringify(value);
+  return text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}...` : text;
+}

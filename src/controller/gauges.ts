@@ -1,0 +1,50 @@
+import { ownerKey } from '../api/keys.ts';
+import { PHASES } from '../api/resync.ts';
+import type { Cache } from '../cache/cache.ts';
+import type { GaugeValues } from '../telemetry/metrics.ts';
+import type { Controller } from './controller.ts';
+
+/** Counts what the gauges show. Without an engine this replica is a standby. */
+export function readGauges(cache: Cache, controller: Controller | undefined): GaugeValues {
+  const gauges: GaugeValues = {
+    leader: controller !== undefined,
+    queueDepth: controller?.queueDepth ?? 0,
+    owners: [],
+    unwatched: [],
+    oldestUndeliveredSeconds: 0,
+    clusters: [{ name: 'local', healthy: cache.problems().length === 0 }],
+  };
+  if (!controller) return gauges;
+
+  const { memories, remotes } = controller.context;
+  for (const { cluster, watch, outage } of remotes.all()) {
+    gauges.clusters.push({ name: cluster.name, healthy: Boolean(watch?.synced && !outage) });
+  }
+  for (const { adapter } of cache.ownerClusters.flatMap((ownerCluster) => ownerCluster.objects.ownerTypes)) {
+    gauges.unwatched.push({ adapter: adapter.name, count: 0 });
+    gauges.owners.push(...PHASES.map((phase) => ({ adapter: adapter.name, phase, count: 0 })));
+  }
+  for (const { unwatched } of memories.values()) {
+    const row = gauges.unwatched.find(({ adapter }) => adapter === unwatched);
+    if (row) row.count++;
+  }
+  countRecords(gauges, cache, controller);
+  return gauges;
+}
+
+function countRecords(gauges: GaugeValues, cache: Cache, { context: { memories } }: Controller): void {
+  for (const record of cache.ownerClusters.flatMap((ownerCluster) => [...ownerCluster.records.all()])) {
+    const owner = cache.ownerOf(record);
+    const memory = owner && memories.get(ownerKey(owner));
+    // The draft is what a failing write would have said.
+    const status = memory?.draft?.status ?? record.status;
+    if (!owner || !memory || memory.unwatched || !status) continue;
+    const name = cache.placeOf(owner)?.type.adapter.name;
+    const row = gauges.owners.find(({ adapter, phase }) => adapter === name && phase === status.phase);
+    if (row) row.count++;
+    const age = status.request
+      ? (cache.sourceOptions.clock.now() - Date.parse(status.request.since)) / 1000
+      : 0;
+    gauges.oldestUndeliveredSeconds = Math.max(gauges.oldestUndeliveredSeconds, age);
+  }
+}

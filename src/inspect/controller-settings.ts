@@ -1,0 +1,82 @@
+import { RUN_OPTIONS, type RunConfig } from '../config/options.ts';
+import { inherit, isSet } from '../config/published.ts';
+import { configFileOf, flagOf, resolveConfig } from '../config/resolve.ts';
+import type { KubeClient } from '../kube/client.ts';
+import { messageOf } from '../runtime/errors.ts';
+import { abridged } from './abridged.ts';
+import { findInstances, type Instance } from './instances.ts';
+
+/** Where the chart's instructions install it. */
+const USUAL_NAMESPACE = 'gitops-resync';
+
+export interface Discovered {
+  config: RunConfig;
+  /** The settings are the controller's own, or those of a config file. */
+  certain: boolean;
+  notes: string[];
+}
+
+export interface Asker {
+  client: KubeClient;
+  now: number;
+  flags: Record<string, unknown>;
+  /** From the flags, the variables and the file alone. */
+  own: RunConfig;
+  contextNamespace: string;
+  /** The namespace that the question is about, if there is one. */
+  namespace?: string;
+}
+
+/** Lays the command's own settings over those that the controller has published. */
+export async function discover(asker: Asker): Promise<Discovered> {
+  const { client, flags, own, contextNamespace } = asker;
+  const places = own.controllerNamespace
+    ? [own.controllerNamespace]
+    : ['', USUAL_NAMESPACE, contextNamespace];
+  const [instance, ...rivals] = narrow(await findInstances(client, places, asker.now), asker);
+  // A config file is complete: what it leaves out has its default.
+  const fromFile = Boolean(configFileOf(flags, process.env));
+  const alone = (note: string) => ({ config: own, certain: fromFile, notes: fromFile ? [] : [note] });
+  if (!instance) {
+    return alone(
+      "No controller's Lease can be read, so owners without a record are judged by this command's flags. Pass the controller's --config, or --controller-namespace.",
+    );
+  }
+  if (rivals.length > 0) {
+    return alone(
+      `There are several controllers (${abridged([instance, ...rivals].map(nameOf))}), so owners without a record are judged by this command's flags. Choose one with --controller-namespace or --lease-name.`,
+    );
+  }
+  try {
+    const settings = fromFile ? own : resolveConfig(flags, process.env, inherit(instance));
+    const config = { ...settings, controllerNamespace: instance.namespace };
+    return { config, certain: true, notes: notesOn(instance, config) };
+  } catch (error) {
+    return alone(`The settings on Lease ${nameOf(instance)} are not used: ${messageOf(error)}.`);
+  }
+}
+
+function nameOf({ namespace, name }: Instance): string {
+  return `${namespace}/${name}`;
+}
+
+function narrow(instances: Instance[], { flags, own, namespace }: Asker): Instance[] {
+  const named = flags.leaseName !== undefined || own.leaseName !== RUN_OPTIONS.leaseName.default;
+  const prefer = (all: Instance[], test: (instance: Instance) => boolean) =>
+    all.some(test) ? all.filter(test) : all;
+  const candidates = instances.filter(({ name }) => !named || name === own.leaseName);
+  return prefer(
+    prefer(candidates, ({ running }) => running),
+    ({ values: { namespaces } }) =>
+      !namespace || !Array.isArray(namespaces) || namespaces.includes(namespace),
+  );
+}
+
+function notesOn(instance: Instance, config: Record<string, unknown>): string[] {
+  const lacking = instance.withheld.filter((name) => !isSet(config[name])).map((name) => `--${flagOf(name)}`);
+  return [
+    !instance.running && `The controller is not running: nobody renews Lease ${nameOf(instance)}.`,
+    lacking.length > 0 &&
+      `The controller also has ${abridged(lacking)}, which a command cannot take over. Pass your own for a full answer.`,
+  ].filter((note) => note !== false);
+}

@@ -1,0 +1,178 @@
+import type { Description, Explanation, Source } from '../adapter.ts';
+import { type OwnerId, ownerKey, parseOwnerKey, resourceKey } from '../api/keys.ts';
+import type { ResyncStatus } from '../api/resync.ts';
+import type { Cache, OwnerCluster } from '../cache/cache.ts';
+import type { CachedObject, OwnerType } from '../cache/objects.ts';
+import { intact } from '../cache/view.ts';
+import { explainFailure } from '../plan/adapter-calls.ts';
+import { track, type Tracking } from '../plan/tracking.ts';
+import { LenientView } from './lenient-view.ts';
+import type { Owner } from './owner.ts';
+
+const DOWNSTREAM = 'a downstream cluster';
+
+/** The controller's settings, as far as the command knows them. */
+export interface Rules {
+  optIn: boolean;
+  allowCrossNamespace: boolean;
+  hold: boolean;
+  /** Empty for all. The caches may hold more. */
+  namespaces: string[];
+  excludeNamespaces: string[];
+  namespaceSelector?: string;
+  controllerNamespace: string;
+  /** Adapters that are loaded only to tell what they would track. */
+  switchedOff: string[];
+  /** They come from the controller or its config file, and not from defaults. */
+  certain: boolean;
+}
+
+/** Every owner and every record in the caches, judged with the engine's own code. */
+export function listOwners(cache: Cache, rules: Rules): Owner[] {
+  return cache.ownerClusters
+    .flatMap((ownerCluster) => ownersIn(cache, ownerCluster, rules))
+    .sort(
+      ({ id: a }, { id: b }) =>
+        order(a.namespace, b.namespace) || order(a.kind, b.kind) || order(a.name, b.name),
+    );
+}
+
+function order(a: string, b: string): number {
+  return a < b ? -1 : Number(a > b);
+}
+
+function ownersIn(cache: Cache, ownerCluster: OwnerCluster, rules: Rules): Owner[] {
+  const records = new Map<string, NonNullable<Owner['record']>>();
+  const inUse = new Set<string | undefined>();
+  for (const record of ownerCluster.records.all()) {
+    if (!record.status) continue;
+    records.set(ownerKey(cache.ownerOf(record) ?? record.owner), { ...record, status: record.status });
+    inUse.add(ownerCluster.objects.ownerType(record.owner)?.adapter.name);
+  }
+  // Without the controller's settings, its records are the better evidence of what is switched on.
+  const switchedOff = rules.switchedOff.filter((name) => rules.certain || !inUse.has(name));
+
+  const owners: Owner[] = [];
+  for (const type of ownerCluster.objects.ownerTypes) {
+    for (const [, entry] of type.informer.entries()) {
+      const record = records.get(resourceKey(entry));
+      records.delete(resourceKey(entry));
+      const own = record?.status.ownerUID === entry.uid ? record : undefined;
+      owners.push(judge({ cache, ownerCluster, type, entry }, own, { ...rules, switchedOff }));
+    }
+  }
+  for (const [key, record] of records) {
+    const id = parseOwnerKey(key);
+    const type = ownerCluster.objects.ownerType(id);
+    if (isGone(type, id)) continue;
+    const elsewhere = placeOfSources(cache, ownerCluster, undefined, record.status);
+    owners.push({
+      id,
+      ownerCluster,
+      adapter: type?.adapter.name,
+      record,
+      elsewhere,
+      related: new Set(),
+      readable: () => [],
+    });
+  }
+  return owners;
+}
+
+function isGone(type: OwnerType | undefined, { namespace }: OwnerId): boolean {
+  return type?.informer.api !== undefined && type.informer.isSynced(namespace);
+}
+
+interface Subject {
+  cache: Cache;
+  ownerCluster: OwnerCluster;
+  type: OwnerType;
+  entry: CachedObject;
+}
+
+function judge({ cache, ownerCluster, type, entry }: Subject, record: Owner['record'], rules: Rules): Owner {
+  const { adapter, kind } = type;
+  const related = new Set<string>();
+  const view = new LenientView({
+    objects: ownerCluster.objects,
+    // Another cluster's sources are behind a kubeconfig in a Secret, which no command reads.
+    sourcesIn: (cluster) => (cluster ? undefined : cache.sources),
+    onRead: (thing) => related.add(thing),
+  });
+  let tracking: Tracking | undefined;
+  let objection: Explanation | undefined;
+  try {
+    tracking = track(entry, kind.describe(intact(entry), view), adapter, rules);
+    objection = tracking.untracked ?? tracking.description.unwatched;
+  } catch (error) {
+    const { reason, message } = explainFailure(adapter.name, entry, error);
+    // The controller keeps a record of its own failure, which is no sign of other settings.
+    if (record?.status.reason !== reason) objection = { reason, message };
+  }
+  const obstacles = [
+    whyOff(adapter.name, rules),
+    whyOutOfScope(ownerCluster, entry.namespace, rules),
+    objection,
+  ];
+  const [first, ...others] = obstacles.filter((obstacle) => obstacle !== undefined);
+  const verdict = first && { ...first, message: [first, ...others].map(({ message }) => message).join(' ') };
+
+  const recordHidden =
+    !record && !ownerCluster.records.informer.isSynced(entry.namespace || rules.controllerNamespace);
+  const readable = (): Source[] => {
+    const eager = { ...entry, annotations: { ...entry.annotations, enabled: 'true' } };
+    return tracking ? kind.describe(eager, view).references : [];
+  };
+  return {
+    id: parseOwnerKey(resourceKey(entry)),
+    ownerCluster,
+    adapter: adapter.name,
+    tracking,
+    record,
+    ...(record || recordHidden ? { disputed: verdict } : { untracked: verdict }),
+    recordHidden,
+    elsewhere: placeOfSources(cache, ownerCluster, tracking?.description, record?.status),
+    related,
+    readable,
+  };
+}
+
+/** Undefined for the cluster that the command reads. */
+function placeOfSources(
+  cache: Cache,
+  ownerCluster: OwnerCluster,
+  description?: Description,
+  status?: ResyncStatus,
+): string | undefined {
+  if (description?.cluster) return `cluster ${description.cluster.name}`;
+  if (status?.keptDownstream && !ownerCluster.remote) return DOWNSTREAM;
+  if (description?.unwatched?.reason !== 'ClusterNotWatched') return undefined;
+  // Our settings may mistake which cluster is the local one. A version that matches shows it.
+  const local = status?.references.some(
+    (stored) => cache.sources.metadata(stored)?.resourceVersion === stored.resourceVersion,
+  );
+  return local ? undefined : DOWNSTREAM;
+}
+
+function whyOff(adapter: string, { switchedOff }: Rules): Explanation | undefined {
+  if (!switchedOff.includes(adapter)) return undefined;
+  return { reason: 'AdapterOff', message: `The ${adapter} adapter is off: set --${adapter}.` };
+}
+
+function whyOutOfScope({ scope, remote }: OwnerCluster, own: string, rules: Rules): Explanation | undefined {
+  if (remote) return undefined;
+  const namespace = own || rules.controllerNamespace;
+  const because = (message: string) => ({
+    reason: 'OutOfScope',
+    message: `Namespace ${namespace} ${message}.`,
+  });
+  if (rules.excludeNamespaces.includes(namespace))
+    return because('is excluded: take it out of --exclude-namespaces');
+  if (rules.namespaces.length > 0 && !rules.namespaces.includes(namespace)) {
+    return because('is not watched: add it to --namespaces');
+  }
+  if (scope.informer?.isSynced() && !scope.includes(own)) {
+    return because(`does not match --namespace-selector: label it to match ${rules.namespaceSelector}`);
+  }
+  return undefined;
+}

@@ -1,0 +1,62 @@
+import PQueue from 'p-queue';
+import type { Logger } from 'pino';
+import type { Clock } from '../runtime/clock.ts';
+import { messageOf } from '../runtime/errors.ts';
+import { FIELD_MANAGER, type KubeClient } from './client.ts';
+import { type ApiResource, pathOf } from './resources.ts';
+
+const EVENTS: ApiResource = { apiVersion: 'v1', plural: 'events', namespaced: true };
+const MOST_WAITING = 5000;
+const LONGEST_MESSAGE = 1000;
+
+export interface Subject {
+  apiVersion: string;
+  kind: string;
+  namespace: string;
+  name: string;
+  uid: string;
+}
+
+/** Writes Events in the background. They are a courtesy: one that cannot be written is dropped. */
+export class EventRecorder {
+  readonly #client: KubeClient;
+  readonly #clock: Clock;
+  readonly #log: Logger;
+  readonly #turn: (since: number) => Promise<void>;
+  readonly #queue = new PQueue({ concurrency: 2 });
+
+  /** `turn` resolves when no more urgent work is waiting, or an Event from `since` has waited enough. */
+  constructor(client: KubeClient, clock: Clock, log: Logger, turn: (since: number) => Promise<void>) {
+    this.#client = client;
+    this.#clock = clock;
+    this.#log = log;
+    this.#turn = turn;
+  }
+
+  emit(subject: Subject, type: 'Normal' | 'Warning', reason: string, message: string): void {
+    if (this.#queue.size >= MOST_WAITING) return;
+    const since = this.#clock.monotonic();
+    const now = new Date(this.#clock.now()).toISOString();
+    // Kubernetes keeps the Events of cluster-scoped objects in "default".
+    const namespace = subject.namespace || 'default';
+    const event = {
+      metadata: { generateName: `${subject.name.slice(0, 50).replace(/[^a-z0-9]+/g, '-')}-`, namespace },
+      involvedObject: subject,
+      type,
+      reason,
+      message: message.slice(0, LONGEST_MESSAGE),
+      source: { component: FIELD_MANAGER },
+      reportingComponent: FIELD_MANAGER,
+      firstTimestamp: now,
+      lastTimestamp: now,
+      count: 1,
+    };
+    this.#queue
+      .add(() => this.#turn(since).then(() => this.#client.create(pathOf(EVENTS, namespace), event)))
+      .catch((error: unknown) => this.#log.warn({ reason, error: messageOf(error) }, 'event dropped'));
+  }
+
+  flush(): Promise<void> {
+    return this.#queue.onIdle();
+  }
+}

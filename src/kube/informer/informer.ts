@@ -1,0 +1,204 @@
+import { setMaxListeners } from 'node:events';
+import type { Logger } from 'pino';
+import type { KubeObject } from '../../adapter.ts';
+import { backoff } from '../../runtime/backoff.ts';
+import type { Clock } from '../../runtime/clock.ts';
+import { messageOf } from '../../runtime/errors.ts';
+import type { KubeClient } from '../client.ts';
+import { hasCode } from '../errors.ts';
+import { type ApiResource, pathOf } from '../resources.ts';
+import { Reflector, type Sink } from './reflector.ts';
+import { objectKey, type Reduction, Store, type Versioned } from './store.ts';
+import { findOfAnySize } from './too-large.ts';
+
+/** What every informer of one cluster shares. */
+export interface ClusterAccess {
+  client: KubeClient;
+  clock: Clock;
+  log: Logger;
+}
+
+export interface InformerOptions<T> extends Reduction<T>, ClusterAccess {
+  /** The kind, for logs. */
+  name: string;
+  /** Undefined while the kind is not served. */
+  locate(): Promise<ApiResource | undefined>;
+  /** One watch for each. Default: one for the whole cluster. */
+  namespaces?: string[];
+  metadataOnly?: boolean;
+  labelSelector?: string;
+  /** Something was listed for the first time, or began or ceased to fail. */
+  onHealth(): void;
+}
+
+interface Partition<T extends Versioned> {
+  store: Store<T>;
+  synced: boolean;
+  problem?: string;
+}
+
+const DISCOVERY_INTERVAL = 5000;
+
+/** Every object of one kind, reduced. It follows the kind as its CRD comes, changes version and goes. */
+export class Informer<T extends Versioned> {
+  readonly #options: InformerOptions<T>;
+  /** By namespace; the empty name stands for the whole cluster. */
+  readonly #partitions = new Map<string, Partition<T>>();
+  #api: ApiResource | undefined;
+
+  constructor(options: InformerOptions<T>) {
+    this.#options = options;
+  }
+
+  get name(): string {
+    return this.#options.name;
+  }
+
+  get api(): ApiResource | undefined {
+    return this.#api;
+  }
+
+  /** Whether `get` can be believed: for one namespace, or for all. */
+  isSynced(namespace?: string): boolean {
+    if (this.#partitions.size === 0) return false;
+    if (namespace !== undefined) return this.#partitionOf(namespace)?.synced ?? true;
+    return [...this.#partitions.values()].every((partition) => partition.synced);
+  }
+
+  /** The list of each namespace has either ended or failed. */
+  get settled(): boolean {
+    const partitions = [...this.#partitions.values()];
+    return partitions.length > 0 && partitions.every(({ synced, problem }) => synced || problem);
+  }
+
+  /** Why changes are not arriving, if they are not. */
+  get problem(): string | undefined {
+    return [...this.#partitions.values()].find((partition) => partition.problem)?.problem;
+  }
+
+  covers(namespace: string): boolean {
+    return this.#options.namespaces?.includes(namespace) ?? true;
+  }
+
+  get(namespace: string, name: string): T | undefined {
+    return this.#partitionOf(namespace)?.store.get(objectKey(namespace, name));
+  }
+
+  isAheadOfWatch(namespace: string, name: string): boolean {
+    return this.#partitionOf(namespace)?.store.isAhead(objectKey(namespace, name)) ?? false;
+  }
+
+  *entries(): Generator<[string, T]> {
+    for (const { store } of this.#partitions.values()) yield* store.entries();
+  }
+
+  /** Reads one object from the server. `get` then returns that version or a later one. */
+  async read(namespace: string, name: string): Promise<T | undefined> {
+    const store = this.#partitionOf(namespace)?.store;
+    if (!store || !this.#api) return undefined;
+    const known = this.get(namespace, name);
+    const object = await findOfAnySize(this.#options.client, pathOf(this.#api, namespace, name));
+    if (object) store.learn(object);
+    else this.learnMissing(namespace, name, known);
+    return this.get(namespace, name);
+  }
+
+  /** Takes in the answer to a write that required the version of `previous`. */
+  learn(object: KubeObject, previous?: T): void {
+    this.#partitionOf(object.metadata.namespace ?? '')?.store.learn(object, previous);
+  }
+
+  /** Takes in that the object is gone, unless something newer than `known` has arrived. */
+  learnMissing(namespace: string, name: string, known: T | undefined): void {
+    this.#partitionOf(namespace)?.store.learnMissing(objectKey(namespace, name), known);
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    const { clock } = this.#options;
+    for (let failures = 0; !signal.aborted;) {
+      try {
+        const api = await this.#options.locate();
+        this.#prepare(api);
+        if (api) await this.#follow(api, signal);
+        else await this.#empty();
+        failures = 0;
+        await clock.sleep(api ? DISCOVERY_INTERVAL / 5 : DISCOVERY_INTERVAL, signal);
+      } catch (error) {
+        if (signal.aborted) return;
+        if (this.#partitions.size === 0) this.#prepare(undefined);
+        for (const partition of this.#partitions.values()) this.#fail(partition, error);
+        await clock.sleep(backoff(clock, ++failures, { longest: DISCOVERY_INTERVAL }, error), signal);
+      }
+    }
+  }
+
+  #partitionOf(namespace: string): Partition<T> | undefined {
+    return this.#partitions.get('') ?? this.#partitions.get(namespace);
+  }
+
+  #prepare(api: ApiResource | undefined): void {
+    const arrived = api !== undefined && this.#api === undefined;
+    if (api?.apiVersion !== this.#api?.apiVersion) {
+      const fields = { kind: this.name, apiVersion: (api ?? this.#api)?.apiVersion };
+      this.#options.log.info(fields, api ? 'watching' : 'kind is no longer served');
+    }
+    this.#api = api;
+    if (!arrived && this.#partitions.size > 0) return;
+    this.#partitions.clear();
+    for (const namespace of (api?.namespaced && this.#options.namespaces) || ['']) {
+      this.#partitions.set(namespace, { store: new Store(this.#options), synced: false });
+    }
+  }
+
+  async #empty(): Promise<void> {
+    for (const partition of this.#partitions.values()) {
+      await partition.store.replace(() => Promise.resolve('0'));
+      this.#recover(partition);
+    }
+  }
+
+  /** Returns when one watch finds that the kind is no longer served in this version. */
+  async #follow(api: ApiResource, signal: AbortSignal): Promise<void> {
+    const { client, clock, metadataOnly, labelSelector } = this.#options;
+    const round = new AbortController();
+    const end = () => round.abort();
+    setMaxListeners(0, signal, round.signal);
+    signal.addEventListener('abort', end);
+    if (signal.aborted) end();
+    const watches = [...this.#partitions].map(([namespace, partition]) => {
+      const collection = { client, path: pathOf(api, namespace), metadataOnly, labelSelector };
+      return new Reflector(collection, this.#sink(partition), clock, round.signal).run().finally(end);
+    });
+    await Promise.all(watches);
+    signal.removeEventListener('abort', end);
+  }
+
+  #sink(partition: Partition<T>): Sink {
+    const { store } = partition;
+    return {
+      replace: (list) => store.replace(list),
+      changed: (object) => store.changed(object),
+      deleted: (object) => store.deleted(object),
+      connected: () => this.#recover(partition),
+      failed: (error) => this.#fail(partition, error),
+    };
+  }
+
+  #recover(partition: Partition<T>): void {
+    if (partition.synced && !partition.problem) return;
+    if (partition.problem) this.#options.log.info({ kind: this.name }, 'watch restored');
+    partition.synced = true;
+    partition.problem = undefined;
+    this.#options.onHealth();
+  }
+
+  #fail(partition: Partition<T>, error: unknown): void {
+    const problem = messageOf(error);
+    const known = partition.problem;
+    partition.problem = problem;
+    // A new kind answers 429 for a moment, and a removed one 404.
+    const level = problem === known || hasCode(error, 404, 429) ? 'debug' : 'warn';
+    this.#options.log[level]({ kind: this.name, error: problem }, 'watch failed');
+    if (!known) this.#options.onHealth();
+  }
+}

@@ -1,0 +1,97 @@
+import type { KubeObject } from '../../adapter.ts';
+import { type KubeClient, MAX_OBJECT_BYTES } from '../client.ts';
+import { TooLargeError } from '../errors.ts';
+import { METADATA_LIST } from '../resources.ts';
+import { markTooLarge } from './too-large.ts';
+
+export interface Collection {
+  client: KubeClient;
+  path: string;
+  /** Asks for `PartialObjectMetadata`, which leaves payloads on the server. */
+  metadataOnly?: boolean;
+  labelSelector?: string;
+}
+
+interface Page {
+  metadata: { resourceVersion: string; continue?: string };
+  items: KubeObject[] | null;
+}
+
+interface Position {
+  continue?: string;
+  /** For a first page that must be the same when it is asked for again. */
+  resourceVersion?: string;
+  resourceVersionMatch?: 'Exact';
+}
+
+interface Answer {
+  page: Page;
+  bytes: number;
+}
+
+const FIRST_PAGE_ITEMS = 50;
+const MOST_PAGE_ITEMS = 500;
+const TARGET_PAGE_BYTES = 512 * 1024;
+const MAX_PAGE_BYTES = 4 * 2 ** 20;
+const PAGE_TIMEOUT = 60_000;
+
+/**
+ * Visits every object and returns the list's resourceVersion. The server limits pages by count
+ * alone, so the count follows the sizes seen, and a page that is too large is dropped and asked for again.
+ */
+export async function listAll(
+  collection: Collection,
+  visit: (object: KubeObject) => void,
+  signal?: AbortSignal,
+): Promise<string> {
+  let limit = FIRST_PAGE_ITEMS;
+  let position: Position = {};
+  for (;;) {
+    try {
+      const { page, bytes } = await (limit === 1
+        ? readSingle(collection, position, signal)
+        : readPage(collection, position, limit, signal));
+      const items = page.items ?? [];
+      for (const item of items) visit(item);
+      if (!page.metadata.continue) return page.metadata.resourceVersion;
+      position = { continue: page.metadata.continue };
+      const fitting = Math.ceil((items.length * TARGET_PAGE_BYTES) / bytes) || limit;
+      limit = Math.min(fitting, limit * 4, MOST_PAGE_ITEMS);
+    } catch (error) {
+      if (!(error instanceof TooLargeError) || limit === 1) throw error;
+      limit = Math.ceil(limit / 16);
+    }
+  }
+}
+
+/** A page of one object, which is left out but for its metadata if it is too large. */
+async function readSingle(collection: Collection, position: Position, signal?: AbortSignal): Promise<Answer> {
+  try {
+    return await readPage(collection, position, 1, signal);
+  } catch (error) {
+    if (!(error instanceof TooLargeError) || collection.metadataOnly) throw error;
+  }
+  const answer = await readPage({ ...collection, metadataOnly: true }, position, 1, signal);
+  if (!position.continue && !position.resourceVersion) {
+    // Another object may have become the first between the two requests.
+    const { resourceVersion } = answer.page.metadata;
+    return readSingle(collection, { resourceVersion, resourceVersionMatch: 'Exact' }, signal);
+  }
+  answer.page.items?.forEach(markTooLarge);
+  return answer;
+}
+
+function readPage(
+  { client, path, metadataOnly, labelSelector }: Collection,
+  position: Position,
+  limit: number,
+  signal?: AbortSignal,
+): Promise<Answer> {
+  return client.list<Page>(path, {
+    query: { limit: String(limit), ...position, labelSelector },
+    accept: metadataOnly ? METADATA_LIST : undefined,
+    maxBytes: limit === 1 ? MAX_OBJECT_BYTES : MAX_PAGE_BYTES,
+    timeout: PAGE_TIMEOUT,
+    signal,
+  });
+}

@@ -1,0 +1,83 @@
+import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import type { Logger } from 'pino';
+import { builtInAdapters } from '../../adapters/index.ts';
+import type { Adapter, Option, OptionValues } from '../adapter.ts';
+import { Cache } from '../cache/cache.ts';
+import type { ScopeConfig } from '../config/options.ts';
+import type { ClientHooks, KubeClient } from '../kube/client.ts';
+import { HttpClient } from '../kube/http-client.ts';
+import { contextNamespace, loadKubeconfig, podNamespace } from '../kube/kubeconfig.ts';
+import { type Clock, systemClock } from '../runtime/clock.ts';
+import { messageOf, SetupError } from '../runtime/errors.ts';
+import { loadPlugins } from './plugins.ts';
+
+/** What the program needs of the world outside it. A simulation supplies its own. */
+export interface Host {
+  clock: Clock;
+  loadKubeconfig(file?: string, context?: string): KubeConfig;
+  createClient(load: () => KubeConfig, hooks?: ClientHooks): KubeClient;
+}
+
+export const systemHost: Host = {
+  clock: systemClock,
+  loadKubeconfig,
+  createClient: (load, hooks) => new HttpClient(load, systemClock, hooks),
+};
+
+export interface Assembly {
+  adapters: Adapter[];
+  cache: Cache;
+  controllerNamespace: string;
+  server: string;
+  /** Another client of the local cluster, with hooks of its own. */
+  connect(hooks: ClientHooks): KubeClient;
+}
+
+/** Turns the configuration into adapters, clients and caches. It makes no request. */
+export async function assemble(
+  host: Host,
+  config: ScopeConfig & { dryRun: boolean },
+  log: Logger,
+  hooks: ClientHooks,
+  given?: Adapter[],
+): Promise<Assembly> {
+  const adapters = given ?? (await createAdapters(config));
+  const load = () => host.loadKubeconfig(config.kubeconfig, config.context);
+  const kubeconfig = load();
+  const controllerNamespace = config.controllerNamespace ?? podNamespace() ?? contextNamespace(kubeconfig);
+  const connect = (ownHooks: ClientHooks) => host.createClient(load, ownHooks);
+  const cache = new Cache({
+    adapters,
+    clock: host.clock,
+    log,
+    dryRun: config.dryRun,
+    client: connect(hooks),
+    connect: (file) => ({
+      client: host.createClient(() => host.loadKubeconfig(file), hooks),
+      namespace: contextNamespace(host.loadKubeconfig(file)),
+    }),
+    scope: {
+      namespaces: config.namespaces.length > 0 ? config.namespaces : undefined,
+      excludeNamespaces: config.excludeNamespaces,
+      namespaceSelector: config.namespaceSelector,
+      controllerNamespace,
+    },
+  });
+  const { origin } = new URL(kubeconfig.getCurrentCluster()?.server ?? '');
+  return { adapters, cache, controllerNamespace, server: origin, connect };
+}
+
+export async function createAdapters(config: ScopeConfig): Promise<Adapter[]> {
+  let adapters: Adapter[];
+  try {
+    const values = config as OptionValues<Record<string, Option>>;
+    adapters = [
+      ...builtInAdapters.flatMap((module) => module.create(values)),
+      ...(await loadPlugins(config.plugin)),
+    ];
+  } catch (error) {
+    throw new SetupError(messageOf(error));
+  }
+  if (adapters.length === 0) throw new SetupError('every adapter is switched off: switch on at least one');
+  return adapters;
+}

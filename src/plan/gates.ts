@@ -1,0 +1,91 @@
+import type { Explanation } from '../adapter.ts';
+import { sourceKey } from '../api/keys.ts';
+import type { StoredReference, StoredRequest } from '../api/resync.ts';
+import type { Comparison } from './changes.ts';
+
+/** A source that vanishes is often about to be replaced, or no longer referenced. */
+const LONGEST_SETTLING = 5000;
+
+export interface Timing {
+  hold: boolean;
+  debounce: number;
+  maxDelay: number;
+  deleteGrace: number;
+}
+
+/** Something that forbids writing for now. */
+export interface Gate extends Explanation {
+  phase: 'Pending' | 'Blocked';
+  /** When it opens by itself. */
+  until?: number;
+}
+
+export type Decision =
+  /** Nothing is undelivered. */
+  | { type: 'rest' }
+  | { type: 'wait'; gate: Gate }
+  /** Ask the adapter. A request that has started is followed even while a gate forbids more writes. */
+  | { type: 'deliver'; request: StoredRequest; gate?: Gate };
+
+export function decide(comparison: Comparison, timing: Timing, now: number): Decision {
+  const { request, references } = comparison.status;
+  const undelivered = request?.startedAt || request?.forced || references.some((entry) => entry.requested);
+  const gate = missingGate(comparison, timing, now);
+  if (!request || !undelivered) return gate ? { type: 'wait', gate } : { type: 'rest' };
+
+  const closed = gate ?? holdGate(request, timing) ?? graceGate(comparison.removed, timing, now);
+  if (request.startedAt) return { type: 'deliver', request, gate: closed };
+  const waiting = closed ?? debounceGate(request, timing, now);
+  return waiting ? { type: 'wait', gate: waiting } : { type: 'deliver', request };
+}
+
+/** "Secret a/b changed", for messages. */
+export function causeOf({ causes, manual }: StoredRequest): string {
+  const [first, ...others] = causes;
+  if (!first || manual) return 'A resync was asked for';
+  return `${sourceKey(first)}${others.length > 0 ? ` and ${others.length} more` : ''} changed`;
+}
+
+function absenceOf(reference: StoredReference): string {
+  const source = sourceKey(reference);
+  return reference.resourceVersion ? `${source} has no key "${reference.key}"` : `${source} does not exist`;
+}
+
+/** A time from another replica's clock can lie ahead of ours. */
+function after(time: string, delay: number, now: number): number {
+  const from = Date.parse(time);
+  return from > now + delay ? now : from + delay;
+}
+
+function missingGate({ missing: [first] }: Comparison, { debounce }: Timing, now: number): Gate | undefined {
+  if (!first) return undefined;
+  const until = first.missingSince
+    ? after(first.missingSince, Math.min(debounce, LONGEST_SETTLING), now)
+    : now;
+  if (now < until) return { phase: 'Pending', reason: 'Debouncing', message: `${absenceOf(first)}.`, until };
+  const message = `${absenceOf(first)}. Nothing is triggered until it is there or no longer referenced.`;
+  return { phase: 'Blocked', reason: 'SourceMissing', message };
+}
+
+function holdGate(request: StoredRequest, { hold }: Timing): Gate | undefined {
+  if (!hold) return undefined;
+  const message = `${causeOf(request)}. It is delivered once neither --hold nor gitops-resync.io/hold is set.`;
+  return { phase: 'Pending', reason: 'Held', message };
+}
+
+function graceGate(removed: StoredReference[], { deleteGrace }: Timing, now: number): Gate | undefined {
+  for (const reference of removed) {
+    const until = reference.missingSince ? after(reference.missingSince, deleteGrace, now) : now;
+    const message = `${absenceOf(reference)}. It is optional, and has until --delete-grace ends to return.`;
+    if (now < until) return { phase: 'Pending', reason: 'DeleteGrace', message, until };
+  }
+  return undefined;
+}
+
+function debounceGate(request: StoredRequest, { debounce, maxDelay }: Timing, now: number): Gate | undefined {
+  const quietAt = after(request.changedAt, debounce, now);
+  const until = Math.min(quietAt, after(request.burstAt, Math.max(maxDelay, debounce), now));
+  if (now >= until || request.manual) return undefined;
+  const message = `${causeOf(request)}. Waiting for further changes.`;
+  return { phase: 'Pending', reason: 'Debouncing', message, until };
+}

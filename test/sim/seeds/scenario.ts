@@ -1,0 +1,99 @@
+// One seeded scenario: some owners, some changes, and a controller whose every request may go wrong.
+import { buildEstate } from '../../support/checker/estate.ts';
+import { Random } from '../../support/checker/random.ts';
+import { Script } from '../../support/checker/script.ts';
+import { SHAPES } from '../../support/checker/shapes.ts';
+import { judge } from '../../support/checker/verdict.ts';
+import { Witness } from '../../support/checker/witness.ts';
+import { ref } from '../../support/cluster/api.ts';
+import { WRITES } from '../../support/cluster/audit.ts';
+import { secret } from '../../support/cluster/objects.ts';
+import { eventually } from '../../support/eventually.ts';
+import { Controller } from '../../support/program/controller.ts';
+import { LEASE } from '../../support/program/replicas.ts';
+import { Simulation } from '../../support/sim/simulation.ts';
+import { now, sleep } from '../../support/time.ts';
+import { SeededFaults } from './faults.ts';
+
+const EPISODES = [
+  'change',
+  'change',
+  'burst',
+  'burst',
+  'undo',
+  'replace',
+  'restore',
+  'label',
+  'otherKey',
+  'changeThenLabel',
+] as const;
+const SHAPE_NAMES = Object.keys(SHAPES);
+const ROUNDS = 3;
+/** Longer than a stalled watch goes unnoticed, and than any back-off. */
+const PATIENCE = { timeout: 900_000 };
+/** A repeated trigger could come after the records rest. */
+const AFTERMATH = 15_000;
+
+export type ScenarioResult = Awaited<ReturnType<typeof play>>;
+
+export function runScenario(seed: number) {
+  const simulation = new Simulation(seed);
+  return simulation.time.run(() => play(simulation, seed));
+}
+
+/** What is wrong with the outcome, one line each. */
+export function findingsOf({ verdict, errors }: ScenarioResult) {
+  const kinds = ['lost', 'needless', 'repeated', 'unsettled'] as const;
+  return [...kinds.flatMap((kind) => verdict[kind].map((finding) => `${kind}: ${finding}`)), ...errors];
+}
+
+async function play(simulation: Simulation, seed: number) {
+  const { cluster } = simulation;
+  const random = new Random(seed, 'scenario');
+  const shapes = [SHAPE_NAMES[seed % SHAPE_NAMES.length]];
+  const estate = await buildEstate(cluster, 1, shapes, 0);
+  const [user, namespace] = await Promise.all([cluster.createUser(), cluster.namespace('controller')]);
+  // A key from the seed, so that the records are the same in every run.
+  await cluster.api.create(secret(namespace, 'gitops-resync-key', { key: String(seed).padStart(32, '0') }));
+  const witness = new Witness(cluster.api, estate.owners, ref(LEASE, namespace, 'none'));
+  await witness.connect();
+
+  simulation.longestLatency = random.pick([2, 20, 200]);
+  const pace = random.pick([
+    [],
+    ['--debounce', '100ms', '--min-interval', '0'],
+    ['--debounce', '0', '--min-interval', '1s'],
+  ]);
+  const controller = new Controller(cluster, user, namespace, {
+    flags: [...estate.flags, ...pace],
+    quick: false,
+    waitFor: false,
+  });
+  const scripts = estate.groups.map((group) => new Script(cluster.api, group, seed));
+  const atRest = () => eventually(() => scripts.every((script) => script.isAtRest(witness)), PATIENCE);
+  const errors: string[] = [];
+  const onRestart = () =>
+    witness.facts.push({ type: 'term', version: cluster.server.storage.version, at: now() });
+  const faults = new SeededFaults(cluster, controller, new Random(seed, 'faults'), onRestart);
+  try {
+    await controller.start();
+    await atRest();
+    faults.start();
+    for (let round = 0; round < ROUNDS; round++) {
+      await Promise.all(scripts.map((script) => script[script.random.pick([...EPISODES])]()));
+      await atRest();
+    }
+    await faults.stop();
+    await sleep(AFTERMATH);
+    await atRest();
+  } catch (error) {
+    errors.push(`abandoned: ${(error as Error).message.split('\n')[0]}`);
+  }
+  errors.push(
+    ...controller.process.stderr,
+    ...controller.logs.filter(({ stack }) => stack).map((line) => JSON.stringify(line)),
+  );
+  const verdict = judge(estate.owners, witness.facts, controller.requests());
+  const writes = cluster.server.audit.filter(({ verb }) => WRITES.includes(verb));
+  return { shapes, verdict, errors, writes, faults: faults.counts, logs: controller.logs };
+}

@@ -1,0 +1,78 @@
+// The scenarios run as a bundle in a process of their own, which is faster, and lets a fault be planted.
+import { readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { build } from 'esbuild';
+import { expect, test } from 'vitest';
+import { plantedSource, PLANTS } from '../../support/checker/planted.ts';
+import { ROOT } from '../../support/cluster/binaries.ts';
+import { run, temporaryFolder } from '../../support/program/processes.ts';
+
+const SCENARIOS = 2000;
+/** Several processes share the cores better than one. */
+const PARTS = 2;
+
+async function bundle(plant?: keyof typeof PLANTS) {
+  const outfile = join(temporaryFolder('seeds'), 'seeds.mjs');
+  const load = ({ path }: { path: string }) => {
+    const planted = plant && path === join(ROOT, PLANTS[plant].file);
+    const source = planted ? plantedSource(plant) : readFileSync(path, 'utf8');
+    return {
+      contents: source.replaceAll('import.meta.dirname', JSON.stringify(dirname(path))),
+      loader: 'ts' as const,
+    };
+  };
+  await build({
+    ...{
+      entryPoints: [join(import.meta.dirname, 'main.ts')],
+      outfile,
+      bundle: true,
+      platform: 'node',
+      format: 'esm',
+    },
+    banner: {
+      js: "import { createRequire as requireOf } from 'node:module'; const require = requireOf(import.meta.url);",
+    },
+    plugins: [{ name: 'plant', setup: (builder) => builder.onLoad({ filter: /\.ts$/ }, load) }],
+  });
+  return outfile;
+}
+
+function play(program: string, ...args: (string | number)[]) {
+  return run(process.execPath, ['--max-semi-space-size=64', program, ...args.map(String)], {
+    timeout: 600_000,
+  });
+}
+
+test(`${SCENARIOS} seeded scenarios lose nothing and repeat nothing`, { timeout: 600_000 }, async () => {
+  const program = await bundle();
+  const count = SCENARIOS / PARTS;
+  const parts = Array.from({ length: PARTS }, (_, part) =>
+    play(program, '--from', 1 + part * count, '--count', count),
+  );
+  for (const { code, stdout, stderr } of await Promise.all(parts)) {
+    expect(stderr).toBe('');
+    expect(code).toBe(0);
+    const { scenarios, triggers, faults } = JSON.parse(stdout);
+    expect(scenarios).toBe(count);
+    // The runs must not be idle.
+    expect(Object.keys(triggers).sort()).toEqual(['argocd', 'custom', 'fleet', 'flux', 'workloads']);
+    expect(Object.keys(faults)).toHaveLength(8);
+    expect(Math.min(...Object.values<number>({ ...triggers, ...faults }))).toBeGreaterThan(count / 10);
+  }
+});
+
+test.each(['lost', 'needless', 'repeated'] as const)(
+  'a planted fault is found, and its seed replays it: %s',
+  async (plant) => {
+    const program = await bundle(plant);
+    const { code, stderr } = await play(program, '--count', 42);
+    expect(code).toBe(1);
+    const failure = stderr
+      .split(/^(?=Seed )/m)
+      .find((text) => text.includes(`  ${plant}: `))
+      ?.trim();
+    const [, seed] = /npm run sim -- --seed (\d+)/.exec(failure ?? '') ?? [];
+    expect(seed, stderr).toBeDefined();
+    expect((await play(program, '--seed', seed)).stderr).toBe(failure);
+  },
+);

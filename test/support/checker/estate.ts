@@ -1,0 +1,84 @@
+// The tools, owners and sources that the soak runs on.
+import type { Manifest } from '../cluster/api.ts';
+import { type Cluster, uniqueName } from '../cluster/cluster.ts';
+import { installCrds } from '../cluster/crds.ts';
+import { configMap, secret } from '../cluster/objects.ts';
+import { eventually } from '../eventually.ts';
+import { startArgo } from '../stand-ins/argocd/argocd.ts';
+import { startFleet } from '../stand-ins/fleet/fleet.ts';
+import { startFlux } from '../stand-ins/flux/flux.ts';
+import { customKinds, startSimpleTools } from '../stand-ins/simple-tools.ts';
+import type { Owner } from './history.ts';
+import { KEY, SHAPES } from './shapes.ts';
+
+/** More than the first page of a list holds. */
+const UNREFERENCED = 60;
+
+export const FIRST_DATA = { [KEY]: 'value: v0', other: '0' };
+
+/** Owners with their sources. A change to one group concerns no other. */
+export interface Group {
+  name: string;
+  sources: Manifest[];
+  owners: Owner[];
+}
+
+export type Estate = Awaited<ReturnType<typeof buildEstate>>;
+
+function isDeployed({ metadata, status, operation, kind }: Manifest) {
+  if (kind === 'Application') return status?.sync?.status === 'Synced' && !operation;
+  if (kind === 'BundleDeployment') return Boolean(status?.appliedDeploymentID);
+  return (
+    ['ApplicationSet', 'Widget', 'Gadget'].includes(kind) ||
+    status?.observedGeneration === metadata.generation
+  );
+}
+
+/** Resolves when the tools have deployed `copies` groups of each shape. */
+export async function buildEstate(
+  cluster: Cluster,
+  copies: number,
+  shapes = Object.keys(SHAPES),
+  unreferenced = UNREFERENCED,
+) {
+  const { api } = cluster;
+  const kinds = customKinds(`${uniqueName('soak')}.example.test`);
+  const [namespace] = await Promise.all([cluster.namespace('apps'), installCrds(api, kinds.crds)]);
+  const [fleet, argo, ...others] = await Promise.all([
+    startFleet(cluster, { copies: false }),
+    startArgo(cluster),
+    startFlux(cluster, { namespaces: [namespace] }),
+    startSimpleTools(cluster, [namespace], kinds),
+  ]);
+  await Promise.all(
+    Array.from({ length: unreferenced }, (_, n) => api.create(secret(namespace, `unused-${n}`, FIRST_DATA))),
+  );
+
+  async function build(shape: string, copy: number): Promise<Group> {
+    const name = `${shape}-${copy}`;
+    const sources: Manifest[] = [];
+    const source = async (place = namespace) => {
+      const make = (copy + sources.length + shape.length) % 2 ? configMap : secret;
+      sources.push(await api.create(make(place, `${name}-${sources.length}`, FIRST_DATA)));
+      return sources.at(-1)!;
+    };
+    const owners = await SHAPES[shape]({ api, fleet, argo, kinds, namespace, source }, name);
+    for (const { object } of owners) await eventually(async () => isDeployed(await api.get(object)));
+    return { name, sources, owners };
+  }
+
+  const groups: Group[] = [];
+  for (let copy = 0; copy < copies; copy++) {
+    groups.push(...(await Promise.all(shapes.map((shape) => build(shape, copy)))));
+  }
+  const config = cluster.writeFile('config', { customAdapters: kinds.customAdapters });
+  return {
+    fleet,
+    groups,
+    owners: groups.flatMap((group) => group.owners),
+    kinds,
+    namespaces: [namespace, argo.namespace, ...fleet.namespaces],
+    flags: [...fleet.flags, '--workloads', '--config', config],
+    stop: () => [fleet, argo, ...others].forEach((tool) => tool.stop()),
+  };
+}

@@ -1,0 +1,154 @@
+// Every way in which the soak's owners read sources, and how each one's trigger shows on the API server.
+import { type Api, type Manifest, ref, type Type } from '../cluster/api.ts';
+import { CONFIG_MAP } from '../cluster/objects.ts';
+import * as workloads from '../cluster/workloads.ts';
+import type { ArgoStandIn } from '../stand-ins/argocd/argocd.ts';
+import {
+  APPLICATION,
+  APPLICATION_SET,
+  IN_CLUSTER,
+  REFRESH,
+  SET_REFRESH,
+} from '../stand-ins/argocd/objects.ts';
+import type { Fleet } from '../stand-ins/fleet/fleet.ts';
+import { bundleReading } from '../stand-ins/fleet/objects.ts';
+import { entryFor, helmRelease, kustomization, REQUESTED_AT } from '../stand-ins/flux/objects.ts';
+import { type CustomKinds, REQUEST } from '../stand-ins/simple-tools.ts';
+import { type Owner, signal } from './history.ts';
+
+export const KEY = 'values.yaml';
+
+export interface Site {
+  api: Api;
+  fleet: Fleet;
+  argo: ArgoStandIn;
+  kinds: CustomKinds;
+  /** For owners that belong to no tool's namespace. */
+  namespace: string;
+  /** Creates a Secret or a ConfigMap. */
+  source(namespace?: string): Promise<Manifest>;
+}
+
+/** Creates owners that share no source and no trigger with any others. */
+type Shape = (site: Site, name: string) => Promise<Owner[]>;
+
+const keyed = (sources: Manifest[]) => sources.map((source) => ({ source, key: KEY }));
+
+function annotated(adapter: string, object: Manifest, annotation: string, reads: Owner['reads']): Owner {
+  const trigger = signal(object, 'request', ({ metadata }) => metadata.annotations?.[annotation]);
+  return { object, adapter, reads, trigger };
+}
+
+async function release({ api, namespace }: Site, name: string, sources: Manifest[]) {
+  const entries = sources.map((source) => entryFor(source));
+  const object = await api.create(helmRelease(namespace, name, entries));
+  return annotated('flux', object, REQUESTED_AT, keyed(sources));
+}
+
+async function rolling({ api, namespace }: Site, type: Type, name: string, source: Manifest): Promise<Owner> {
+  const reads = [workloads.envKey(source, KEY)];
+  const object = await api.create(workloads.workload(type, namespace, name, { reads }));
+  const trigger = signal(object, 'template', workloads.tokenOf);
+  return { object, adapter: 'workloads', reads: keyed([source]), trigger };
+}
+
+function bumped({ fleet }: Site, top: Manifest, bundle: string, source: Manifest): Owner {
+  const object = fleet.deployment(bundle);
+  return {
+    ...{ object, adapter: 'fleet', reads: keyed([source]) },
+    trigger: signal(top, 'bump', ({ spec }) => spec.forceSyncGeneration),
+    // A bump that was written before a change delivers it, if the agent gets it afterwards.
+    delivery: signal(object, 'number', ({ spec }) => spec.options.forceSyncGeneration),
+  };
+}
+
+async function gitRepo(site: Site, name: string, sources: Manifest[]) {
+  const bundles = sources.map((source, index) => [`${name}-${index}`, bundleReading([source])] as const);
+  const repo = await site.fleet.gitRepo(name, Object.fromEntries(bundles));
+  return sources.map((source, index) => bumped(site, repo, bundles[index][0], source));
+}
+
+function fleetParent(kind: 'helmOp' | 'bundle'): Shape {
+  return async (site, name) => {
+    const source = await site.source();
+    return [bumped(site, await site.fleet[kind](name, bundleReading([source])), name, source)];
+  };
+}
+
+async function fleetDeployment({ fleet, source: newSource }: Site, name: string) {
+  const source = await newSource();
+  const annotations = { 'gitops-resync.io/fleet-strategy': 'deployment' };
+  await fleet.gitRepo(name, { [name]: bundleReading([source]) }, { annotations });
+  const object = fleet.deployment(name);
+  const trigger = signal(object, 'clear', ({ status }) => (status?.appliedDeploymentID ? undefined : true));
+  return [{ object, adapter: 'fleet', reads: keyed([source]), trigger }];
+}
+
+async function declaring({ argo, source: newSource }: Site, name: string) {
+  const source = await newSource(argo.namespace);
+  const annotations = { 'gitops-resync.io/sources': `${source.kind}/${source.metadata.name}#${KEY}` };
+  return { source, metadata: { namespace: argo.namespace, name, annotations } };
+}
+
+async function application(site: Site, name: string) {
+  const { api, argo } = site;
+  const { source, metadata } = await declaring(site, name);
+  const spec = {
+    project: 'default',
+    destination: { server: IN_CLUSTER, namespace: argo.tenant },
+    source: { repoURL: argo.repository(name, [source]).url, targetRevision: 'main', path: 'chart' },
+    syncPolicy: { automated: {} },
+  };
+  const object = await api.create({ ...APPLICATION, metadata, spec });
+  const isOurs = (operation) => operation?.initiatedBy?.username;
+  return [
+    {
+      ...annotated('argocd', object, REFRESH, keyed([source])),
+      followUp: signal(object, 'sync', ({ operation }) => isOurs(operation)),
+      deployed: signal(ref(CONFIG_MAP, argo.tenant, name), 'output', ({ data }) => `value: ${data.value}`),
+    },
+  ];
+}
+
+async function applicationSet(site: Site, name: string) {
+  const { source, metadata } = await declaring(site, name);
+  const template = { metadata: {}, spec: { project: 'default', destination: {} } };
+  const spec = { generators: [{ list: { elements: [] } }], template };
+  const object = await site.api.create({ ...APPLICATION_SET, metadata, spec });
+  return [annotated('argocd', object, SET_REFRESH, keyed([source]))];
+}
+
+async function custom({ api, namespace, source: newSource }: Site, type: Type, name: string, fields = {}) {
+  const source = await newSource();
+  const spec = { source: { kind: source.kind, name: source.metadata.name }, ...fields };
+  const object = { ...ref(type, namespace, name), spec };
+  await api.create(object);
+  return annotated('custom', object, REQUEST, keyed([source]));
+}
+
+export const SHAPES: Record<string, Shape> = {
+  release: async (site, name) => [await release(site, name, [await site.source(), await site.source()])],
+  async kustomization({ api, namespace, source: newSource }, name) {
+    const source = await newSource();
+    const object = await api.create(kustomization(namespace, name, [entryFor(source)]));
+    return [annotated('flux', object, REQUESTED_AT, [{ source }])];
+  },
+  async 'shared-source'(site, name) {
+    const source = await site.source();
+    return [await release(site, name, [source]), await rolling(site, workloads.DEPLOYMENT, name, source)];
+  },
+  stateful: async (site, name) => [await rolling(site, workloads.STATEFUL_SET, name, await site.source())],
+  daemon: async (site, name) => [await rolling(site, workloads.DAEMON_SET, name, await site.source())],
+  repo: async (site, name) => gitRepo(site, name, [await site.source(), await site.source()]),
+  'repo-shared-source': async (site, name) => gitRepo(site, name, Array(2).fill(await site.source())),
+  'helm-op': fleetParent('helmOp'),
+  bundle: fleetParent('bundle'),
+  'fleet-deployment': fleetDeployment,
+  application,
+  'application-set': applicationSet,
+  widget: async (site, name) => [await custom(site, site.kinds.widget, name)],
+  async gadget(site, name) {
+    const owner = await custom(site, site.kinds.gadget, name, { runs: 0 });
+    return [{ ...owner, trigger: signal(owner.object, 'counter', ({ spec }) => spec.runs) }];
+  },
+};

@@ -1,0 +1,110 @@
+// A TLS reverse proxy in front of an API server that fails on request.
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { type Agent, createServer, request as send, type Server } from 'node:https';
+import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { pipeline, Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { agentFor } from '../cluster/api.ts';
+import type { Cluster, ClusterInfo } from '../cluster/cluster.ts';
+import { RelayedWatch, statusOf } from './fault-proxy-watch.ts';
+import { describeRequest, type Fault, FaultProxy, type ProxiedRequest } from './fault-rules.ts';
+
+class HttpsFaultProxy extends FaultProxy {
+  readonly #info: ClusterInfo;
+  readonly #prefix: string;
+  readonly #agent: Agent;
+  readonly #server: Server;
+
+  /** It presents the API server's own certificate, so only a connection's `server` has to change. */
+  constructor({ info }: Cluster, prefix: string) {
+    super();
+    this.#info = info;
+    this.#prefix = prefix;
+    this.#agent = agentFor(info);
+    const key = readFileSync(join(info.folder, 'apiserver.key'));
+    this.#server = createServer({ key, cert: info.ca, keepAliveTimeout: 120_000 }, (incoming, outgoing) => {
+      this.#handle(incoming, outgoing).catch(() => outgoing.destroy());
+    });
+  }
+
+  async start() {
+    await once(this.#server.listen(0, '127.0.0.1'), 'listening');
+    return this;
+  }
+
+  get server() {
+    return `https://127.0.0.1:${(this.#server.address() as AddressInfo).port}${this.#prefix}`;
+  }
+
+  protected closeConnections() {
+    this.#server.closeAllConnections();
+  }
+
+  async stop() {
+    const closed = once(this.#server.close(), 'close');
+    this.#server.closeAllConnections();
+    this.#agent.destroy();
+    await closed;
+  }
+
+  async #handle(incoming: IncomingMessage, outgoing: ServerResponse) {
+    const { url = '', method = '' } = incoming;
+    if (!this.reachable) return void outgoing.destroy();
+    if (!url.startsWith(`${this.#prefix}/`)) return void outgoing.writeHead(404).end();
+    this.open++;
+    outgoing.on('close', () => this.open--);
+    const body = await text(incoming);
+    const request = describeRequest(method, url.slice(this.#prefix.length), body);
+    const fault = this.admit(request);
+    if (fault?.type === 'stall') return;
+    if (fault?.type === 'drop') return void outgoing.destroy();
+    if (fault?.type === 'status') return answerWith(fault, outgoing);
+    if (fault?.type === 'hold') await fault.until;
+    const answer = await new Promise<IncomingMessage>((resolve, reject) => {
+      const options = { method, headers: incoming.headers, agent: this.#agent };
+      send(this.#info.server + request.url, options, resolve)
+        .on('error', reject)
+        .end(body);
+    });
+    await this.#relay(request, answer, outgoing, fault);
+  }
+
+  async #relay(request: ProxiedRequest, answer: IncomingMessage, outgoing: ServerResponse, fault?: Fault) {
+    answer.on('error', () => {});
+    if (this.withholds(request)) return void answer.resume();
+    if (fault?.type === 'slow') await sleep(fault.milliseconds);
+    if (fault?.type === 'lose-answer') await fault.meanwhile?.();
+    if (fault?.type === 'lose-answer' || outgoing.destroyed) {
+      answer.destroy();
+      return void outgoing.destroy();
+    }
+    const body = fault?.type === 'rewrite' ? rewritten(answer, fault.line) : answer;
+    outgoing.writeHead(answer.statusCode ?? 502, answer.headers);
+    if (request.verb !== 'watch' || answer.statusCode !== 200) return void pipeline(body, outgoing, () => {});
+    outgoing.flushHeaders();
+    const watch = new RelayedWatch(body, outgoing, (available) => this.pieceSize?.(available) ?? available);
+    this.relayed.set(watch, request);
+    outgoing.on('close', () => this.relayed.delete(watch));
+    await watch.run();
+  }
+}
+
+function rewritten(answer: IncomingMessage, rewrite: (line: string) => string) {
+  delete answer.headers['content-length'];
+  const lines = Readable.from(createInterface({ input: answer }));
+  return lines.map((line) => Buffer.from(`${rewrite(line)}\n`)).on('close', () => answer.destroy());
+}
+
+function answerWith({ code, retryAfter, body }: Fault & { type: 'status' }, outgoing: ServerResponse) {
+  const headers = { 'content-type': 'application/json', ...(retryAfter && { 'retry-after': retryAfter }) };
+  outgoing.writeHead(code, headers).end(body ?? JSON.stringify(statusOf(code)));
+}
+
+export async function startFaultProxy(cluster: Cluster, prefix = ''): Promise<FaultProxy> {
+  return cluster.simulation?.startProxy(cluster) ?? new HttpsFaultProxy(cluster, prefix).start();
+}

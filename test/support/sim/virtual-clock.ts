@@ -1,0 +1,63 @@
+// Time that jumps to the next timer as soon as nothing else can run.
+import type { TimeSource } from '../time.ts';
+
+interface Timer {
+  at: number;
+  serial: number;
+  fire: (() => void) | undefined;
+}
+
+const START = Date.parse('2030-01-01T00:00:00Z');
+/** Now and then the real event loop gets a turn, for the test runner's own messages. */
+const STEPS_WITHOUT_IO = 2000;
+
+const isEarlier = (a: Timer, b: Timer) => a.at < b.at || (a.at === b.at && a.serial < b.serial);
+
+export class VirtualClock implements TimeSource {
+  /** The next timer is the last. */
+  readonly #timers: Timer[] = [];
+  #now = START;
+  #serial = 0;
+  #names = 0;
+
+  now() {
+    return this.#now;
+  }
+
+  setTimer(delay: number, fire: () => void) {
+    const timer: Timer = { at: this.#now + Math.max(0, Math.ceil(delay)), serial: this.#serial++, fire };
+    let place = this.#timers.length;
+    while (place > 0 && isEarlier(this.#timers[place - 1], timer)) place--;
+    this.#timers.splice(place, 0, timer);
+    return () => void (timer.fire = undefined);
+  }
+
+  sleep(delay: number) {
+    return new Promise<void>((resolve) => this.setTimer(delay, resolve));
+  }
+
+  suffix() {
+    return (++this.#names).toString(16).padStart(6, '0');
+  }
+
+  /** Lets time pass until `work` has settled. Each timer runs with all that follows from it before the next. */
+  async run<T>(work: () => Promise<T>) {
+    let settled = false;
+    const result = work().finally(() => (settled = true));
+    result.catch(() => {});
+    for (let steps = 1; !settled; steps++) {
+      const yieldsToIo = steps % STEPS_WITHOUT_IO === 0 || this.#timers.length === 0;
+      await new Promise((resolve) => (yieldsToIo ? setImmediate(resolve) : process.nextTick(resolve)));
+      if (!settled) this.#fireNext();
+    }
+    return result;
+  }
+
+  #fireNext() {
+    let timer = this.#timers.pop();
+    while (timer && !timer.fire) timer = this.#timers.pop();
+    if (!timer) return;
+    this.#now = timer.at;
+    timer.fire!();
+  }
+}
