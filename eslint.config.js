@@ -4,6 +4,29 @@ import globals from 'globals';
 import typescript from 'typescript-eslint';
 import importDirections from './scripts/import-directions.js';
 
+const CLOCK = [
+  "MemberExpression[object.name='Date'][property.name='now']",
+  "NewExpression[callee.name='Date'][arguments.length=0]",
+  "MemberExpression[object.name='performance'][property.name='now']",
+  "MemberExpression[object.name='Math'][property.name='random']",
+  'Identifier[name=/^(randomUUID|setTimeout|setInterval|setImmediate)$/]:not(MemberExpression > .property)',
+  "MemberExpression[property.name='randomUUID']",
+  'ImportDeclaration[source.value=/timers/]',
+].map((selector) => ({
+  selector,
+  message: 'Take time and chance from a Clock, so that the simulation controls them.',
+}));
+const ASYNC = {
+  selector: ':function[async=true]',
+  message: 'A plan is synchronous: return an Action instead.',
+};
+const HTTP_CLIENT = {
+  selector: "NewExpression[callee.name='HttpClient']",
+  message: 'Take a KubeClient, so that the simulation can supply one.',
+};
+
+const forbidding = (files, ...syntax) => ({ files, rules: { 'no-restricted-syntax': ['error', ...syntax] } });
+
 export default defineConfig(
   globalIgnores(['dist/', '.cache/']),
   {
@@ -31,6 +54,11 @@ export default defineConfig(
       ],
     },
   },
+  // The last one that names a file counts.
+  forbidding(['{src,adapters}/**/*.ts'], ...CLOCK, HTTP_CLIENT),
+  forbidding(['src/plan/**'], ...CLOCK, HTTP_CLIENT, ASYNC),
+  forbidding(['src/runtime/clock.ts', 'src/cli/**'], HTTP_CLIENT),
+  forbidding(['src/manager/setup.ts', 'src/cli/connect.ts'], ...CLOCK),
   {
     files: ['test/**/*.ts'],
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },

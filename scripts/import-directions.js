@@ -4,20 +4,41 @@ import { dirname, relative, resolve, sep } from 'node:path';
 const root = resolve(import.meta.dirname, '..');
 const CONTRACT = 'src/adapter.ts';
 const REGISTRY = 'adapters/index.ts';
-const BASE = [CONTRACT, 'src/telemetry/', 'src/kube/'];
+const parts = (...folders) => [CONTRACT, ...['runtime', ...folders].map((folder) => `src/${folder}/`)];
+const BELOW_MANAGER = [
+  'api',
+  'kube',
+  'telemetry',
+  'notify',
+  'plan',
+  'scheduler',
+  'cache',
+  'controller',
+  'config',
+];
 
 /** What each part may import besides itself and libraries. The first name that fits a path is its part. */
 const ALLOWED = {
   [CONTRACT]: [],
   [REGISTRY]: [CONTRACT, 'adapters/'],
   'adapters/': [CONTRACT],
-  'src/telemetry/': [CONTRACT, 'src/kube/errors.ts'],
-  'src/kube/': [CONTRACT, 'src/telemetry/'],
-  'src/sources/': BASE,
-  'src/engine/': [...BASE, 'src/sources/'],
-  'src/inspect/': [...BASE, 'src/sources/', 'src/engine/'],
-  'src/cli/': [...BASE, 'src/sources/', 'src/engine/', 'src/inspect/', REGISTRY, 'package.json'],
+  'src/runtime/': [CONTRACT],
+  'src/kube/': parts(),
+  'src/telemetry/': parts(),
+  'src/api/': [...parts(), 'src/kube/resources.ts'],
+  'src/notify/': parts('telemetry'),
+  'src/plan/': [...parts('api'), 'src/kube/resource-version.ts'],
+  'src/scheduler/': parts('api'),
+  'src/cache/': parts('api', 'kube'),
+  'src/controller/': parts('api', 'kube', 'plan', 'cache', 'scheduler', 'telemetry'),
+  'src/config/': [...parts('api', 'telemetry', 'notify'), REGISTRY],
+  'src/inspect/': parts('api', 'kube', 'plan', 'cache', 'config'),
+  'src/manager/': [...parts(...BELOW_MANAGER), REGISTRY],
+  'src/cli/': [...parts(...BELOW_MANAGER, 'manager', 'inspect'), REGISTRY, 'package.json'],
 };
+
+/** What a part may import types from as well. */
+const TYPES_ONLY = { 'src/cache/': 'src/plan/' };
 
 function pathOf(file) {
   return relative(root, file).replaceAll(sep, '/');
@@ -36,10 +57,11 @@ export default {
   create(context) {
     const from = partOf(pathOf(context.filename));
     const allowed = ALLOWED[from] ?? [];
-    const check = ({ source }) => {
+    const check = ({ source, importKind }) => {
       if (typeof source?.value !== 'string' || !source.value.startsWith('.')) return;
       const to = pathOf(resolve(dirname(context.filename), source.value));
       if (allowed.includes(to) || [from, ...allowed].includes(partOf(to))) return;
+      if (importKind === 'type' && TYPES_ONLY[from] === partOf(to)) return;
       const data = { from, to, allowed: [...allowed, 'libraries'].join(', ') };
       context.report({ node: source, messageId: 'direction', data });
     };

@@ -17,11 +17,9 @@ export function parseOwnerKey(key: string): OwnerId {
   return { group, kind, namespace, name };
 }
 
-export function resourceKey({
-  type,
-  namespace,
-  name,
-}: Pick<Resource, 'type' | 'namespace' | 'name'>): string {
+export type ObjectId = Pick<Resource, 'type' | 'namespace' | 'name'>;
+
+export function resourceKey({ type, namespace, name }: ObjectId): string {
   return ownerKey({ group: type.group, kind: type.kind, namespace, name });
 }
 

@@ -10,6 +10,19 @@ export const RESYNC_KIND = { group: GROUP, kind: 'Resync', versions: ['v1alpha1'
 export const TRIGGER_ANNOTATION = `${GROUP}/trigger`;
 export const PHASES = ['Current', 'Pending', 'Resyncing', 'Blocked', 'Failed'] as const;
 
+/** Where the controller has stopped with an owner, if that decides how it goes on. */
+const STAGES = [
+  /** It does not get as far as the sources or the trigger annotation. */
+  'unobserved',
+  'source-unreadable',
+  'source-missing',
+  /** The message says what was written. */
+  'triggered',
+  'patch-failed',
+  /** The verdict is the tool's, and not ours. */
+  'tool-failed',
+] as const;
+
 const time = z.string().refine((text) => !Number.isNaN(Date.parse(text)));
 const source = { kind: z.enum(['Secret', 'ConfigMap']), namespace: z.string(), name: z.string() };
 
@@ -56,6 +69,7 @@ export const statusSchema = z.object({
   phase: z.enum(PHASES),
   reason: z.string(),
   message: z.string(),
+  stage: z.enum(STAGES).optional(),
   ownerUID: z.string(),
   /** Kept by an install in the cluster that holds the sources; any other install leaves it alone. */
   keptDownstream: z.boolean().optional(),
@@ -70,8 +84,21 @@ export const statusSchema = z.object({
 
 export type ResyncStatus = z.infer<typeof statusSchema>;
 export type Phase = ResyncStatus['phase'];
+export type Stage = (typeof STAGES)[number];
 export type StoredReference = z.infer<typeof storedReference>;
 export type StoredRequest = z.infer<typeof request>;
+
+export interface StoredRecord {
+  /** With the record's namespace, also when the owner is cluster-scoped. */
+  owner: OwnerId;
+  resourceVersion: string;
+  /** Undefined if someone has damaged it. */
+  status?: ResyncStatus;
+  readyChangedAt?: string;
+  trigger?: string;
+  /** It has `managedFields`, and they name nobody else. */
+  managedByUsAlone?: boolean;
+}
 
 const LONGEST_STEM = 54;
 

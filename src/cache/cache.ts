@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import type { Adapter, Resource } from '../adapter.ts';
 import { IGNORE_ANNOTATION } from '../api/annotations.ts';
 import type { OwnerId } from '../api/keys.ts';
+import type { StoredRecord } from '../api/resync.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { Discovery } from '../kube/discovery.ts';
 import type { Informer } from '../kube/informer/informer.ts';
@@ -9,20 +10,10 @@ import type { Versioned } from '../kube/informer/store.ts';
 import type { Clock } from '../runtime/clock.ts';
 import { SetupError } from '../runtime/errors.ts';
 import { ObjectCache, type OwnerType } from './objects.ts';
-import { RecordCache, type StoredRecord } from './records.ts';
+import type { OwnerCluster } from './owner-cluster.ts';
+import { RecordCache } from './records.ts';
 import { Scope, type ScopeOptions } from './scope.ts';
 import { SourceCache, type SourceCacheOptions, type SourceListener } from './sources.ts';
-
-/** A cluster that holds owners and their records. */
-export interface OwnerCluster {
-  client: KubeClient;
-  discovery: Discovery;
-  objects: ObjectCache;
-  records: RecordCache;
-  scope: Scope;
-  /** It is not the cluster that we run in, which holds the sources. */
-  remote: boolean;
-}
 
 export interface CacheListener extends SourceListener {
   onResource(resource: Resource, indexKeys: string[]): void;
@@ -45,8 +36,7 @@ export class Cache {
   readonly sources: SourceCache;
   readonly sourceOptions: SourceCacheOptions;
   readonly ownerClusters: OwnerCluster[] = [];
-  /** Whoever acts on changes at present. */
-  listener: CacheListener | undefined;
+  #listener: CacheListener | undefined;
   readonly #options: CacheOptions;
 
   constructor(options: CacheOptions) {
@@ -62,8 +52,8 @@ export class Cache {
       namespaces: scope.namespaces,
       marks: [IGNORE_ANNOTATION, ...adapters.flatMap((adapter) => adapter.sourceMarks ?? [])],
       listener: {
-        onChange: (...change) => this.listener?.onChange(...change),
-        onHealth: (cluster) => this.listener?.onHealth(cluster),
+        onChange: (...change) => this.#listener?.onChange(...change),
+        onHealth: (cluster) => this.#listener?.onHealth(cluster),
       },
     };
     this.sources = new SourceCache(this.sourceOptions);
@@ -80,6 +70,14 @@ export class Cache {
   /** Every list has either ended or failed. */
   get settled(): boolean {
     return this.#informers.every((informer) => informer.settled);
+  }
+
+  /** Makes `listener` the one who is told of changes. Returns the function that ends that. */
+  subscribe(listener: CacheListener): () => void {
+    this.#listener = listener;
+    return () => {
+      if (this.#listener === listener) this.#listener = undefined;
+    };
   }
 
   /** Why changes could go unseen at this moment. */
@@ -128,7 +126,7 @@ export class Cache {
   ): OwnerCluster {
     const { clock, log, dryRun } = this.#options;
     const discovery = new Discovery(client, clock);
-    const onHealth = () => this.listener?.onHealth('');
+    const onHealth = () => this.#listener?.onHealth('');
     const common = { ...scopeOptions, client, discovery, clock, log, onHealth };
     return {
       client,
@@ -138,12 +136,12 @@ export class Cache {
       objects: new ObjectCache({
         ...common,
         adapters,
-        onChange: (...change) => this.listener?.onResource(...change),
+        onChange: (...change) => this.#listener?.onResource(...change),
       }),
       records: new RecordCache({
         ...common,
         dryRun,
-        onChange: (...change) => this.listener?.onRecord(...change),
+        onChange: (...change) => this.#listener?.onRecord(...change),
       }),
     };
   }

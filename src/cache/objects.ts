@@ -1,6 +1,7 @@
 import type { Adapter, Kind, KubeObject, OwnerKind, Resource } from '../adapter.ts';
 import { ANNOTATION_PREFIX } from '../api/annotations.ts';
 import type { OwnerId } from '../api/keys.ts';
+import type { ReducedObject } from '../api/resource.ts';
 import type { Discovery } from '../kube/discovery.ts';
 import { type ClusterAccess, Informer } from '../kube/informer/informer.ts';
 import { isTooLarge, TOO_LARGE } from '../kube/informer/too-large.ts';
@@ -9,11 +10,9 @@ import { messageOf, SetupError } from '../runtime/errors.ts';
 
 const NO_ANNOTATIONS = Object.freeze({});
 
-export interface CachedObject extends Resource {
+export interface CachedObject extends ReducedObject {
   /** When this version arrived, on the monotonic clock. */
   seenAt: number;
-  /** Why it has no state: `TOO_LARGE`, or what the adapter threw. */
-  broken?: string;
   indexKeys?: string[];
 }
 
@@ -68,6 +67,10 @@ export class ObjectCache {
 
   ownerType({ group, kind }: Pick<OwnerId, 'group' | 'kind'>): OwnerType | undefined {
     return this.#owners.get(`${group}/${kind}`);
+  }
+
+  watches(kind: Kind): boolean {
+    return this.#kinds.get(kind)?.informer.api !== undefined;
   }
 
   informerOf(kind: Kind): Informer<CachedObject> {
@@ -140,7 +143,7 @@ function reduce(
     state: undefined,
     seenAt: Math.floor(now),
   };
-  if (isTooLarge(object)) return { ...entry, broken: TOO_LARGE };
+  if (isTooLarge(object)) return { ...entry, broken: TOO_LARGE, tooLarge: true };
   try {
     // The items of a built-in kind's list do not name their type.
     entry.state = type.reduce(Object.assign(object, { apiVersion, kind: type.kind }), previous?.state);

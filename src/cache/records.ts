@@ -1,37 +1,23 @@
 import { LRUCache } from 'lru-cache';
-import type { Condition, KubeObject, Resource } from '../adapter.ts';
+import type { Condition, KubeObject } from '../adapter.ts';
 import type { OwnerId } from '../api/keys.ts';
 import {
   recordName,
   RESYNC_KIND,
-  RESYNCS,
   type ResyncStatus,
-  statusSchema,
-  timestamp,
+  type StoredRecord,
   TRIGGER_ANNOTATION,
 } from '../api/resync.ts';
+import { readStatus } from '../api/stored-status.ts';
 import { FIELD_MANAGER } from '../kube/client.ts';
 import type { Discovery } from '../kube/discovery.ts';
-import { isStale } from '../kube/errors.ts';
 import { type ClusterAccess, Informer } from '../kube/informer/informer.ts';
-import { groupOf, pathOf } from '../kube/resources.ts';
+import { groupOf } from '../kube/resources.ts';
 
 interface RawRecord extends KubeObject {
   metadata: KubeObject['metadata'] & { managedFields?: { manager?: string }[] };
   spec?: { owner?: { apiVersion: string; kind: string; name: string } };
   status?: { conditions?: (Condition & { lastTransitionTime?: string })[] };
-}
-
-export interface StoredRecord {
-  /** With the record's namespace, also when the owner is cluster-scoped. */
-  owner: OwnerId;
-  resourceVersion: string;
-  /** Undefined if someone has damaged it. */
-  status?: ResyncStatus;
-  readyChangedAt?: string;
-  trigger?: string;
-  /** It has `managedFields`, and they name nobody else. */
-  managedByUsAlone?: boolean;
 }
 
 export interface RecordCacheOptions extends ClusterAccess {
@@ -47,10 +33,7 @@ export interface RecordCacheOptions extends ClusterAccess {
 /** Most deleted records went with their owners, and on a standby nothing else would forget them. */
 const DELETED = { maxSize: 50_000, sizeCalculation: () => 1, ttl: 3_600_000, ttlAutopurge: true };
 
-/** The server then stops tracking who wrote which field, which is half of its work on a record. */
-const CLEAR_MANAGED_FIELDS = { op: 'add', path: '/metadata/managedFields', value: [{}] };
-
-/** Reads and writes the records of one cluster. In a dry run, writes stay in memory. */
+/** The records of one cluster. */
 export class RecordCache {
   readonly informer: Informer<StoredRecord>;
   readonly #options: RecordCacheOptions;
@@ -73,19 +56,19 @@ export class RecordCache {
   }
 
   get(owner: OwnerId): StoredRecord | undefined {
-    const [namespace, name] = this.#place(owner);
+    const [namespace, name] = this.placeOf(owner);
     const key = `${namespace}/${name}`;
     return this.#unwritten.has(key) ? this.#unwritten.get(key) : this.informer.get(namespace, name);
   }
 
   /** What a record held when it was deleted. It outlasts a term, and a standby has it too. */
   lastKnown(owner: OwnerId): ResyncStatus | undefined {
-    return this.#deleted.get(this.#place(owner).join('/'));
+    return this.#deleted.get(this.placeOf(owner).join('/'));
   }
 
   /** The owner is not tracked, so a deleted record of it must not come back. */
   forget(owner: OwnerId): void {
-    this.#deleted.delete(this.#place(owner).join('/'));
+    this.#deleted.delete(this.placeOf(owner).join('/'));
   }
 
   /** Whether `get` can be believed for this owner. */
@@ -99,63 +82,15 @@ export class RecordCache {
     for (const record of this.#unwritten.values()) if (record) yield record;
   }
 
-  /** Returns what was written, or undefined if the record is no longer `known`; it has then been read again. */
-  async save(
-    owner: Resource,
-    status: ResyncStatus,
-    known: StoredRecord | undefined,
-  ): Promise<StoredRecord | undefined> {
-    const id = {
-      group: owner.type.group,
-      kind: owner.type.kind,
-      namespace: owner.namespace,
-      name: owner.name,
-    };
-    const [namespace, name] = this.#place(id);
-    if (this.#options.dryRun) {
-      const record = { owner: { ...id, namespace }, resourceVersion: '', status, trigger: known?.trigger };
-      this.#unwritten.set(`${namespace}/${name}`, record);
-      return record;
-    }
-    const spec = { owner: { apiVersion: owner.apiVersion, kind: id.kind, name: owner.name } };
-    const ownerReferences = [{ ...spec.owner, uid: owner.uid }];
-    const full = { ...status, conditions: [readyCondition(status, known, this.#options.clock.now())] };
-    const { client } = this.#options;
-    return this.#unlessStale(namespace, name, async () => {
-      // A patch, so that labels and annotations from others stay.
-      const written = known
-        ? client.patch<RawRecord>(pathOf(RESYNCS, namespace, name), 'json', [
-            { op: 'replace', path: '/metadata/resourceVersion', value: known.resourceVersion },
-            { op: 'add', path: '/metadata/ownerReferences', value: ownerReferences },
-            { op: 'add', path: '/spec', value: spec },
-            { op: 'add', path: '/status', value: full },
-            ...(known.managedByUsAlone ? [CLEAR_MANAGED_FIELDS] : []),
-          ])
-        : client.create<RawRecord>(pathOf(RESYNCS, namespace), {
-            apiVersion: RESYNCS.apiVersion,
-            kind: RESYNC_KIND.kind,
-            metadata: { name, namespace, ownerReferences },
-            spec,
-            status: full,
-          });
-      const record = await written;
-      this.informer.learn(record);
-      return this.#reduce(record);
-    });
+  /** Takes in the answer to a write of ours. */
+  learn(written: KubeObject): StoredRecord {
+    this.informer.learn(written);
+    return this.#reduce(written);
   }
 
-  async delete(owner: OwnerId, known: StoredRecord): Promise<boolean> {
-    const [namespace, name] = this.#place(owner);
-    if (this.#options.dryRun) {
-      this.#unwritten.set(`${namespace}/${name}`, undefined);
-      return true;
-    }
-    const deleted = await this.#unlessStale(namespace, name, async () => {
-      await this.#options.client.delete(pathOf(RESYNCS, namespace, name), known.resourceVersion);
-      this.informer.learnMissing(namespace, name, known);
-      return true;
-    });
-    return deleted ?? false;
+  /** In a dry run, stands in for a write. Undefined is a deletion. */
+  pretend(owner: OwnerId, record: StoredRecord | undefined): void {
+    this.#unwritten.set(this.placeOf(owner).join('/'), record);
   }
 
   /** Each version that we write arrives twice: as the answer, and on the watch. */
@@ -165,18 +100,9 @@ export class RecordCache {
     return known?.resourceVersion === resourceVersion ? known : reduce(record);
   }
 
-  #place(owner: OwnerId): [namespace: string, name: string] {
+  /** Where the owner's record is, or would be. */
+  placeOf(owner: OwnerId): [namespace: string, name: string] {
     return [owner.namespace || this.#options.controllerNamespace, recordName(owner)];
-  }
-
-  async #unlessStale<T>(namespace: string, name: string, write: () => Promise<T>): Promise<T | undefined> {
-    try {
-      return await write();
-    } catch (error) {
-      if (!isStale(error)) throw error;
-      await this.informer.read(namespace, name);
-      return undefined;
-    }
   }
 }
 
@@ -185,20 +111,9 @@ function reduce({ metadata, spec, status }: RawRecord): StoredRecord {
   return {
     owner: { group: groupOf(apiVersion), kind, namespace: metadata.namespace ?? '', name },
     resourceVersion: metadata.resourceVersion,
-    status: statusSchema.safeParse(status).data,
+    status: readStatus(status),
     readyChangedAt: status?.conditions?.[0]?.lastTransitionTime,
     trigger: metadata.annotations?.[TRIGGER_ANNOTATION],
     managedByUsAlone: metadata.managedFields?.every(({ manager }) => manager === FIELD_MANAGER),
   };
-}
-
-function readyCondition(
-  { phase, reason, message }: ResyncStatus,
-  known: StoredRecord | undefined,
-  now: number,
-) {
-  const ready = phase === 'Current';
-  const kept = ready === (known?.status?.phase === 'Current') ? known?.readyChangedAt : undefined;
-  const lastTransitionTime = kept ?? timestamp(now).replace(/\.\d+/, '');
-  return { type: 'Ready', status: ready ? 'True' : 'False', reason, message, lastTransitionTime };
 }

@@ -1,3 +1,5 @@
+import type { Explanation } from '../adapter.ts';
+import { REASONS } from '../api/reasons.ts';
 import { type ClusterAccess, Informer } from '../kube/informer/informer.ts';
 import type { Versioned } from '../kube/informer/store.ts';
 import { NAMESPACES } from '../kube/resources.ts';
@@ -34,10 +36,24 @@ export class Scope {
 
   /** A cluster-scoped owner goes with the namespace that holds its record. */
   includes(ownerNamespace: string): boolean {
-    const { namespaces, excludeNamespaces, controllerNamespace } = this.#options;
+    return this.exclusionOf(ownerNamespace) === undefined;
+  }
+
+  /** Why an owner is left out, if it is. A command passes the controller's options, as it may read more itself. */
+  exclusionOf(ownerNamespace: string, options = this.#options): Explanation | undefined {
+    const { namespaces, excludeNamespaces, namespaceSelector, controllerNamespace } = options;
     const namespace = ownerNamespace || controllerNamespace;
-    if (excludeNamespaces.includes(namespace) || (namespaces && !namespaces.includes(namespace)))
-      return false;
-    return !this.informer || this.informer.get('', namespace) !== undefined;
+    const because = (cause: string) => ({
+      reason: REASONS.outOfScope,
+      message: `Namespace ${namespace} ${cause}.`,
+    });
+    if (excludeNamespaces.includes(namespace))
+      return because('is excluded: take it out of --exclude-namespaces');
+    if (namespaces && !namespaces.includes(namespace))
+      return because('is not watched: add it to --namespaces');
+    if (namespaceSelector && !this.informer?.get('', namespace)) {
+      return because(`does not match --namespace-selector: label it to match ${namespaceSelector}`);
+    }
+    return undefined;
   }
 }

@@ -5,9 +5,12 @@ import { sourceKey } from '../api/keys.ts';
 import { type ClusterAccess, Informer } from '../kube/informer/informer.ts';
 import { compareVersions } from '../kube/resource-version.ts';
 import { CONFIG_MAPS, pathOf, SECRETS } from '../kube/resources.ts';
+import { withDeadline } from '../runtime/deadline.ts';
 
 export const SOURCE_APIS = { Secret: SECRETS, ConfigMap: CONFIG_MAPS };
 const CACHED_KEYS = 20_000;
+/** Milliseconds for a request whose answer several reconciles wait for. */
+export const SHARED_READ_LIMIT = 30_000;
 
 export interface SourceMetadata {
   resourceVersion: string;
@@ -94,9 +97,11 @@ export class SourceCache {
   }
 
   async #fetch(source: Source, digester: Digester): Promise<Snapshot | undefined> {
-    const { client, cluster } = this.#options;
-    const payload = await client.find<Payload>(
-      pathOf(SOURCE_APIS[source.kind], source.namespace, source.name),
+    const { client, clock, cluster } = this.#options;
+    const path = pathOf(SOURCE_APIS[source.kind], source.namespace, source.name);
+    // Not with the signal of one reconcile, as many share the answer.
+    const payload = await withDeadline(clock, SHARED_READ_LIMIT, (signal) =>
+      client.find<Payload>(path, { signal }),
     );
     return payload && digester.snapshot(cluster, source, payload);
   }

@@ -1,26 +1,26 @@
-import type { Resource, Source } from '../adapter.ts';
+import type { Resource } from '../adapter.ts';
 import type { Digester } from '../api/digest.ts';
-import { ownerKey, parseOwnerKey, resourceKey } from '../api/keys.ts';
-import type { Cache, CacheListener, OwnerCluster } from '../cache/cache.ts';
-import { ClusterPool } from '../cache/clusters/pool.ts';
+import { parseOwnerKey } from '../api/keys.ts';
+import type { Cache } from '../cache/cache.ts';
+import type { ClusterPool } from '../cache/clusters/pool.ts';
 import type { ClientFactory } from '../cache/clusters/remote-cluster.ts';
-import { DependencyIndex, dependencyKey } from '../cache/dependencies.ts';
-import type { StoredRecord } from '../cache/records.ts';
-import { VersionOrder } from '../cache/version-order.ts';
-import type { Context } from '../engine/context.ts';
-import { Pass } from '../engine/pass.ts';
+import { DependencyIndex } from '../cache/dependencies.ts';
+import { Observer } from '../cache/observer.ts';
+import type { OwnerCluster } from '../cache/owner-cluster.ts';
 import { EventRecorder } from '../kube/event-recorder.ts';
+import type { OwnerMemory } from '../plan/action.ts';
 import type { Policy } from '../plan/policy.ts';
-import { messageOf } from '../runtime/errors.ts';
-import { KeyedLock } from '../runtime/keyed-lock.ts';
-import { FairTokenBucket } from '../runtime/token-bucket.ts';
+import { withDeadline } from '../runtime/deadline.ts';
+import { bugFramesOf, messageOf } from '../runtime/errors.ts';
 import { WorkQueue } from '../runtime/workqueue.ts';
-import { TargetBatch } from '../scheduler/batch.ts';
-import { TriggerInterval } from '../scheduler/interval.ts';
-import type { RecorderOptions } from './recorder.ts';
+import { Scheduler } from '../scheduler/scheduler.ts';
+import { Handlers } from './handlers.ts';
+import { Reconciler } from './reconciler.ts';
+import { DryRunRecordWriter, RecordWriter } from './record-writer.ts';
+import { Recorder, type RecorderOptions } from './recorder.ts';
 
-/** Watches come back in groups, and one look at every owner serves them all. */
-const SWEEP_DELAY = 100;
+/** A request that is silent fails sooner. This ends one that trickles, so that it holds no worker for good. */
+const RECONCILE_DEADLINE = 120_000;
 const EVENT_YIELD = { step: 50, longest: 10_000 };
 
 export interface ControllerOptions {
@@ -29,54 +29,75 @@ export interface ControllerOptions {
   digester: Digester;
   rate: number;
   burst: number;
-  audience: Omit<RecorderOptions, 'events'>;
-  /** For the clients of downstream clusters. */
+  telemetry: Omit<RecorderOptions, 'events' | 'adapterOf'>;
+  /** For downstream clusters. */
   createClient: ClientFactory;
 }
 
-/** One term as leader: turns what the caches see into keys in the queue, and keys into passes. */
-export class Controller implements CacheListener {
-  readonly context: Context;
-  readonly #queue: WorkQueue;
-  readonly #audiences: Map<OwnerCluster, RecorderOptions>;
-  #cancelSweep: (() => void) | undefined;
+interface Writers {
+  reconciler: Reconciler;
+  records: RecordWriter;
+  events: EventRecorder | undefined;
+}
 
-  constructor({ cache, policy, digester, rate, burst, audience, createClient }: ControllerOptions) {
-    const { client, clock, namespaces } = cache.sourceOptions;
-    const eventsOf = (ownerCluster: OwnerCluster) =>
-      new EventRecorder(ownerCluster.client, clock, audience.log, (since) => this.#yield(since));
-    this.#audiences = new Map(
-      cache.ownerClusters.map((ownerCluster) => [
-        ownerCluster,
-        { ...audience, events: policy.dryRun ? undefined : eventsOf(ownerCluster) },
-      ]),
-    );
-    this.context = {
+/** One term as leader: the queue of owners, and all writes to them and to their records. */
+export class Controller {
+  readonly memories = new Map<string, OwnerMemory>();
+  readonly pool: ClusterPool;
+  readonly #options: ControllerOptions;
+  readonly #queue: WorkQueue;
+  readonly #handlers: Handlers;
+  readonly #writers = new Map<OwnerCluster, Writers>();
+  #unsubscribe: (() => void) | undefined;
+
+  constructor(options: ControllerOptions) {
+    this.#options = options;
+    const { cache, policy, rate, burst, telemetry } = options;
+    const { clock, log } = telemetry;
+    const { memories } = this;
+    const observer = new Observer(cache, options.digester, options.createClient);
+    const pool = (this.pool = observer.pool);
+    const index = new DependencyIndex();
+    const laneOf = (owner: string) => pool.clusterOf(owner) ?? parseOwnerKey(owner).namespace;
+    const queue = (this.#queue = new WorkQueue({
       clock,
-      locks: new KeyedLock(),
-      policy,
-      cache,
-      digester,
-      remotes: new ClusterPool(cache.sourceOptions, createClient),
-      index: new DependencyIndex(),
-      memories: new Map(),
-      pace: new TriggerInterval(),
-      rate: new FairTokenBucket(clock, rate, burst),
-      gathering: new TargetBatch(),
-      order: new VersionOrder(client, namespaces?.[0]),
-      audienceOf: (ownerCluster) => this.#audiences.get(ownerCluster) ?? audience,
-      laneOf: (owner) => this.context.memories.get(owner)?.cluster ?? parseOwnerKey(owner).namespace,
-      wake: (owner, priority) => this.#queue.add(owner, priority),
-    };
-    this.#queue = new WorkQueue({
-      clock,
+      laneOf,
       work: (key) => this.#work(key),
-      laneOf: (key) => this.context.laneOf(key),
-      onError: (key, error, failures) => {
-        const { kind, namespace, name } = parseOwnerKey(key);
-        const fields = { owner: `${kind} ${namespace}/${name}`, failures, error: messageOf(error) };
-        audience.log.warn(fields, 'pass failed, will retry');
-      },
+      onError: (key, error, failures) => this.#logFailure(key, error, failures),
+    }));
+    const scheduler = new Scheduler({
+      ...{ clock, rate, burst, laneOf },
+      wake: (owner) => queue.add(owner, 'urgent'),
+      mayShareTarget: (owner, other) => this.#mayShareTarget(owner, other),
+    });
+    const requeue = (owner: string) => queue.add(owner, 'routine');
+    for (const ownerCluster of cache.ownerClusters) {
+      const { client, objects } = ownerCluster;
+      const events = policy.dryRun
+        ? undefined
+        : new EventRecorder(client, clock, log, (since) => this.#yield(since));
+      const records = new (policy.dryRun ? DryRunRecordWriter : RecordWriter)({ ...ownerCluster, clock });
+      const adapterOf = (owner: Resource) => objects.ownerType(owner.type)?.adapter.name ?? '';
+      const recorder = new Recorder({ ...telemetry, events, adapterOf });
+      const parts = {
+        ownerCluster,
+        observer,
+        index,
+        memories,
+        records,
+        recorder,
+        scheduler,
+        policy,
+        clock,
+        requeue,
+      };
+      this.#writers.set(ownerCluster, { reconciler: new Reconciler(parts), records, events });
+    }
+    this.#handlers = new Handlers({
+      ...{ cache, clock, index, pool, scheduler, queue },
+      isKnown: (owner) => memories.has(owner),
+      isWritingRecordOf: (owner) =>
+        [...this.#writers.values()].some(({ records }) => records.isWriting(owner)),
     });
   }
 
@@ -85,88 +106,58 @@ export class Controller implements CacheListener {
   }
 
   start(): void {
-    this.context.cache.listener = this;
-    this.#addEverything();
+    this.#unsubscribe = this.#options.cache.subscribe(this.#handlers);
+    this.#handlers.addEverything();
   }
 
   async stop(): Promise<void> {
-    const { cache, remotes } = this.context;
-    if (cache.listener === this) cache.listener = undefined;
-    this.#cancelSweep?.();
+    this.#unsubscribe?.();
+    this.#handlers.stop();
     await this.#queue.stop();
-    remotes.close();
-    for (const { events } of this.#audiences.values()) await events?.flush();
+    this.pool.close();
+    for (const { events } of this.#writers.values()) await events?.flush();
   }
 
-  onChange(cluster: string, source: Source, listing: boolean): void {
-    const { index, gathering, remotes } = this.context;
-    for (const owner of index.readersOf(dependencyKey.source(cluster, source))) {
-      gathering.expect(owner);
-      this.#queue.add(owner, 'urgent');
+  async #work(key: string): Promise<number | undefined> {
+    const { clock, metrics } = this.#options.telemetry;
+    const place = this.#options.cache.placeOf(parseOwnerKey(key));
+    const reconciler = place && this.#writers.get(place.ownerCluster)?.reconciler;
+    if (!reconciler) return undefined;
+    const labels = { adapter: place.type.adapter.name };
+    const startedAt = clock.monotonic();
+    try {
+      const result = await withDeadline(clock, RECONCILE_DEADLINE, (signal) =>
+        reconciler.reconcile(key, place.type, signal),
+      );
+      return result.requeueAt;
+    } catch (error) {
+      metrics.reconcileErrors.inc(labels);
+      throw error;
+    } finally {
+      metrics.reconcileDuration.observe(labels, (clock.monotonic() - startedAt) / 1000);
     }
-    if (cluster) return;
-    if (listing) this.#addReaders(dependencyKey.sourceNames(source.kind, source.namespace));
-    remotes.localSourceChanged(source);
   }
 
-  onHealth(cluster: string): void {
-    if (cluster) return this.#addReaders(dependencyKey.cluster(cluster));
-    this.#cancelSweep ??= this.context.clock.setTimer(SWEEP_DELAY, () => this.#addEverything());
+  #logFailure(key: string, error: unknown, failures: number): void {
+    const { kind, namespace, name } = parseOwnerKey(key);
+    const stack = bugFramesOf(error);
+    const fields = { owner: `${kind} ${namespace}/${name}`, failures, error: messageOf(error), stack };
+    this.#options.telemetry.log[stack ? 'error' : 'warn'](fields, 'pass failed, will retry');
   }
 
-  onResource(resource: Resource, indexKeys: string[]): void {
-    const key = resourceKey(resource);
-    if (this.context.cache.placeOf(resource.type)) this.#queue.add(key, 'routine');
-    this.#addReaders(key);
-    for (const indexKey of indexKeys) this.#addReaders(dependencyKey.index(resource.type, indexKey));
-  }
-
-  onRecord(before: StoredRecord | undefined, after: StoredRecord | undefined): void {
-    const record = after ?? before;
-    const owner = record && this.context.cache.ownerOf(record);
-    if (!owner) return;
-    const key = ownerKey(owner);
-    const memory = this.context.memories.get(key);
-    // Our own writes must not cut a back-off short.
-    const ours = after && (memory?.saving || before?.resourceVersion === after.resourceVersion);
-    if (!ours || before?.trigger !== after.trigger) this.#queue.add(key, 'routine');
-  }
-
-  #work(key: string): Promise<number | undefined> {
-    const place = this.context.cache.placeOf(parseOwnerKey(key));
-    return place
-      ? new Pass(this.context, key, place.ownerCluster, place.type).run()
-      : Promise.resolve(undefined);
-  }
-
-  #addReaders(thing: string): void {
-    for (const owner of this.context.index.readersOf(thing)) this.#queue.add(owner, 'routine');
-  }
-
-  #addEverything(): void {
-    const { cache, gathering, memories } = this.context;
-    this.#cancelSweep = undefined;
-    for (const { informer } of cache.ownerClusters.flatMap(
-      (ownerCluster) => ownerCluster.objects.ownerTypes,
-    )) {
-      for (const [, owner] of informer.entries()) {
-        const key = resourceKey(owner);
-        if (!memories.has(key)) gathering.expect(key);
-        this.#queue.add(key, 'routine');
-      }
-    }
-    for (const { records } of cache.ownerClusters) {
-      for (const record of records.all()) {
-        const owner = cache.ownerOf(record);
-        if (owner) this.#queue.add(ownerKey(owner), 'routine');
-      }
-    }
+  /** An owner that has not been looked at yet could share the target if it is of the same kind. */
+  #mayShareTarget(owner: string, other: string): boolean {
+    const target = this.memories.get(owner)?.target;
+    if (other === owner || !target) return false;
+    const known = this.memories.get(other);
+    return known ? known.target === target : parseOwnerKey(other).kind === parseOwnerKey(owner).kind;
   }
 
   /** Triggers go before Events, but do not starve them. */
   async #yield(since: number): Promise<void> {
-    while (this.#queue.hasUrgentWork && this.context.clock.monotonic() - since < EVENT_YIELD.longest) {
-      await this.context.clock.sleep(EVENT_YIELD.step);
+    const { clock } = this.#options.telemetry;
+    while (this.#queue.hasUrgentWork && clock.monotonic() - since < EVENT_YIELD.longest) {
+      await clock.sleep(EVENT_YIELD.step);
     }
   }
 }

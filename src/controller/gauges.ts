@@ -4,7 +4,7 @@ import type { Cache } from '../cache/cache.ts';
 import type { GaugeValues } from '../telemetry/metrics.ts';
 import type { Controller } from './controller.ts';
 
-/** Counts what the gauges show. Without an engine this replica is a standby. */
+/** Counts what the gauges show. Without a controller this replica is a standby. */
 export function readGauges(cache: Cache, controller: Controller | undefined): GaugeValues {
   const gauges: GaugeValues = {
     leader: controller !== undefined,
@@ -16,8 +16,8 @@ export function readGauges(cache: Cache, controller: Controller | undefined): Ga
   };
   if (!controller) return gauges;
 
-  const { memories, remotes } = controller.context;
-  for (const { cluster, watch, outage } of remotes.all()) {
+  const { memories, pool } = controller;
+  for (const { cluster, watch, outage } of pool.all()) {
     gauges.clusters.push({ name: cluster.name, healthy: Boolean(watch?.synced && !outage) });
   }
   for (const { adapter } of cache.ownerClusters.flatMap((ownerCluster) => ownerCluster.objects.ownerTypes)) {
@@ -32,7 +32,7 @@ export function readGauges(cache: Cache, controller: Controller | undefined): Ga
   return gauges;
 }
 
-function countRecords(gauges: GaugeValues, cache: Cache, { context: { memories } }: Controller): void {
+function countRecords(gauges: GaugeValues, cache: Cache, { memories }: Controller): void {
   for (const record of cache.ownerClusters.flatMap((ownerCluster) => [...ownerCluster.records.all()])) {
     const owner = cache.ownerOf(record);
     const memory = owner && memories.get(ownerKey(owner));

@@ -1,8 +1,9 @@
 import type { Logger } from 'pino';
-import { type Explanation, nameOf, type Resource } from '../adapter.ts';
+import { type Explanation, nameOf, type Resource, type Write } from '../adapter.ts';
 import { sourceKey } from '../api/keys.ts';
-import type { ResyncStatus, StoredRequest } from '../api/resync.ts';
+import { type StoredRequest, timestamp } from '../api/resync.ts';
 import type { EventRecorder } from '../kube/event-recorder.ts';
+import type { Report } from '../plan/action.ts';
 import { causeOf } from '../plan/gates.ts';
 import type { Clock } from '../runtime/clock.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
@@ -25,118 +26,115 @@ export interface RecorderOptions {
   metrics: Metrics;
   /** None in a dry run. */
   events?: EventRecorder;
+  adapterOf(owner: Resource): string;
   onOutcome?(outcome: Outcome): void;
 }
 
-/** Tells the log, the owner's Events, the metrics and the notifier what happened to one owner. */
+/** Tells the log, the owner's Events, the metrics and the notifier what happened to the owners of one cluster. */
 export class Recorder {
-  readonly #audience: RecorderOptions;
-  readonly #adapter: string;
-  readonly #owner: Resource;
+  readonly #options: RecorderOptions;
 
-  constructor(audience: RecorderOptions, adapter: string, owner: Resource) {
-    this.#audience = audience;
-    this.#adapter = adapter;
-    this.#owner = owner;
+  constructor(options: RecorderOptions) {
+    this.#options = options;
   }
 
-  baselined(status: ResyncStatus): void {
-    this.#log('debug', 'baselined', { references: status.references.length });
+  report(owner: Resource, ...reports: Report[]): void {
+    for (const report of reports) this.#report(owner, { adapter: this.#options.adapterOf(owner) }, report);
   }
 
-  wouldTrigger(request: StoredRequest, target: Resource, summary: string): void {
-    this.#log('info', 'would trigger', {
-      target: nameOf(target),
-      action: summary,
-      sources: sourcesOf(request),
-    });
-  }
-
-  triggered(request: StoredRequest, target: Resource, summary: string, followUp: boolean): void {
-    const { metrics } = this.#audience;
-    const fields = {
-      target: nameOf(target),
-      action: summary,
-      sources: sourcesOf(request),
-      token: request.token,
-    };
-    this.#log('info', followUp ? 'followed up' : 'triggered', fields);
-    this.#event('Normal', 'Triggered', `${causeOf(request)}. ${summary}.`);
-    if (followUp) return;
-    metrics.triggers.inc({ adapter: this.#adapter, outcome: 'written' });
-    if (!request.startedAt)
-      metrics.toTrigger.observe({ adapter: this.#adapter }, ageOf(request, this.#audience.clock.now()));
-  }
-
-  refused(): void {
-    this.#audience.metrics.triggers.inc({ adapter: this.#adapter, outcome: 'refused' });
-  }
-
-  covered(request: StoredRequest): void {
-    this.#log('info', 'covered by a redeploy under way', { sources: sourcesOf(request) });
-    this.#event('Normal', 'Covered', `${causeOf(request)}. A redeploy that is under way delivers it.`);
-  }
-
-  finished(request: StoredRequest, status: ResyncStatus, recovered: boolean): void {
-    this.#log('info', 'resynced', { reason: status.reason, sources: sourcesOf(request) });
-    this.#audience.metrics.toConfirmation.observe(
-      { adapter: this.#adapter },
-      ageOf(request, this.#audience.clock.now()),
-    );
-    if (recovered) this.#event('Normal', 'Recovered', status.message);
-    this.#outcome('Current', status, request);
-  }
-
-  troubled(phase: 'Failed' | 'Blocked', status: ResyncStatus): void {
-    this.#log('warn', phase.toLowerCase(), { reason: status.reason, detail: status.message });
-    this.#event('Warning', status.reason, status.message);
-    this.#outcome(phase, status, status.request);
-  }
-
-  warn(reason: string, messages: string[]): void {
-    for (const message of messages.slice(0, MOST_WARNINGS)) {
-      this.#log('warn', 'owner needs attention', { reason, detail: message });
-      this.#event('Warning', reason, message);
+  #report(owner: Resource, labels: { adapter: string }, report: Report): void {
+    const { clock, metrics } = this.#options;
+    switch (report.type) {
+      case 'baselined':
+        return this.#log(owner, 'debug', 'baselined', { references: report.status.references.length });
+      case 'would-trigger':
+        return this.#log(owner, 'info', 'would trigger', triggerFields(report.request, report.write));
+      case 'triggered': {
+        const { request, write } = report;
+        const fields = { ...triggerFields(request, write), token: request.token };
+        this.#log(owner, 'info', write.followUp ? 'followed up' : 'triggered', fields);
+        this.#event(owner, 'Normal', 'Triggered', `${causeOf(request)}. ${write.summary}.`);
+        if (write.followUp) return;
+        metrics.triggers.inc({ ...labels, outcome: 'written' });
+        if (!request.startedAt) metrics.toTrigger.observe(labels, ageOf(request, clock.now()));
+        return;
+      }
+      case 'refused':
+        return metrics.triggers.inc({ ...labels, outcome: 'refused' });
+      case 'covered':
+        this.#log(owner, 'info', 'covered by a redeploy under way', { sources: sourcesOf(report.request) });
+        return this.#event(
+          owner,
+          'Normal',
+          'Covered',
+          `${causeOf(report.request)}. A redeploy that is under way delivers it.`,
+        );
+      case 'finished': {
+        const { request, status } = report;
+        this.#log(owner, 'info', 'resynced', { reason: status.reason, sources: sourcesOf(request) });
+        metrics.toConfirmation.observe(labels, ageOf(request, clock.now()));
+        if (report.recovered) this.#event(owner, 'Normal', 'Recovered', status.message);
+        return this.#outcome(owner, 'Current', status, request);
+      }
+      case 'troubled': {
+        const { phase, status, stack } = report;
+        this.#log(owner, 'warn', phase.toLowerCase(), {
+          reason: status.reason,
+          detail: status.message,
+          stack,
+        });
+        this.#event(owner, 'Warning', status.reason, status.message);
+        return this.#outcome(owner, phase, status, status.request);
+      }
+      case 'warning':
+        for (const message of report.messages.slice(0, MOST_WARNINGS)) {
+          this.#log(owner, 'warn', 'owner needs attention', { reason: report.reason, detail: message });
+          this.#event(owner, 'Warning', report.reason, message);
+        }
     }
   }
 
   #outcome(
+    owner: Resource,
     phase: Outcome['phase'],
-    { reason, message }: ResyncStatus,
-    request: StoredRequest | undefined,
+    { reason, message }: Explanation,
+    request?: StoredRequest,
   ): void {
-    const adapter = this.#adapter;
-    const { apiVersion, type, namespace, name } = this.#owner;
-    this.#audience.metrics.resyncs.inc({
+    const { clock, metrics } = this.#options;
+    const adapter = this.#options.adapterOf(owner);
+    const { apiVersion, type, namespace, name } = owner;
+    metrics.resyncs.inc({ adapter, outcome: (phase === 'Current' ? reason : phase).toLowerCase() });
+    this.#options.onOutcome?.({
       adapter,
-      outcome: (phase === 'Current' ? reason : phase).toLowerCase(),
-    });
-    const owner = { apiVersion, kind: type.kind, namespace, name };
-    const sources = request ? sourcesOf(request) : [];
-    this.#audience.onOutcome?.({
-      adapter,
-      owner,
+      owner: { apiVersion, kind: type.kind, namespace, name },
       phase,
       reason,
       message,
-      sources,
-      at: new Date(this.#audience.clock.now()).toISOString(),
+      sources: request ? sourcesOf(request) : [],
+      at: timestamp(clock.now()),
     });
   }
 
-  #log(level: 'debug' | 'info' | 'warn', message: string, fields: object): void {
-    this.#audience.log[level]({ adapter: this.#adapter, owner: nameOf(this.#owner), ...fields }, message);
+  #log(owner: Resource, level: 'debug' | 'info' | 'warn', message: string, fields: object): void {
+    this.#options.log[level](
+      { adapter: this.#options.adapterOf(owner), owner: nameOf(owner), ...fields },
+      message,
+    );
   }
 
-  #event(type: 'Normal' | 'Warning', reason: string, message: string): void {
-    const { apiVersion, namespace, name, uid } = this.#owner;
-    this.#audience.events?.emit(
-      { apiVersion, kind: this.#owner.type.kind, namespace, name, uid },
+  #event(owner: Resource, type: 'Normal' | 'Warning', reason: string, message: string): void {
+    const { apiVersion, namespace, name, uid } = owner;
+    this.#options.events?.emit(
+      { apiVersion, kind: owner.type.kind, namespace, name, uid },
       type,
       reason,
       message,
     );
   }
+}
+
+function triggerFields(request: StoredRequest, { target, summary }: Write) {
+  return { target: nameOf(target), action: summary, sources: sourcesOf(request) };
 }
 
 function sourcesOf(request: StoredRequest): string[] {

@@ -39,7 +39,7 @@ export class Inspector {
     this.namespace = namespace;
     this.notes = notes;
     const forget = () => (this.#owners = undefined);
-    cache.listener = { onChange: forget, onHealth: forget, onResource: forget, onRecord: forget };
+    cache.subscribe({ onChange: forget, onHealth: forget, onResource: forget, onRecord: forget });
   }
 
   /** Every owner that was read, in any namespace, as of now. */

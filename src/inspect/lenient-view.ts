@@ -1,6 +1,6 @@
 import type { Cluster, Kind, Resource, Source, SourceKind, View } from '../adapter.ts';
 import { CacheView, type ViewOptions } from '../cache/view.ts';
-import { NotSynced } from '../plan/adapter-calls.ts';
+import { NotSynced } from '../runtime/errors.ts';
 
 /** The controller's view, but for a person who may not list everything: it answers with what is known. */
 export class LenientView implements View {

@@ -1,8 +1,7 @@
 import type { Explanation, Source } from '../adapter.ts';
 import { type OwnerId, referenceId } from '../api/keys.ts';
-import type { Phase, ResyncStatus } from '../api/resync.ts';
-import type { OwnerCluster } from '../cache/cache.ts';
-import type { StoredRecord } from '../cache/records.ts';
+import type { Phase, ResyncStatus, StoredRecord } from '../api/resync.ts';
+import type { OwnerCluster } from '../cache/owner-cluster.ts';
 import type { TrackedReference, Tracking } from '../plan/tracking.ts';
 
 /** One owner: what its record says, and what the controller's own rules make of it. */

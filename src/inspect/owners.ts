@@ -1,11 +1,10 @@
 import type { Description, Explanation, Source } from '../adapter.ts';
 import { type OwnerId, ownerKey, parseOwnerKey, resourceKey } from '../api/keys.ts';
 import type { ResyncStatus } from '../api/resync.ts';
-import type { Cache, OwnerCluster } from '../cache/cache.ts';
+import type { Cache } from '../cache/cache.ts';
 import type { CachedObject, OwnerType } from '../cache/objects.ts';
-import { intact } from '../cache/view.ts';
-import { explainFailure } from '../plan/adapter-calls.ts';
-import { track, type Tracking } from '../plan/tracking.ts';
+import type { OwnerCluster } from '../cache/owner-cluster.ts';
+import { judgeOwner } from '../plan/tracking.ts';
 import { LenientView } from './lenient-view.ts';
 import type { Owner } from './owner.ts';
 
@@ -27,7 +26,7 @@ export interface Rules {
   certain: boolean;
 }
 
-/** Every owner and every record in the caches, judged with the engine's own code. */
+/** Every owner and every record in the caches, judged with the controller's own code. */
 export function listOwners(cache: Cache, rules: Rules): Owner[] {
   return cache.ownerClusters
     .flatMap((ownerCluster) => ownersIn(cache, ownerCluster, rules))
@@ -97,18 +96,15 @@ function judge({ cache, ownerCluster, type, entry }: Subject, record: Owner['rec
     objects: ownerCluster.objects,
     // Another cluster's sources are behind a kubeconfig in a Secret, which no command reads.
     sourcesIn: (cluster) => (cluster ? undefined : cache.sources),
-    onRead: (thing) => related.add(thing),
+    onRead: (dependency) => related.add(dependency),
   });
-  let tracking: Tracking | undefined;
-  let objection: Explanation | undefined;
-  try {
-    tracking = track(entry, kind.describe(intact(entry), view), adapter, rules);
-    objection = tracking.untracked ?? tracking.description.unwatched;
-  } catch (error) {
-    const { reason, message } = explainFailure(adapter.name, entry, error);
-    // The controller keeps a record of its own failure, which is no sign of other settings.
-    if (record?.status.reason !== reason) objection = { reason, message };
-  }
+  const judged = judgeOwner(entry, type, view, record?.status.references ?? [], rules);
+  const { tracking } = judged;
+  // The controller keeps a record of an owner that it is stuck on, which is no sign of other settings.
+  const agrees =
+    judged.type === 'tracked' ||
+    (judged.type === 'stuck' && (tracking ?? record?.status.stage === 'unobserved'));
+  const objection = agrees ? undefined : { reason: judged.why.reason, message: judged.why.message };
   const obstacles = [
     whyOff(adapter.name, rules),
     whyOutOfScope(ownerCluster, entry.namespace, rules),
@@ -161,18 +157,10 @@ function whyOff(adapter: string, { switchedOff }: Rules): Explanation | undefine
 
 function whyOutOfScope({ scope, remote }: OwnerCluster, own: string, rules: Rules): Explanation | undefined {
   if (remote) return undefined;
-  const namespace = own || rules.controllerNamespace;
-  const because = (message: string) => ({
-    reason: 'OutOfScope',
-    message: `Namespace ${namespace} ${message}.`,
+  return scope.exclusionOf(own, {
+    ...rules,
+    namespaces: rules.namespaces.length > 0 ? rules.namespaces : undefined,
+    // A person may not be allowed to list namespaces.
+    namespaceSelector: scope.informer?.isSynced() ? rules.namespaceSelector : undefined,
   });
-  if (rules.excludeNamespaces.includes(namespace))
-    return because('is excluded: take it out of --exclude-namespaces');
-  if (rules.namespaces.length > 0 && !rules.namespaces.includes(namespace)) {
-    return because('is not watched: add it to --namespaces');
-  }
-  if (scope.informer?.isSynced() && !scope.includes(own)) {
-    return because(`does not match --namespace-selector: label it to match ${rules.namespaceSelector}`);
-  }
-  return undefined;
 }

@@ -8,9 +8,6 @@ import { METADATA, pathOf } from '../kube/resources.ts';
 import { SetupError } from '../runtime/errors.ts';
 import { type Followed, type Owner, referencesOf } from './owner.ts';
 
-/** The controller stops before it reads the sources or the trigger annotation, so waiting is no use. */
-const STUCK = ['AdapterError', 'TooLarge', 'TooManyReferences', 'KubeconfigRefused'];
-
 /** Tells whether records have caught up with their sources, from resourceVersions alone. */
 export class Progress {
   readonly #cache: Cache;
@@ -68,14 +65,15 @@ export class Progress {
 }
 
 function comparable(owner: Owner): Followed[] {
-  const reason = owner.record?.status.reason ?? '';
-  if (owner.elsewhere || STUCK.includes(reason) || reason === 'SourceUnreadable') return [];
+  const stage = owner.record?.status.stage;
+  // The controller does not get to the sources, so waiting is no use.
+  if (owner.elsewhere || stage === 'unobserved' || stage === 'source-unreadable') return [];
   return referencesOf(owner).filter(({ seenVersion }) => seenVersion !== undefined);
 }
 
 /** A person has asked for a resync, and the controller has yet to take that up. */
 export function awaitsTrigger({ record }: Owner): boolean {
-  if (record?.trigger === undefined || STUCK.includes(record.status.reason)) return false;
+  if (record?.trigger === undefined || record.status.stage === 'unobserved') return false;
   return record.trigger !== record.status.handledTrigger;
 }
 

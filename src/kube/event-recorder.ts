@@ -9,7 +9,7 @@ const EVENTS: ApiResource = { apiVersion: 'v1', plural: 'events', namespaced: tr
 const MOST_WAITING = 5000;
 const LONGEST_MESSAGE = 1000;
 
-export interface Subject {
+export interface InvolvedObject {
   apiVersion: string;
   kind: string;
   namespace: string;
@@ -33,7 +33,7 @@ export class EventRecorder {
     this.#turn = turn;
   }
 
-  emit(subject: Subject, type: 'Normal' | 'Warning', reason: string, message: string): void {
+  emit(subject: InvolvedObject, type: 'Normal' | 'Warning', reason: string, message: string): void {
     if (this.#queue.size >= MOST_WAITING) return;
     const since = this.#clock.monotonic();
     const now = new Date(this.#clock.now()).toISOString();

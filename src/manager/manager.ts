@@ -58,7 +58,7 @@ export async function createManager(host: Host, config: RunConfig, log: Logger):
         digester: new Digester(key),
         rate: config.rate,
         burst: config.burst,
-        audience: { clock, log, metrics, onOutcome: (outcome) => notifier?.notify(outcome) },
+        telemetry: { clock, log, metrics, onOutcome: (outcome) => notifier?.notify(outcome) },
         createClient: (kubeconfig) => host.createClient(() => kubeconfig, { onRequest }),
       });
     },

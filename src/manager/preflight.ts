@@ -1,5 +1,5 @@
 import { RESYNC_KIND } from '../api/resync.ts';
-import type { OwnerCluster } from '../cache/cache.ts';
+import type { OwnerCluster } from '../cache/owner-cluster.ts';
 import type { RunConfig } from '../config/options.ts';
 import { hasCode } from '../kube/errors.ts';
 import { NAMESPACES, pathOf } from '../kube/resources.ts';

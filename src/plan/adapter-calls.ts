@@ -1,7 +1,9 @@
-import type { Explanation } from '../adapter.ts';
-import type { CachedObject } from '../cache/objects.ts';
-import { TOO_LARGE } from '../kube/informer/too-large.ts';
-import { messageOf } from '../runtime/errors.ts';
+import type { Kind, Step } from '../adapter.ts';
+import { resourceKey } from '../api/keys.ts';
+import { REASONS } from '../api/reasons.ts';
+import type { ReducedObject } from '../api/resource.ts';
+import { bugFramesOf, messageOf, NotSynced } from '../runtime/errors.ts';
+import type { Standing } from './action.ts';
 
 /** An adapter threw, or gave an answer that makes no sense. It fails that owner alone. */
 export class AdapterError extends Error {}
@@ -10,23 +12,45 @@ export function callAdapter<T>(question: () => T): T {
   try {
     return question();
   } catch (error) {
-    throw error instanceof NotSynced ? error : new AdapterError(messageOf(error).slice(0, 300));
+    throw error instanceof NotSynced
+      ? error
+      : new AdapterError(messageOf(error).slice(0, 300), { cause: error });
   }
 }
 
-/** Why an adapter could not look at this owner. */
-export function explainFailure(
-  adapter: string,
-  owner: CachedObject,
-  error: unknown,
-): Explanation & { phase: 'Blocked' | 'Failed' } {
-  if (owner.broken === TOO_LARGE) {
-    const message = `It is not read, as ${TOO_LARGE}. Move its inline data into a Secret or ConfigMap; changes are delivered then.`;
-    return { phase: 'Blocked', reason: 'TooLarge', message };
+/** Why an adapter could not look at this owner. Any other error is thrown on. */
+export function explainFailure(adapter: string, owner: ReducedObject, error: unknown): Standing {
+  if (!(error instanceof AdapterError)) throw error;
+  if (owner.tooLarge) {
+    const message = `It is not read, as ${owner.broken}. Move its inline data into a Secret or ConfigMap; changes are delivered then.`;
+    return { phase: 'Blocked', reason: REASONS.tooLarge, message, stage: 'unobserved' };
   }
-  const message = `The ${adapter} adapter failed: ${messageOf(error)}`;
-  return { phase: 'Failed', reason: 'AdapterError', message };
+  const message = `The ${adapter} adapter failed: ${error.message}`;
+  return {
+    phase: 'Failed',
+    reason: REASONS.adapterError,
+    message,
+    stage: 'unobserved',
+    stack: bugFramesOf(error.cause),
+  };
 }
 
-/** Something that the owner depends on has not been listed yet. It is looked at again once it has. */
-export class NotSynced extends Error {}
+const ACTIONS = ['read', 'write', 'wait', 'progress', 'blocked', 'failed', 'done'];
+
+/** Throws for a step that cannot be carried out. A plugin can return anything. */
+export function checkStep(
+  step: Step | undefined,
+  live: ReadonlySet<string>,
+  isWatched: (kind: Kind) => boolean,
+): Step {
+  if (!step || !ACTIONS.includes(step.action)) throw new Error('"step" returned no known action');
+  if (step.action !== 'read' && step.action !== 'write') return step;
+  const object = step.action === 'read' ? { ...step, type: step.kind } : step.target;
+  if (!isWatched(object.type))
+    throw new Error(
+      `${object.type.kind} is not served, or not among the adapter's "owners" or "related" kinds`,
+    );
+  if (step.action === 'read' && live.has(resourceKey(object)))
+    throw new Error('it asked for the same live read twice');
+  return step;
+}

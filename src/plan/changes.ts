@@ -1,4 +1,4 @@
-import type { Source } from '../adapter.ts';
+import type { Explanation, Source } from '../adapter.ts';
 import { ABSENT, EMPTY } from '../api/digest.ts';
 import { sourceKey } from '../api/keys.ts';
 import { type ResyncStatus, type StoredReference, type StoredRequest, timestamp } from '../api/resync.ts';
@@ -24,6 +24,12 @@ export interface Observation {
   stored?: StoredReference;
   /** Undefined if the source cannot be read, which is not the same as missing. */
   reading?: Reading;
+}
+
+export interface Observed {
+  observations: Observation[];
+  /** The first source that cannot be read until a person acts. The others still count. */
+  unreadable?: Explanation;
 }
 
 export interface CompareOptions {

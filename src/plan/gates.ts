@@ -1,6 +1,7 @@
-import type { Explanation } from '../adapter.ts';
 import { sourceKey } from '../api/keys.ts';
+import { REASONS } from '../api/reasons.ts';
 import type { StoredReference, StoredRequest } from '../api/resync.ts';
+import type { Standing } from './action.ts';
 import type { Comparison } from './changes.ts';
 
 /** A source that vanishes is often about to be replaced, or no longer referenced. */
@@ -14,7 +15,7 @@ export interface Timing {
 }
 
 /** Something that forbids writing for now. */
-export interface Gate extends Explanation {
+export interface Gate extends Standing {
   phase: 'Pending' | 'Blocked';
   /** When it opens by itself. */
   until?: number;
@@ -62,22 +63,23 @@ function missingGate({ missing: [first] }: Comparison, { debounce }: Timing, now
   const until = first.missingSince
     ? after(first.missingSince, Math.min(debounce, LONGEST_SETTLING), now)
     : now;
-  if (now < until) return { phase: 'Pending', reason: 'Debouncing', message: `${absenceOf(first)}.`, until };
+  if (now < until)
+    return { phase: 'Pending', reason: REASONS.debouncing, message: `${absenceOf(first)}.`, until };
   const message = `${absenceOf(first)}. Nothing is triggered until it is there or no longer referenced.`;
-  return { phase: 'Blocked', reason: 'SourceMissing', message };
+  return { phase: 'Blocked', reason: REASONS.sourceMissing, message, stage: 'source-missing' };
 }
 
 function holdGate(request: StoredRequest, { hold }: Timing): Gate | undefined {
   if (!hold) return undefined;
   const message = `${causeOf(request)}. It is delivered once neither --hold nor gitops-resync.io/hold is set.`;
-  return { phase: 'Pending', reason: 'Held', message };
+  return { phase: 'Pending', reason: REASONS.held, message };
 }
 
 function graceGate(removed: StoredReference[], { deleteGrace }: Timing, now: number): Gate | undefined {
   for (const reference of removed) {
     const until = reference.missingSince ? after(reference.missingSince, deleteGrace, now) : now;
     const message = `${absenceOf(reference)}. It is optional, and has until --delete-grace ends to return.`;
-    if (now < until) return { phase: 'Pending', reason: 'DeleteGrace', message, until };
+    if (now < until) return { phase: 'Pending', reason: REASONS.deleteGrace, message, until };
   }
   return undefined;
 }
@@ -87,5 +89,5 @@ function debounceGate(request: StoredRequest, { debounce, maxDelay }: Timing, no
   const until = Math.min(quietAt, after(request.burstAt, Math.max(maxDelay, debounce), now));
   if (now >= until || request.manual) return undefined;
   const message = `${causeOf(request)}. Waiting for further changes.`;
-  return { phase: 'Pending', reason: 'Debouncing', message, until };
+  return { phase: 'Pending', reason: REASONS.debouncing, message, until };
 }

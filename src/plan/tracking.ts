@@ -1,7 +1,21 @@
-import type { Adapter, Description, Explanation, Reference, Resource, Source } from '../adapter.ts';
+import type {
+  Adapter,
+  Description,
+  Explanation,
+  OwnerKind,
+  Reference,
+  Resource,
+  Source,
+  View,
+} from '../adapter.ts';
 import { readSettings, type Settings } from '../api/annotations.ts';
 import { referenceId, sourceKey } from '../api/keys.ts';
+import { REASONS } from '../api/reasons.ts';
 import { isValid, type WrittenReference } from '../api/references.ts';
+import { intact, type ReducedObject } from '../api/resource.ts';
+import type { StoredReference } from '../api/resync.ts';
+import type { Standing } from './action.ts';
+import { callAdapter, explainFailure } from './adapter-calls.ts';
 import type { Policy } from './policy.ts';
 
 export interface TrackedReference extends Reference {
@@ -21,11 +35,63 @@ export interface Tracking {
   untracked?: Explanation;
 }
 
+export const MOST_REFERENCES = 1000;
+const OPTED_OUT = {
+  reason: REASONS.optedOut,
+  message: 'It has the annotation gitops-resync.io/enabled: "false".',
+};
+
+export type Verdict =
+  | { type: 'tracked'; tracking: Tracking }
+  /** It is to have no record. */
+  | { type: 'untracked'; tracking?: Tracking; why: Explanation }
+  /** Its sources cannot be watched from here, and a record that it has is left alone. */
+  | { type: 'unwatched'; tracking: Tracking; why: Explanation }
+  /** Its sources are not read, and its record says why. */
+  | { type: 'stuck'; tracking?: Tracking; why: Standing };
+
+export type TrackingPolicy = Pick<Policy, 'optIn' | 'allowCrossNamespace'>;
+
+/** Whether an owner is tracked, and by which references. The controller and the commands both ask here. */
+export function judgeOwner(
+  owner: ReducedObject,
+  { adapter, kind }: { adapter: Adapter; kind: OwnerKind },
+  view: View,
+  recorded: StoredReference[],
+  policy: TrackingPolicy,
+): Verdict {
+  let tracking: Tracking;
+  try {
+    tracking = callAdapter(() => track(owner, kind.describe(intact(owner), view), adapter, policy));
+  } catch (error) {
+    const why = explainFailure(adapter.name, owner, error);
+    return owner.annotations.enabled?.trim().toLowerCase() === 'false'
+      ? { type: 'untracked', why: OPTED_OUT }
+      : { type: 'stuck', why };
+  }
+  const { references, untracked, description } = tracking;
+  if (references.length > MOST_REFERENCES && !description.unwatched) {
+    const message = `It has ${references.length} references; exclude some, as at most ${MOST_REFERENCES} are tracked.`;
+    return {
+      type: 'stuck',
+      tracking,
+      why: { phase: 'Blocked', reason: REASONS.tooManyReferences, message, stage: 'unobserved' },
+    };
+  }
+  const exists = (source: Source) => view.marks(source, description.cluster) !== undefined;
+  const vanished = vanishedReferences(owner, tracking, recorded, exists).slice(0, MOST_REFERENCES);
+  if (untracked && vanished.length === 0) return { type: 'untracked', tracking, why: untracked };
+  tracking = { ...tracking, references: [...references, ...vanished] };
+  return description.unwatched
+    ? { type: 'unwatched', tracking, why: description.unwatched }
+    : { type: 'tracked', tracking };
+}
+
 export function track(
   owner: Resource,
   description: Description,
   adapter: Adapter,
-  policy: Pick<Policy, 'optIn' | 'allowCrossNamespace'>,
+  policy: TrackingPolicy,
 ): Tracking {
   const namespace = description.namespace ?? owner.namespace;
   const settings = readSettings(description.annotations ?? owner.annotations, namespace, adapter.annotations);
@@ -49,7 +115,7 @@ export function track(
   tracking.references = [...merged.values()];
   if (merged.size === 0) {
     tracking.untracked = {
-      reason: 'NoReferences',
+      reason: REASONS.noReferences,
       message: 'It reads no Secret or ConfigMap that is tracked.',
     };
   }
@@ -63,7 +129,7 @@ export function vanishedReferences(
   recorded: TrackedReference[],
   exists: (source: Source) => boolean,
 ): TrackedReference[] {
-  if (untracked && untracked.reason !== 'NoReferences') return [];
+  if (untracked && untracked.reason !== REASONS.noReferences) return [];
   // Whoever can edit the record must not be able to make us look into another namespace.
   const namespace = description.namespace ?? owner.namespace;
   return recorded
@@ -74,13 +140,14 @@ export function vanishedReferences(
 }
 
 function whyNotWanted(owner: Resource, { optIn }: Description, settings: Settings, optInEverywhere: boolean) {
-  if (owner.deleting) return { reason: 'Deleting', message: 'It is being deleted.' };
-  if (settings.enabled === false) {
-    return { reason: 'OptedOut', message: 'It has the annotation gitops-resync.io/enabled: "false".' };
-  }
+  if (owner.deleting) return { reason: REASONS.deleting, message: 'It is being deleted.' };
+  if (settings.enabled === false) return OPTED_OUT;
   const needsOptIn = optIn === 'required' || (optInEverywhere && optIn !== 'given');
   if (needsOptIn && !settings.enabled) {
-    return { reason: 'NotOptedIn', message: 'It needs the annotation gitops-resync.io/enabled: "true".' };
+    return {
+      reason: REASONS.notOptedIn,
+      message: 'It needs the annotation gitops-resync.io/enabled: "true".',
+    };
   }
   return undefined;
 }

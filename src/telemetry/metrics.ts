@@ -3,6 +3,7 @@ import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 export const METRICS_CONTENT_TYPE = Registry.PROMETHEUS_CONTENT_TYPE;
 const PREFIX = 'gitops_resync_';
 const SECONDS = [0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 120, 300, 600, 1800, 3600];
+const RECONCILE_SECONDS = [0.001, 0.01, 0.05, 0.25, 1, 5, 15, 60, 120];
 
 /** The state of the controller at the moment of a scrape. */
 export interface GaugeValues {
@@ -37,6 +38,16 @@ export class Metrics {
     'change_to_confirmation_seconds',
     'Time from seeing a change to the tool confirming it.',
   );
+  readonly reconcileDuration = this.#histogram(
+    'reconcile_duration_seconds',
+    'Time that one reconcile takes.',
+    RECONCILE_SECONDS,
+  );
+  readonly reconcileErrors = this.#counter(
+    'reconcile_errors_total',
+    'Reconciles that failed, and are retried.',
+    ['adapter'],
+  );
 
   readonly #owners = this.#gauge('owners', 'Tracked owners.', ['adapter', 'phase']);
   readonly #unwatched = this.#gauge(
@@ -64,7 +75,9 @@ export class Metrics {
     for (const outcome of ['written', 'refused']) this.triggers.inc({ adapter, outcome }, 0);
     for (const outcome of ['deployed', 'unchanged', 'applied', 'failed', 'blocked'])
       this.resyncs.inc({ adapter, outcome }, 0);
-    for (const histogram of [this.toTrigger, this.toConfirmation]) histogram.zero({ adapter });
+    for (const histogram of [this.toTrigger, this.toConfirmation, this.reconcileDuration])
+      histogram.zero({ adapter });
+    this.reconcileErrors.inc({ adapter }, 0);
   }
 
   render(gauges: GaugeValues): Promise<string> {
@@ -88,8 +101,8 @@ export class Metrics {
     return new Gauge({ name: PREFIX + name, help, labelNames, registers: [this.#registry] });
   }
 
-  #histogram(name: string, help: string): Histogram {
+  #histogram(name: string, help: string, buckets = SECONDS): Histogram {
     const registers = [this.#registry];
-    return new Histogram({ name: PREFIX + name, help, labelNames: ['adapter'], buckets: SECONDS, registers });
+    return new Histogram({ name: PREFIX + name, help, labelNames: ['adapter'], buckets, registers });
   }
 }

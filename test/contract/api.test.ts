@@ -261,10 +261,10 @@ describe.concurrent('a watch', () => {
   });
 
   test('from a version that has expired gets 410 in its stream', async () => {
-    const { path } = await configMaps('a');
-    // The real server's history starts with its cache.
+    const { namespace } = await configMaps('a');
+    // The real server's history of a kind starts when its CRD is installed.
     if (cluster.simulation) cluster.simulation.cluster.server.storage.oldest = 2;
-    expect(await eventsOn(path(), { resourceVersion: '1' })).toMatchObject([
+    expect(await eventsOn(pathOf(RELEASES, namespace), { resourceVersion: '1' })).toMatchObject([
       { type: 'ERROR', object: { code: 410 } },
     ]);
   });

@@ -1,17 +1,16 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { REASONS } from '../../src/api/reasons.ts';
 import { ROOT } from '../support/cluster/binaries.ts';
 
-test('the troubleshooting page has a row for every reason of the engine and the commands', () => {
-  const code = ['src/engine', 'src/plan', 'src/cache/clusters', 'src/inspect']
-    .flatMap((folder) => readdirSync(join(ROOT, folder)).map((file) => join(ROOT, folder, file)))
-    .map((file) => readFileSync(file, 'utf8'))
-    .join('\n');
-  const reasons = [...code.matchAll(/(?:reason: |pending\(|\.warn\(|TRIGGERED = )'([A-Z]\w+)'/g)].map(
-    ([, reason]) => reason,
-  );
+test('the troubleshooting page has a row for every reason of the controller and the commands', () => {
+  const folder = join(ROOT, 'src/inspect');
+  const code = readdirSync(folder).map((file) => readFileSync(join(folder, file), 'utf8'));
+  const ofCommands = [...code.join('\n').matchAll(/reason: '([A-Z]\w+)'/g)].map(([, reason]) => reason);
   const page = readFileSync(join(ROOT, 'docs/troubleshoot.md'), 'utf8');
-  expect(reasons).toEqual(expect.arrayContaining(['SourceMissing', 'RateLimited', 'Flapping', 'AdapterOff']));
-  expect(reasons.filter((reason) => !page.includes(`| \`${reason}\``))).toEqual([]);
+  expect(ofCommands).toContain('AdapterOff');
+  expect(
+    [...Object.values(REASONS), ...ofCommands].filter((reason) => !page.includes(`| \`${reason}\``)),
+  ).toEqual([]);
 });

@@ -7,6 +7,7 @@ export class ClusterPool {
   readonly #local: SourceCacheOptions;
   readonly #createClient: ClientFactory;
   readonly #clusters = new Map<string, { remote: RemoteCluster; owners: Set<string> }>();
+  readonly #users = new Map<string, string>();
 
   constructor(local: SourceCacheOptions, createClient: ClientFactory) {
     this.#local = local;
@@ -21,7 +22,14 @@ export class ClusterPool {
     return [...this.#clusters.values()].map(({ remote }) => remote);
   }
 
+  /** The name of the cluster that holds the owner's sources, unless that is the local one. */
+  clusterOf(owner: string): string | undefined {
+    return this.#users.get(owner);
+  }
+
   acquire(cluster: Cluster, owner: string): RemoteCluster {
+    if (this.#users.get(owner) !== cluster.name) this.release(owner);
+    this.#users.set(owner, cluster.name);
     let entry = this.#clusters.get(cluster.name);
     if (JSON.stringify(entry?.remote.cluster) !== JSON.stringify(cluster) || !entry) {
       entry?.remote.close();
@@ -35,7 +43,10 @@ export class ClusterPool {
     return entry.remote;
   }
 
-  release(name: string, owner: string): void {
+  release(owner: string): void {
+    const name = this.#users.get(owner);
+    if (name === undefined) return;
+    this.#users.delete(owner);
     const entry = this.#clusters.get(name);
     entry?.owners.delete(owner);
     if (entry?.owners.size !== 0) return;

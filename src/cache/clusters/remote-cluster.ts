@@ -1,21 +1,18 @@
 import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import type { Logger } from 'pino';
-import type { Cluster, Explanation, Source } from '../../adapter.ts';
+import type { Cluster, Source } from '../../adapter.ts';
 import type { Payload } from '../../api/digest.ts';
+import { REASONS } from '../../api/reasons.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { hasCode } from '../../kube/errors.ts';
 import { loadUntrustedKubeconfig } from '../../kube/kubeconfig.ts';
 import { pathOf, SECRETS } from '../../kube/resources.ts';
+import type { Standing } from '../../plan/action.ts';
 import { retry } from '../../runtime/backoff.ts';
 import { messageOf, SetupError } from '../../runtime/errors.ts';
 import { SourceCache, type SourceCacheOptions } from '../sources.ts';
 
 const LONGEST_RETRY = 30_000;
-
-/** Why a cluster's sources cannot be read. `blocked` when a person must act. */
-export interface Outage extends Explanation {
-  blocked: boolean;
-}
 
 export type ClientFactory = (kubeconfig: KubeConfig) => KubeClient;
 
@@ -27,7 +24,7 @@ export class RemoteCluster {
   readonly #log: Logger;
   #loading = new AbortController();
   #session: { kubeconfig: string; watch: SourceCache; end(): void } | undefined;
-  #outage: Outage | undefined;
+  #outage: Standing | undefined;
 
   constructor(cluster: Cluster, local: SourceCacheOptions, createClient: ClientFactory) {
     this.cluster = cluster;
@@ -41,7 +38,8 @@ export class RemoteCluster {
     return this.#session?.watch;
   }
 
-  get outage(): Outage | undefined {
+  /** Why its sources cannot be read. */
+  get outage(): Standing | undefined {
     const problem = this.watch?.problem;
     return problem ? this.#unreachable(problem) : this.#outage;
   }
@@ -115,19 +113,24 @@ export class RemoteCluster {
     this.#session = undefined;
   }
 
-  #report(outage: Outage): void {
+  #report(outage: Standing): void {
     if (outage.message === this.#outage?.message) return;
     this.#outage = outage;
     this.#log.warn({ error: outage.message }, 'cluster is not watched');
     this.#local.listener.onHealth(this.cluster.name);
   }
 
-  #refused(cause: string): Outage {
-    return { blocked: true, reason: 'KubeconfigRefused', message: `Cluster ${this.cluster.name}: ${cause}.` };
+  #refused(cause: string): Standing {
+    return {
+      phase: 'Blocked',
+      stage: 'unobserved',
+      reason: REASONS.kubeconfigRefused,
+      message: `Cluster ${this.cluster.name}: ${cause}.`,
+    };
   }
 
-  #unreachable(cause: string): Outage {
+  #unreachable(cause: string): Standing {
     const message = `Cluster ${this.cluster.name} cannot be watched (${cause}). Changes are caught up when it returns.`;
-    return { blocked: false, reason: 'ClusterUnreachable', message };
+    return { phase: 'Pending', reason: REASONS.clusterUnreachable, message };
   }
 }

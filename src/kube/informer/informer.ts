@@ -93,11 +93,11 @@ export class Informer<T extends Versioned> {
   }
 
   /** Reads one object from the server. `get` then returns that version or a later one. */
-  async read(namespace: string, name: string): Promise<T | undefined> {
+  async read(namespace: string, name: string, signal?: AbortSignal): Promise<T | undefined> {
     const store = this.#partitionOf(namespace)?.store;
     if (!store || !this.#api) return undefined;
     const known = this.get(namespace, name);
-    const object = await findOfAnySize(this.#options.client, pathOf(this.#api, namespace, name));
+    const object = await findOfAnySize(this.#options.client, pathOf(this.#api, namespace, name), signal);
     if (object) store.learn(object);
     else this.learnMissing(namespace, name, known);
     return this.get(namespace, name);

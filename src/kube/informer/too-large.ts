@@ -18,12 +18,16 @@ export function isTooLarge(object: KubeObject): boolean {
   return marked.has(object);
 }
 
-export async function findOfAnySize(client: KubeClient, path: string): Promise<KubeObject | undefined> {
+export async function findOfAnySize(
+  client: KubeClient,
+  path: string,
+  signal?: AbortSignal,
+): Promise<KubeObject | undefined> {
   try {
-    return await client.find<KubeObject>(path);
+    return await client.find<KubeObject>(path, { signal });
   } catch (error) {
     if (!(error instanceof TooLargeError)) throw error;
-    const metadataOnly = await client.find<KubeObject>(path, { accept: METADATA });
+    const metadataOnly = await client.find<KubeObject>(path, { accept: METADATA, signal });
     return metadataOnly && markTooLarge(metadataOnly);
   }
 }

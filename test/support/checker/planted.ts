@@ -19,16 +19,15 @@ export const PLANTS = {
   },
   /** Starts the request afresh when it does not know whether a trigger was written. */
   repeated: {
-    file: 'src/engine/write.ts',
-    find: 'if (isStale(error))',
-    put: `if (!rejected) ledger.update({ ...before, request: { ...before.request, token: crypto.randomUUID() } });
-      if (isStale(error))`,
+    file: 'src/plan/trigger.ts',
+    find: '{ ...ahead, lastTriggerAt: before.lastTriggerAt }',
+    put: '{ ...before, request: { ...request, token: `again-${basis.now}` } }',
   },
   /** Keeps about 2 KiB for each trigger. */
   leak: {
-    file: 'src/engine/write.ts',
-    find: 'memory.written = request.token;',
-    put: 'memory.written = request.token; (globalThis.kept ??= []).push(Array(256).fill(now));',
+    file: 'src/controller/trigger-writer.ts',
+    find: 'permit?.spend();',
+    put: 'permit?.spend(); (globalThis.kept ??= []).push(Array(256).fill(clock.now()));',
   },
 };
 

@@ -1,0 +1,173 @@
+import { parseOwnerKey, resourceKey } from '../api/keys.ts';
+import type { StoredRecord } from '../api/resync.ts';
+import type { DependencyIndex } from '../cache/dependencies.ts';
+import type { OwnerType } from '../cache/objects.ts';
+import type { Observer } from '../cache/observer.ts';
+import { type OwnerCluster, takeSnapshot } from '../cache/owner-cluster.ts';
+import type { CacheView } from '../cache/view.ts';
+import type { Next, OwnerMemory, Plan, Result, Save } from '../plan/action.ts';
+import { plan } from '../plan/plan.ts';
+import type { Policy } from '../plan/policy.ts';
+import { identify } from '../plan/subject.ts';
+import type { Clock } from '../runtime/clock.ts';
+import { jsonEqual } from '../runtime/equal.ts';
+import { NotSynced } from '../runtime/errors.ts';
+import type { Scheduler } from '../scheduler/scheduler.ts';
+import type { RecordWriter } from './record-writer.ts';
+import type { Recorder } from './recorder.ts';
+import { TriggerWriter } from './trigger-writer.ts';
+
+const MOST_STEPS = 25;
+
+export interface ReconcilerOptions {
+  ownerCluster: OwnerCluster;
+  observer: Observer;
+  index: DependencyIndex;
+  memories: Map<string, OwnerMemory>;
+  records: RecordWriter;
+  recorder: Recorder;
+  scheduler: Scheduler;
+  policy: Policy;
+  clock: Clock;
+  /** Has the owner reconciled again, after more urgent work. */
+  requeue: (owner: string) => void;
+}
+
+/** What one reconcile has learned from the server. */
+interface LiveReads {
+  objects: Set<string>;
+  ordered?: boolean;
+}
+
+/** Brings one owner of one cluster at a time up to date: snapshot, observe, plan, act, and again. */
+export class Reconciler {
+  readonly #options: ReconcilerOptions;
+  readonly #triggers: TriggerWriter;
+
+  constructor(options: ReconcilerOptions) {
+    this.#options = options;
+    const { client, objects } = options.ownerCluster;
+    this.#triggers = new TriggerWriter({
+      ...options,
+      client,
+      objects,
+      save: (next, signal) => this.#save(next, signal),
+    });
+  }
+
+  async reconcile(key: string, type: OwnerType, signal: AbortSignal): Promise<Result> {
+    const { ownerCluster, observer, index, scheduler } = this.#options;
+    const view = observer.viewFor(ownerCluster, (dependency) => index.add(key, dependency));
+    const live: LiveReads = { objects: new Set() };
+    const end = scheduler.begin(key);
+    try {
+      for (let step = 0; step < MOST_STEPS; step++) {
+        const planned = await this.#plan(key, type, view, live, signal);
+        if (planned.sawNewContent) live.objects.clear();
+        const next = await this.#execute(key, type, planned, live, signal);
+        if (next !== 'replan') return next;
+      }
+      throw new Error('it keeps changing while it is reconciled');
+    } catch (error) {
+      if (error instanceof NotSynced) return {};
+      throw error;
+    } finally {
+      index.keep(key, view.dependencies);
+      end();
+    }
+  }
+
+  async #plan(
+    key: string,
+    type: OwnerType,
+    view: CacheView,
+    live: LiveReads,
+    signal: AbortSignal,
+  ): Promise<Plan> {
+    const { ownerCluster, observer, memories, recorder, policy, clock } = this.#options;
+    const id = parseOwnerKey(key);
+    if (!memories.has(key)) memories.set(key, {});
+    const snapshot = takeSnapshot(ownerCluster, type, id);
+    const { subject, memory, reports } = identify(snapshot, memories.get(key) ?? {}, type, view, policy);
+    memories.set(key, memory);
+    const { owner, record } = snapshot;
+    if (owner) recorder.report(owner, ...reports);
+
+    const tracking = subject.type === 'tracked' ? subject.tracking : undefined;
+    const comparable = tracking && type.kind.ordered && !ownerCluster.remote && !tracking.description.cluster;
+    const ordered = comparable ? (live.ordered ?? observer.isOrdered(type)) : false;
+    const sources =
+      subject.type === 'tracked' && owner ? await observer.observe(owner, subject, view, signal) : undefined;
+    return plan({
+      ...{ subject, type, record, memory, view, sources, ordered, policy },
+      id: { ...id, type: type.kind },
+      live: live.objects,
+      aheadOfWatch: type.informer.isAheadOfWatch(id.namespace, id.name),
+      isWatched: (kind) => ownerCluster.objects.watches(kind),
+      now: clock.now(),
+      newToken: () => clock.uuid(),
+    });
+  }
+
+  async #execute(
+    key: string,
+    type: OwnerType,
+    { memory, action }: Plan,
+    live: LiveReads,
+    signal: AbortSignal,
+  ): Promise<Next> {
+    const { ownerCluster, observer, memories, records } = this.#options;
+    memories.set(key, memory);
+    switch (action.type) {
+      case 'read':
+        await ownerCluster.objects.informerOf(action.kind).read(action.namespace, action.name, signal);
+        live.objects.add(resourceKey({ ...action, type: action.kind }));
+        return 'replan';
+      case 'probe-order':
+        live.ordered = await observer.probeOrder(type);
+        return 'replan';
+      case 'save':
+        return (await this.#save({ memory, action }, signal)) ? action.next : 'replan';
+      case 'defer':
+        return action.next;
+      case 'trigger': {
+        const { error, ...rest } = await this.#triggers.write(action, signal);
+        const next = await this.#execute(key, type, rest, live, signal);
+        if (error) throw error as Error;
+        return next;
+      }
+      case 'delete-record':
+        return (await records.delete(parseOwnerKey(key), action.record, signal))
+          ? this.#forget(key, memory)
+          : 'replan';
+      case 'forget':
+        return this.#forget(key, memory);
+    }
+  }
+
+  async #save(
+    { memory, action }: Plan & { action: Save },
+    signal: AbortSignal,
+  ): Promise<StoredRecord | undefined> {
+    const { memories, records, recorder } = this.#options;
+    const { owner, record, status } = action;
+    memories.set(resourceKey(owner), memory);
+    const stored = jsonEqual(status, record?.status)
+      ? record
+      : await records.put(owner, status, record, signal);
+    if (!stored) return undefined;
+    memories.set(resourceKey(owner), action.memory);
+    recorder.report(owner, ...action.reports);
+    return stored;
+  }
+
+  /** Warnings are remembered, so that they are not given again. */
+  #forget(key: string, { warned, unwatched }: OwnerMemory): Result {
+    const { ownerCluster, observer, memories } = this.#options;
+    ownerCluster.records.forget(parseOwnerKey(key));
+    observer.pool.release(key);
+    if (warned) memories.set(key, { warned, unwatched });
+    else memories.delete(key);
+    return {};
+  }
+}

@@ -1,0 +1,96 @@
+import type { Explanation, Kind, Resource, Write } from '../adapter.ts';
+import type { Phase, ResyncStatus, Stage, StoredRecord, StoredRequest } from '../api/resync.ts';
+
+/** What is kept of an owner between reconciles. Losing it loses no change. */
+export interface OwnerMemory {
+  /** A status that is ahead of the record, which is then at version `basedOn`. */
+  readonly draft?: { status: ResyncStatus; basedOn: string | undefined };
+  /** The token of the request whose last write was accepted. */
+  readonly written?: string;
+  /** The token of the request of which a write got no answer, and none has been accepted since. */
+  readonly unanswered?: string;
+  /** What was last reported, so that it is not reported again. */
+  readonly trouble?: string;
+  readonly warned?: string;
+  /** The object that its trigger shares with others. */
+  readonly target?: string;
+  /** The adapter's name, while its sources are in a cluster that nobody watches. */
+  readonly unwatched?: string;
+}
+
+/** Something to tell the log, the owner's Events, the metrics or the notifier. */
+export type Report =
+  | { type: 'baselined'; status: ResyncStatus }
+  | { type: 'would-trigger' | 'triggered'; request: StoredRequest; write: Write }
+  | { type: 'refused' }
+  | { type: 'covered'; request: StoredRequest }
+  | { type: 'finished'; request: StoredRequest; status: ResyncStatus; recovered: boolean }
+  | { type: 'troubled'; phase: 'Failed' | 'Blocked'; status: ResyncStatus; stack?: string[] }
+  | { type: 'warning'; reason: string; messages: string[] };
+
+/** Without a time, the owner is looked at again when something that it depends on changes. */
+export interface Result {
+  requeueAt?: number;
+}
+
+export type Next = Result | 'replan';
+
+/** Writes the status, if it differs from that of `record`. The rest takes effect only once it is stored. */
+export interface Save {
+  type: 'save';
+  owner: Resource;
+  record: StoredRecord | undefined;
+  status: ResyncStatus;
+  memory: OwnerMemory;
+  reports: Report[];
+  next: Next;
+}
+
+export interface Trigger {
+  type: 'trigger';
+  status: ResyncStatus;
+  request: StoredRequest;
+  write: Write;
+  /** The shortest time since the last trigger on the same object. */
+  interval: number;
+  /** What a wait for its turn is saved from. */
+  basis: Basis;
+}
+
+export type Action =
+  /** From the server, and then plan again. */
+  | { type: 'read'; kind: Kind; namespace: string; name: string }
+  /** Find out whether the owner's resourceVersions compare with those of sources, and then plan again. */
+  | { type: 'probe-order' }
+  | Save
+  /** Nothing that is worth a write. */
+  | { type: 'defer'; next: Next }
+  | Trigger
+  | { type: 'delete-record'; record: StoredRecord }
+  | { type: 'forget' };
+
+export interface Plan {
+  /** It takes effect before the action does. */
+  memory: OwnerMemory;
+  action: Action;
+  /** Live reads that were made before are void. */
+  sawNewContent?: boolean;
+}
+
+/** What a new status is compared with, and written over. */
+export interface Basis {
+  owner: Resource;
+  record: StoredRecord | undefined;
+  memory: OwnerMemory;
+  now: number;
+  /** Even a short wait must be written, because a restart could not work this status out again. */
+  urgent?: boolean;
+}
+
+/** Where an owner stands, as its record is to show it. */
+export interface Standing extends Explanation {
+  phase: Phase;
+  stage?: Stage;
+  /** For the log, if a bug is the cause. */
+  stack?: string[];
+}

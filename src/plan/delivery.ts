@@ -1,0 +1,142 @@
+import { describeCommand, type Explanation, type Progress, type Step, type Write } from '../adapter.ts';
+import { REASONS } from '../api/reasons.ts';
+import { type ResyncStatus, type StoredRequest, timestamp } from '../api/resync.ts';
+import { jsonEqual } from '../runtime/equal.ts';
+import type { Basis, Plan, Report, Standing } from './action.ts';
+import { start } from './changes.ts';
+import { causeOf, type Gate } from './gates.ts';
+import type { Policy } from './policy.ts';
+import { read, save, wait, withDraft, withRequest } from './status.ts';
+
+const WATCH_POLL = 100;
+
+/** A request that its gates let through, or that has started. */
+export interface Delivery {
+  status: ResyncStatus;
+  request: StoredRequest;
+  /** It forbids writing. */
+  gate?: Gate;
+  policy: Pick<Policy, 'confirmTimeout' | 'dryRun'>;
+  /** The shortest time between two triggers. */
+  interval: number;
+  /** The owner is known from a read, and the watch has not got that far. */
+  aheadOfWatch: boolean;
+}
+
+/** Turns the adapter's answer into a status and an action. */
+export function deliver(basis: Basis, delivery: Delivery, step: Step): Plan {
+  const { status, request } = delivery;
+  // A tool may have acted on an unanswered write and removed it. A read does not show that; the watch will.
+  const mayShowOnWatch = basis.memory.unanswered === request.token && delivery.aheadOfWatch;
+  if (mayShowOnWatch && (step.action === 'read' || step.action === 'write')) {
+    return save(basis, status, status, { requeueAt: basis.now + WATCH_POLL });
+  }
+  switch (step.action) {
+    case 'read':
+      return read(basis, status, { ...step, type: step.kind });
+    case 'write':
+      return write(basis, delivery, step);
+    case 'wait':
+      return awaitTool(
+        basis,
+        delivery,
+        step.indefinite ? untimed(status) : timed(status, basis.now),
+        explanationOf(step),
+      );
+    case 'progress':
+      return progress(basis, delivery, step);
+    case 'blocked':
+      return save(basis, untimed(status), { ...explanationOf(step), phase: 'Blocked' });
+    case 'failed':
+      return save(basis, status, { ...explanationOf(step), phase: 'Failed', stage: 'tool-failed' });
+    case 'done':
+      return finish(basis, delivery, step);
+  }
+}
+
+/** When `--confirm-timeout` ends. */
+export function deadlineOf(request: StoredRequest | undefined, confirmTimeout: number): number {
+  return request?.waitingSince && confirmTimeout > 0
+    ? Date.parse(request.waitingSince) + confirmTimeout
+    : Infinity;
+}
+
+function explanationOf({ reason, message }: Explanation): Explanation {
+  return { reason, message };
+}
+
+function timed(status: ResyncStatus, now: number): ResyncStatus {
+  return status.request?.waitingSince ? status : withRequest(status, { waitingSince: timestamp(now) });
+}
+
+function untimed(status: ResyncStatus): ResyncStatus {
+  return withRequest(status, { waitingSince: undefined });
+}
+
+function write(basis: Basis, delivery: Delivery, step: Write): Plan {
+  const { status, request, gate, interval } = delivery;
+  if (gate) return wait(basis, status, gate);
+  if (delivery.policy.dryRun) {
+    const pretended = { reason: REASONS.dryRun, message: 'Nothing was written.' };
+    return finish(basis, delivery, pretended, { type: 'would-trigger', request, write: step });
+  }
+  return {
+    memory: withDraft(basis, status),
+    action: { type: 'trigger', status, request, write: step, interval, basis },
+  };
+}
+
+function progress(basis: Basis, delivery: Delivery, step: Progress): Plan {
+  const { request } = delivery;
+  const remembering = step.memo !== undefined && !jsonEqual(step.memo, request.memo);
+  let status = request.startedAt ? delivery.status : untimed(start(delivery.status, request, basis.now));
+  if (remembering) status = withRequest(status, { memo: step.memo });
+  // A tool that retries passes through "running" again and again; its verdict stands until it has another.
+  if (request.startedAt && !step.reason && !remembering && status.stage === 'tool-failed') {
+    return save(basis, status, status);
+  }
+  const written = status.stage === 'triggered' ? status.message : undefined;
+  const plan = awaitTool(basis, delivery, timed(status, basis.now), {
+    reason: step.reason ?? REASONS.triggered,
+    message: step.message ?? written ?? `${causeOf(request)}. Waiting for the outcome.`,
+    stage: step.reason ? undefined : 'triggered',
+  });
+  if (plan.action.type !== 'save') return plan;
+  const { reports, next } = plan.action;
+  const covered: Report[] = request.startedAt ? [] : [{ type: 'covered', request }];
+  return {
+    ...plan,
+    action: { ...plan.action, reports: [...reports, ...covered], next: remembering ? 'replan' : next },
+  };
+}
+
+function awaitTool(
+  basis: Basis,
+  { policy }: Delivery,
+  status: ResyncStatus,
+  why: Omit<Standing, 'phase'>,
+): Plan {
+  const deadline = deadlineOf(status.request, policy.confirmTimeout);
+  if (basis.now >= deadline) {
+    const message = `No outcome within --confirm-timeout; a late one still counts. ${why.message} See: ${describeCommand(basis.owner)}`;
+    return save(basis, status, { phase: 'Failed', reason: REASONS.confirmTimeout, message });
+  }
+  const requeueAt = Number.isFinite(deadline) ? deadline : undefined;
+  return status.request?.startedAt
+    ? save(basis, status, { ...why, phase: 'Resyncing' }, { requeueAt })
+    : wait(basis, status, { ...why, phase: 'Pending' }, requeueAt);
+}
+
+/** `instead` is reported in place of the end of a resync. */
+function finish(basis: Basis, { status, request }: Delivery, outcome: Explanation, instead?: Report): Plan {
+  const lastResync = { ...explanationOf(outcome), at: timestamp(basis.now) };
+  const ended = { ...start(status, request, basis.now), request: undefined, lastResync };
+  const { memory, action } = save(basis, ended, { ...explanationOf(outcome), phase: 'Current' }, 'replan');
+  const recovered = basis.memory.trouble !== undefined;
+  const reports = [
+    ...action.reports,
+    instead ?? { type: 'finished' as const, request, status: action.status, recovered },
+  ];
+  const forgotten = { trouble: undefined, written: undefined, unanswered: undefined };
+  return { memory, action: { ...action, reports, memory: { ...action.memory, ...forgotten } } };
+}

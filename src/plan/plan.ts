@@ -1,0 +1,170 @@
+import type { Adapter, Kind, OwnerKind, Request, Resource, View } from '../adapter.ts';
+import type { Settings } from '../api/annotations.ts';
+import { type ObjectId, resourceKey } from '../api/keys.ts';
+import type { ResyncStatus, StoredRecord, StoredRequest } from '../api/resync.ts';
+import { compareVersions } from '../kube/resource-version.ts';
+import type { Action, Basis, OwnerMemory, Plan, Standing } from './action.ts';
+import { callAdapter, checkStep, explainFailure } from './adapter-calls.ts';
+import { compare, type Comparison, type Observed } from './changes.ts';
+import { deadlineOf, deliver, type Delivery } from './delivery.ts';
+import { decide, type Timing } from './gates.ts';
+import type { Policy } from './policy.ts';
+import { BASELINED, read, save, wait, withDraft, withRequest } from './status.ts';
+import type { Subject } from './subject.ts';
+import type { Tracking } from './tracking.ts';
+
+const UNREADABLE_RETRY = 10_000;
+
+export interface PlanInput {
+  subject: Subject;
+  id: ObjectId;
+  type: { adapter: Adapter; kind: OwnerKind };
+  record: StoredRecord | undefined;
+  memory: OwnerMemory;
+  view: View;
+  /** Of a tracked owner: what its sources hold, or why their cluster cannot be asked. */
+  sources?: Observed | { outage: Standing };
+  /** The objects that were read from the server in this reconcile, since it last saw new content. */
+  live: ReadonlySet<string>;
+  /** Whether the owner's resourceVersions compare with those of its sources. Undefined until probed. */
+  ordered: boolean | undefined;
+  aheadOfWatch: boolean;
+  isWatched: (kind: Kind) => boolean;
+  policy: Policy;
+  now: number;
+  newToken: () => string;
+}
+
+/** Decides the next thing to do about one owner. It reads nothing but its input, and changes none of it. */
+export function plan(input: PlanInput): Plan {
+  const { subject, record, memory, sources, now } = input;
+  if (subject.type === 'foreign' || subject.type === 'unwatched')
+    return { memory, action: { type: 'forget' } };
+  if (subject.type === 'gone' || subject.type === 'untracked') return release(input);
+  const { owner, status } = subject;
+  const basis = { owner, record, memory, now };
+  if (subject.type === 'stuck') return save(basis, status, subject.why);
+  if (!sources) throw new TypeError('a tracked owner was planned without its sources');
+  if ('outage' in sources) return save(basis, status, sources.outage);
+
+  const timing = timingOf(input.policy, subject.tracking.settings);
+  const comparison = compare(status, sources.observations, {
+    ...timing,
+    now,
+    trigger: record?.trigger,
+    newToken: input.newToken,
+  });
+  // New content voids the live reads made before it.
+  const current = comparison.moved ? { ...input, live: new Set<string>() } : input;
+  let planned: Plan;
+  try {
+    planned = planChanges(current, basis, { ...comparison, ...sources, timing, tracking: subject.tracking });
+  } catch (error) {
+    planned = save(basis, comparison.status, explainFailure(input.type.adapter.name, owner, error));
+  }
+  const action = sources.unreadable ? noLaterThan(planned.action, now + UNREADABLE_RETRY) : planned.action;
+  return { ...planned, action, sawNewContent: comparison.moved };
+}
+
+/** Deletes the record, but only on the server's word: a cache can lag, and the record holds the baseline. */
+function release({ id, record, memory, live, isWatched }: PlanInput): Plan {
+  if (!record || !isWatched(id.type)) return { memory, action: { type: 'forget' } };
+  if (live.has(resourceKey(id))) return { memory, action: { type: 'delete-record', record } };
+  return { memory, action: { type: 'read', kind: id.type, namespace: id.namespace, name: id.name } };
+}
+
+function timingOf({ hold, debounce, maxDelay, deleteGrace }: Policy, settings: Settings): Timing {
+  return {
+    hold: hold || settings.hold === true,
+    debounce: settings.debounce ?? debounce,
+    maxDelay,
+    deleteGrace,
+  };
+}
+
+type Changes = Comparison & Observed & { timing: Timing; tracking: Tracking };
+
+function planChanges(input: PlanInput, calm: Basis, changes: Changes): Plan {
+  const { owner } = calm;
+  const { kind } = input.type;
+  const ownerIsLive = input.live.has(resourceKey(owner));
+  let { status } = changes;
+
+  const needsLiveNote = status.request && callAdapter(() => kind.needsLiveNote?.(owner));
+  if (status.request?.unnoted) {
+    if (needsLiveNote && !ownerIsLive) return read(calm, status, owner);
+    status = withRequest(status, note(kind, owner, status.request, input.view));
+  }
+  const baselining = !input.record || changes.observations.some(({ stored, reading }) => reading && !stored);
+  const basis = { ...calm, urgent: Boolean(needsLiveNote || status.request?.forced || baselining) };
+
+  const decision = decide({ ...changes, status }, changes.timing, input.now);
+  if (decision.type === 'rest') return rest(basis, status, changes);
+  if (decision.type === 'deliver')
+    return askAdapter(input, basis, { ...decision, status }, changes.tracking.settings);
+  // The owner may have dropped the reference just before the source went, and its watch may lag.
+  const doubtful =
+    decision.gate.stage === 'source-missing' && status.stage !== 'source-missing' && !ownerIsLive;
+  return doubtful ? read(basis, status, owner) : wait(basis, status, decision.gate);
+}
+
+/** Shows the adapter the owner as it is just after new content was seen. */
+function note(
+  kind: OwnerKind,
+  owner: Resource,
+  { memo, forced }: StoredRequest,
+  view: View,
+): Partial<StoredRequest> {
+  const wasRead = memo !== undefined && callAdapter(() => kind.mayHaveRead?.(owner, memo));
+  return {
+    memo: callAdapter(() => kind.note(owner, memo, view)),
+    forced: forced || wasRead || undefined,
+    unnoted: undefined,
+  };
+}
+
+function rest(basis: Basis, draft: ResyncStatus, { unreadable, tracking }: Changes): Plan {
+  const status = { ...draft, request: undefined };
+  if (unreadable) return save(basis, status, { ...unreadable, phase: 'Blocked', stage: 'source-unreadable' });
+  const { reason, message } = status.lastResync ?? BASELINED;
+  // Its last reference was a discovered one, and has just been dropped.
+  const next = tracking.untracked && status.references.length === 0 ? 'replan' : {};
+  const untroubled = { ...basis, memory: { ...basis.memory, trouble: undefined } };
+  return save(untroubled, status, { phase: 'Current', reason, message }, next);
+}
+
+function askAdapter(
+  input: PlanInput,
+  basis: Basis,
+  due: Pick<Delivery, 'status' | 'request' | 'gate'>,
+  settings: Settings,
+): Plan {
+  const { policy, ordered, aheadOfWatch, live, now } = input;
+  const { status, request } = due;
+  if (ordered === undefined) return { memory: withDraft(basis, status), action: { type: 'probe-order' } };
+  const shown: Request = {
+    now,
+    token: request.token,
+    memo: request.memo,
+    started: request.startedAt !== undefined,
+    written: basis.memory.written === request.token,
+    overdue: now >= deadlineOf(request, policy.confirmTimeout),
+    manual: request.manual ?? false,
+    causes: request.causes,
+    created: request.created ?? false,
+    settings: settings.adapter,
+    isLive: (resource) => live.has(resourceKey(resource)),
+    followsChange: (version) =>
+      Boolean(ordered && request.sourceVersion && compareVersions(version, request.sourceVersion) > 0),
+  };
+  const step = callAdapter(() =>
+    checkStep(input.type.kind.step(basis.owner, shown, input.view), live, input.isWatched),
+  );
+  const interval = Math.max(policy.minInterval, settings.minInterval ?? 0);
+  return deliver(basis, { ...due, policy, interval, aheadOfWatch }, step);
+}
+
+function noLaterThan(action: Action, time: number): Action {
+  if (!('next' in action) || action.next === 'replan') return action;
+  return { ...action, next: { requeueAt: Math.min(action.next.requeueAt ?? Infinity, time) } };
+}

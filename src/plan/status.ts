@@ -1,0 +1,80 @@
+import type { ObjectId } from '../api/keys.ts';
+import { REASONS } from '../api/reasons.ts';
+import type { ResyncStatus, StoredRequest } from '../api/resync.ts';
+import type { Basis, Next, OwnerMemory, Plan, Report, Save, Standing } from './action.ts';
+import type { Gate } from './gates.ts';
+
+/** A shorter wait is not worth a write. */
+const VISIBLE_AFTER = 1000;
+
+export const BASELINED = {
+  reason: REASONS.baselined,
+  message:
+    'Its sources have not changed since they were first seen. What was deployed before then is not checked.',
+};
+
+/** Keeps a status that is not written yet. */
+export function withDraft(
+  { memory, record }: Pick<Basis, 'memory' | 'record'>,
+  status: ResyncStatus,
+): OwnerMemory {
+  return { ...memory, draft: { status, basedOn: record?.resourceVersion } };
+}
+
+export function withRequest(status: ResyncStatus, changes: Partial<StoredRequest>): ResyncStatus {
+  return status.request ? { ...status, request: { ...status.request, ...changes } } : status;
+}
+
+export function withStanding(
+  status: ResyncStatus,
+  { phase, reason, message, stage }: Standing,
+): ResyncStatus {
+  return { ...status, phase, reason, message, stage };
+}
+
+export function read(basis: Basis, status: ResyncStatus, { type: kind, namespace, name }: ObjectId): Plan {
+  return { memory: withDraft(basis, status), action: { type: 'read', kind, namespace, name } };
+}
+
+/** Shows the standing in the record. */
+export function save(
+  basis: Basis,
+  draft: ResyncStatus,
+  standing: Standing,
+  next: Next = {},
+): Plan & { action: Save } {
+  const { owner, record } = basis;
+  const status = withStanding(draft, standing);
+  const before = record?.status;
+  const reports: Report[] = before ? [] : [{ type: 'baselined', status }];
+  let { trouble } = basis.memory;
+  const { phase, stack } = standing;
+  if (phase === 'Failed' || phase === 'Blocked') {
+    const known = [trouble, before && troubleOf(before)];
+    trouble = troubleOf(status);
+    if (!known.includes(trouble)) reports.push({ type: 'troubled', phase, status, stack });
+  }
+  const memory = { ...basis.memory, draft: undefined, trouble };
+  return {
+    memory: withDraft(basis, status),
+    action: { type: 'save', owner, record, status, memory, reports, next },
+  };
+}
+
+/** A trouble is reported once for each reason and request, however often the tool tries and fails again. */
+function troubleOf({ reason, request }: ResyncStatus): string {
+  return `${reason} ${request?.token ?? ''}`;
+}
+
+/** Shows the gate, unless it may open before that is worth a write. `latest` is a time to look again anyway. */
+export function wait(basis: Basis, status: ResyncStatus, gate: Gate, latest?: number): Plan {
+  const visibleAt = status.request ? Date.parse(status.request.since) + VISIBLE_AFTER : 0;
+  const mayBeShort = basis.now < visibleAt && (gate.until ?? visibleAt) <= visibleAt;
+  if (gate.phase !== 'Pending' || !mayBeShort || basis.urgent) {
+    return save(basis, status, gate, { requeueAt: gate.until ?? latest });
+  }
+  return {
+    memory: withDraft(basis, status),
+    action: { type: 'defer', next: { requeueAt: gate.until ?? visibleAt } },
+  };
+}

@@ -1,0 +1,75 @@
+import { nameOf } from '../adapter.ts';
+import { type Delay, REASONS } from '../api/reasons.ts';
+import { type ResyncStatus, timestamp } from '../api/resync.ts';
+import type { Basis, Plan, Save, Trigger } from './action.ts';
+import { start } from './changes.ts';
+import { causeOf } from './gates.ts';
+import { read, save, wait, withDraft } from './status.ts';
+
+/** A server that fails for this long is no longer a hiccup. */
+const LONGEST_RETRYING = 30_000;
+
+/** How a patch ended. Only an `unanswered` one may have been made without our knowing. */
+export type PatchResult =
+  | { type: 'accepted' }
+  /** The target has changed or gone. */
+  | { type: 'conflict' }
+  /** `passing` when the server asks for new credentials, or for patience. */
+  | { type: 'rejected'; error: string; passing: boolean }
+  | { type: 'unanswered'; error: string };
+
+/** The trigger must wait for its turn. */
+export function whileDelayed({ basis, status, request, write }: Trigger, delay: Delay, now: number): Plan {
+  const { reason, waitingFor, until } = delay;
+  if (write.retrying) {
+    const failed = { ...write.retrying, phase: 'Failed', stage: 'tool-failed' } as const;
+    return save({ ...basis, now }, status, failed, { requeueAt: until });
+  }
+  const message = `${causeOf(request)}. Waiting for ${waitingFor}.`;
+  return wait({ ...basis, now }, status, { phase: 'Pending', reason, message, until });
+}
+
+/**
+ * Puts the request into the record, so that a crash cannot lose it. Until the patch is sent, the draft
+ * stays the status from before: if this write goes wrong, the record may hold a memo that is not true.
+ */
+export function beforePatch(
+  { basis, status, request, write }: Trigger,
+  now: number,
+): Plan & { action: Save } {
+  const ahead = {
+    ...start(status, { ...request, memo: write.memo ?? request.memo, waitingSince: timestamp(now) }, now),
+    lastTriggerAt: write.followUp ? status.lastTriggerAt : timestamp(now),
+  };
+  const message = `${causeOf(request)}. ${write.summary}.`;
+  const triggered = { phase: 'Resyncing', reason: REASONS.triggered, message, stage: 'triggered' } as const;
+  const memory = { ...basis.memory, written: undefined };
+  const { action } = save({ ...basis, memory }, ahead, status.stage === 'patch-failed' ? status : triggered);
+  return { memory: withDraft({ ...basis, memory }, status), action };
+}
+
+/** `basis` has the record that `beforePatch` led to, and `ahead` is its status. */
+export function afterPatch(trigger: Trigger, basis: Basis, ahead: ResyncStatus, result: PatchResult): Plan {
+  const { status: before, request, write } = trigger;
+  if (result.type === 'accepted') {
+    const memory = { ...basis.memory, written: request.token, unanswered: undefined };
+    return { memory, action: { type: 'defer', next: write.followUp ? 'replan' : {} } };
+  }
+  // A write that was certainly not made is taken back. One that may have been is carried on.
+  if (result.type === 'conflict') return read(basis, before, write.target);
+  const unanswered = result.type === 'unanswered';
+  const status = unanswered ? { ...ahead, lastTriggerAt: before.lastTriggerAt } : before;
+  const memory = unanswered ? { ...basis.memory, unanswered: request.token } : basis.memory;
+  const refused = unanswered
+    ? basis.now - Date.parse(ahead.request?.startedAt ?? '') > LONGEST_RETRYING
+    : !result.passing;
+  const plan = save({ ...basis, memory }, status, {
+    phase: refused ? 'Failed' : 'Resyncing',
+    reason: refused ? REASONS.refused : REASONS.retrying,
+    message: `Cannot patch ${nameOf(write.target)}, and will try again: ${result.error}`,
+    stage: 'patch-failed',
+  });
+  return refused
+    ? { ...plan, action: { ...plan.action, reports: [{ type: 'refused' }, ...plan.action.reports] } }
+    : plan;
+}

@@ -1,0 +1,86 @@
+import type { Delay } from '../api/reasons.ts';
+import type { Clock } from '../runtime/clock.ts';
+import { FairTokenBucket } from '../runtime/token-bucket.ts';
+import { TargetBatch } from './batch.ts';
+import { TriggerInterval } from './interval.ts';
+
+const BATCH_POLL = 25;
+
+export interface SchedulerOptions {
+  clock: Clock;
+  rate: number;
+  burst: number;
+  laneOf(owner: string): string;
+  /** The owner's turn under the rate has come. */
+  wake(owner: string): void;
+  /** Whether another owner's trigger could be written to the same object as this one's. */
+  mayShareTarget(owner: string, other: string): boolean;
+}
+
+export interface WantedTrigger {
+  owner: string;
+  /** The object that it is written to. */
+  target: string;
+  /** From the owner's record. */
+  lastTriggerAt?: string;
+  interval: number;
+  /** It repeats one that failed. */
+  retry: boolean;
+}
+
+export interface Permit {
+  /** The patch is being sent. */
+  spend(): void;
+  /** The patch was accepted. True if it is the one that shows the sources to be flapping. */
+  accepted(): boolean;
+}
+
+/** Says when a trigger may go, given the other owners. */
+export class Scheduler {
+  readonly #options: SchedulerOptions;
+  readonly #batch = new TargetBatch();
+  readonly #interval = new TriggerInterval();
+  readonly #rate: FairTokenBucket;
+
+  constructor(options: SchedulerOptions) {
+    this.#options = options;
+    this.#rate = new FairTokenBucket(options.clock, options.rate, options.burst);
+  }
+
+  /** The owner has news that it has not looked at. */
+  expect(owner: string): void {
+    this.#batch.expect(owner);
+  }
+
+  /** The owner's reconcile begins. Returns the function to call at its end. */
+  begin(owner: string): () => void {
+    const news = this.#batch.serial;
+    this.#rate.claim(owner);
+    return () => {
+      this.#batch.arrive(owner, news);
+      this.#rate.giveBack(owner);
+    };
+  }
+
+  acquire({ owner, target, lastTriggerAt, interval, retry }: WantedTrigger): Permit | Delay {
+    const options = this.#options;
+    const now = options.clock.now();
+    if (
+      target !== owner &&
+      this.#batch.shouldWait(target, (other) => options.mayShareTarget(owner, other), now)
+    ) {
+      return { reason: 'Debouncing', waitingFor: 'further changes', until: now + BATCH_POLL };
+    }
+    if (lastTriggerAt) this.#interval.remember(target, Date.parse(lastTriggerAt), now);
+    const until = this.#interval.ask(target, interval, retry, now);
+    if (now < until)
+      return { reason: 'MinInterval', waitingFor: 'the interval since the last trigger to pass', until };
+    if (!this.#rate.take(owner, options.laneOf(owner), () => options.wake(owner))) {
+      return { reason: 'RateLimited', waitingFor: 'its turn under --rate' };
+    }
+    return {
+      spend: () => this.#rate.spend(owner),
+      accepted: () => this.#interval.triggered(target, retry, now),
+    };
+  }
+}
