@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import { Option as Flag } from 'commander';
-import { stringify } from 'yaml';
+import { Document, Scalar, visit } from 'yaml';
+import { escapeUnsafe } from '../runtime/escape.ts';
 
 /** kubectl runs `kubectl-resync` for `kubectl resync`. */
 export const AS_PLUGIN = basename(process.argv[1] ?? '').startsWith('kubectl-resync');
@@ -52,6 +53,18 @@ export function ageOf(time: string): string {
   return `${Math.floor(seconds / length)}${unit}`;
 }
 
+/** An escape means its character only between double quotes. */
+function toYaml(data: object): string {
+  const document = new Document(data, { aliasDuplicateObjects: false });
+  visit(document, {
+    Scalar(_, node) {
+      if (typeof node.value === 'string' && escapeUnsafe(node.value) !== node.value)
+        node.type = Scalar.QUOTE_DOUBLE;
+    },
+  });
+  return escapeUnsafe(document.toString({ lineWidth: 0 }));
+}
+
 export interface Answer {
   /** What `-o json` and `-o yaml` print, with the notes added. */
   data: object;
@@ -73,8 +86,8 @@ export async function finish(format: string, answer: Answer): Promise<never> {
         .map((line) => `${printable(line)}\n`)
         .join('')
     : format === 'json'
-      ? `${JSON.stringify(data, undefined, 2)}\n`
-      : stringify(data, { aliasDuplicateObjects: false, lineWidth: 0 });
+      ? `${escapeUnsafe(JSON.stringify(data, undefined, 2))}\n`
+      : toYaml(data);
   const remarks = [
     ...notes.map((note) => `Note: ${note}`),
     ...(complaint ? [`gitops-resync: ${complaint}`] : []),

@@ -1,33 +1,50 @@
 import { closeSync, openSync, readSync } from 'node:fs';
-import { parseAllDocuments } from 'yaml';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import { type Document, isScalar, visit } from 'yaml';
 import { messageOf, SetupError } from '../runtime/errors.ts';
+import { parseYaml, YamlError } from '../runtime/yaml.ts';
 
 const LARGEST_FILE = 2 ** 20;
 
-/** The keys and values of a YAML file, as editors on any system save it. */
-export function readConfigFile(file: string): Record<string, unknown> {
-  const values = parseAllDocuments(decode(readStart(file), file), { logLevel: 'silent', merge: true })
-    .map((document) => {
-      const [error] = [...document.errors, ...document.warnings];
-      if (error) throw invalid(file, error.message.split('\n')[0]?.replace(/:$/, ''));
-      try {
-        return document.toJS() as unknown;
-      } catch (error) {
-        throw invalid(file, messageOf(error));
-      }
-    })
-    .filter((value) => value !== null);
-  const [value = {}, ...others] = values;
-  if (others.length > 0)
-    throw new SetupError(`config file ${file} holds several YAML documents: merge them into one`);
-  if (typeof value !== 'object' || Array.isArray(value)) {
-    throw new SetupError(`config file ${file} is not a map: write one "key: value" on each line`);
-  }
-  return value as Record<string, unknown>;
+/** A file's keys and values, once as YAML types them, and once with every scalar as it was written. */
+export interface ConfigFile {
+  typed: Record<string, unknown>;
+  written: Record<string, unknown>;
 }
 
-function invalid(file: string, cause: string | undefined): SetupError {
-  return new SetupError(`config file ${file} is not valid YAML (${cause}): correct it`);
+/** Reads a YAML file as editors on any system save it. */
+export function readConfigFile(file: string): ConfigFile {
+  const problem = (cause: string) => new SetupError(`config file ${file} ${cause}`);
+  // Windows PowerShell writes UTF-16, with a byte order mark.
+  const text = legacyHookDecode(readStart(file), 'utf-8').replace(/\r\n?/g, '\n');
+  if (text.includes('\0') || text.includes('\uFFFD')) {
+    throw problem('is neither UTF-8 nor UTF-16 with a byte order mark: save it as UTF-8');
+  }
+  let maps: { typed: unknown; written: unknown }[];
+  try {
+    maps = parseYaml(text).map((document) => ({
+      typed: document.toJS() as unknown,
+      written: asWritten(document),
+    }));
+  } catch (error) {
+    throw problem(
+      `${error instanceof YamlError ? error.message : `cannot be read (${messageOf(error)})`}: correct it`,
+    );
+  }
+  const [map = { typed: {}, written: {} }, ...others] = maps.filter(({ typed }) => typed !== null);
+  if (others.length > 0) throw problem('holds several YAML documents: merge them into one');
+  if (typeof map.typed !== 'object' || Array.isArray(map.typed)) {
+    throw problem('is not a map: write one "key: value" on each line');
+  }
+  return map as ConfigFile;
+}
+
+/** `007` and `1e3` are good names, which YAML takes for numbers. It changes the document. */
+function asWritten(document: Document): unknown {
+  visit(document, (place, node) => {
+    if (place !== 'key' && isScalar(node) && node.source !== undefined) node.value = node.source;
+  });
+  return document.toJS();
 }
 
 /** Reads in steps, because a pipe has no size to ask for. */
@@ -48,16 +65,4 @@ function readStart(file: string): Buffer {
   if (size > LARGEST_FILE)
     throw new SetupError(`config file ${file} is larger than 1 MiB: check the path, or shorten it`);
   return buffer.subarray(0, size);
-}
-
-/** Windows PowerShell writes UTF-16. The decoder drops a byte order mark. */
-function decode(bytes: Buffer, file: string): string {
-  const littleEndian = (bytes[0] === 0xff && bytes[1] === 0xfe) || (bytes[0] !== 0 && bytes[1] === 0);
-  const bigEndian = (bytes[0] === 0xfe && bytes[1] === 0xff) || bytes[0] === 0;
-  try {
-    const encoding = littleEndian ? 'utf-16le' : bigEndian ? 'utf-16be' : 'utf-8';
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');
-  } catch {
-    throw new SetupError(`config file ${file} is neither UTF-8 nor UTF-16: save it as UTF-8`);
-  }
 }

@@ -1,3 +1,4 @@
+import { closestMatch } from 'leven';
 import type { OptionValues } from '../adapter.ts';
 import { SetupError } from '../runtime/errors.ts';
 import { readConfigFile } from './file.ts';
@@ -6,6 +7,8 @@ import { schemaOf } from './schema.ts';
 
 const VARIABLE_PREFIX = 'GITOPS_RESYNC_';
 const LONGEST_QUOTE = 80;
+/** Two swapped letters count as two. */
+const MOST_SLIPS = 2;
 
 type Environment = Record<string, string | undefined>;
 
@@ -52,30 +55,26 @@ export function strayVariables(environment: Environment): string[] {
 
 function readKeys(file: string): Map<string, unknown> {
   const values = new Map<string, unknown>();
-  for (const [key, value] of Object.entries(readConfigFile(file))) {
+  const { typed, written } = readConfigFile(file);
+  for (const [key, value] of Object.entries(typed)) {
     const name = Object.keys(ALL_OPTIONS).find((known) => key === known || key === flagOf(known));
     if (!name) throw new SetupError(`unknown key ${quote(key)} in ${file}: ${hintFor(key)}`);
     if (values.has(name)) throw new SetupError(`${name} is set twice in ${file}: remove one`);
-    if (value !== null && value !== '') values.set(name, validate(name, value, `${key} in ${file}`));
+    const isText = ['string', 'list'].includes(ALL_OPTIONS[name]?.type ?? '');
+    if (value !== null && value !== '')
+      values.set(name, validate(name, isText ? written[key] : value, `${key} in ${file}`));
   }
   return values;
 }
 
 function hintFor(key: string): string {
   const letters = (text: string) => text.toLowerCase().replace(/[^a-z]/g, '');
-  const alike = Object.keys(ALL_OPTIONS).find((name) => oneSlipApart(letters(name), letters(key)));
+  const typed = letters(key);
+  const closest = closestMatch(typed, Object.keys(ALL_OPTIONS).map(letters), { maxDistance: MOST_SLIPS });
+  const alike = Object.keys(ALL_OPTIONS).find((name) => letters(name) === closest);
   return alike
     ? `did you mean "${alike}"?`
     : 'the keys are the flags of "gitops-resync run --help", in camelCase';
-}
-
-/** Equal once a letter is dropped from either or both, which covers a slip, a gap and a swap. */
-function oneSlipApart(a: string, b: string): boolean {
-  const variants = (text: string) => [
-    text,
-    ...Array.from(text, (_, i) => text.slice(0, i) + text.slice(i + 1)),
-  ];
-  return Math.abs(a.length - b.length) <= 1 && variants(a).some((variant) => variants(b).includes(variant));
 }
 
 export function validate(name: string, value: unknown, origin: string): unknown {

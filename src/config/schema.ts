@@ -1,6 +1,6 @@
-import { parse } from 'yaml';
 import { z } from 'zod';
 import { type Option, parseDuration } from '../adapter.ts';
+import { parseYaml } from '../runtime/yaml.ts';
 
 const TRUE = ['true', 'yes', 'on', '1'];
 const FALSE = ['false', 'no', 'off', '0'];
@@ -75,7 +75,9 @@ function matching(pattern = /./): z.ZodType<string> {
 
 function readYaml(value: unknown): unknown {
   try {
-    return typeof value === 'string' ? parse(value, { logLevel: 'error' }) : value;
+    if (typeof value !== 'string') return value;
+    const [document, ...others] = parseYaml(value);
+    return others.length > 0 ? undefined : (document?.toJS() ?? null);
   } catch {
     return undefined;
   }

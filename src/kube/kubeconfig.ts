@@ -2,9 +2,9 @@ import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
-import { parseDocument } from 'yaml';
 import { z } from 'zod';
 import { messageOf, SetupError } from '../runtime/errors.ts';
+import { parseYaml, YamlError } from '../runtime/yaml.ts';
 
 const fields = z.record(z.string(), z.unknown()).nullish();
 const entries = z
@@ -23,16 +23,13 @@ const FILE_FIELDS = ['certificate-authority', 'client-certificate', 'client-key'
 const POD_NAMESPACE_FILE = '/var/run/secrets/kubernetes.io/serviceaccount/namespace';
 
 /** Parses without ever quoting the text, which holds credentials. */
-function parse(text: string, origin: string): Document {
-  const yaml = parseDocument(text, { logLevel: 'silent' });
-  const [error] = yaml.errors;
-  const where = error?.linePos ? ` at line ${error.linePos[0].line}` : '';
+function parse(text: string, origin: string, mostTokens?: number): Document {
   try {
-    if (!error) return documentSchema.parse(yaml.toJS());
-  } catch {
-    // Reported below.
+    return documentSchema.parse(parseYaml(text, mostTokens)[0]?.toJS());
+  } catch (error) {
+    const where = error instanceof YamlError && error.line ? ` at line ${error.line}` : '';
+    throw new SetupError(`${origin} is not a valid kubeconfig${where}: check it with "kubectl config view"`);
   }
-  throw new SetupError(`${origin} is not a valid kubeconfig${where}: check it with "kubectl config view"`);
 }
 
 function sections(document: Document): Record<string, unknown>[] {
@@ -46,7 +43,7 @@ function readDocument(file: string): Document {
   } catch (error) {
     throw new SetupError(`cannot read kubeconfig ${file} (${messageOf(error)}): give a readable file`);
   }
-  const document = parse(text, file);
+  const document = parse(text, file, Infinity);
   for (const section of sections(document)) {
     for (const field of FILE_FIELDS) {
       const path = section[field];

@@ -1,3 +1,5 @@
+import { escapeUnsafe } from '../runtime/escape.ts';
+
 const ANSWER_LIMIT = 10_000;
 const LONGEST_RETRY_AFTER = 300;
 /** The receiver has judged the payload. Any other refusal may end, if only with a new URL. */
@@ -38,7 +40,7 @@ async function send(url: URL, payload: unknown): Promise<Response> {
   return fetch(url, {
     method: 'POST',
     headers: { ...headers, 'User-Agent': 'gitops-resync' },
-    body: JSON.stringify(payload),
+    body: escapeUnsafe(JSON.stringify(payload)),
     // Following one would turn the post into a GET, and report success.
     redirect: 'manual',
     signal: AbortSignal.timeout(ANSWER_LIMIT),

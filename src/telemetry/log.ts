@@ -1,5 +1,6 @@
 import { type Logger, pino } from 'pino';
-import pretty from 'pino-pretty';
+import { isColorSupported, prettyFactory } from 'pino-pretty';
+import { escapeUnsafe } from '../runtime/escape.ts';
 
 export const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error'];
 export const LOG_FORMATS = ['json', 'pretty'];
@@ -7,9 +8,9 @@ export const LOG_FORMATS = ['json', 'pretty'];
 /** Logs to standard output, synchronously, so that the last lines before an exit are not lost. */
 export function createLog(level: string, format = process.stdout.isTTY ? 'pretty' : 'json'): Logger {
   const options = { level, base: null, timestamp: pino.stdTimeFunctions.isoTime };
-  if (format === 'pretty') return pino(options, pretty({ sync: true, singleLine: true }));
-  return pino(
-    { ...options, formatters: { level: (label) => ({ level: label }) } },
-    pino.destination({ sync: true }),
-  );
+  const output = pino.destination({ sync: true });
+  const render =
+    format === 'pretty' ? prettyFactory({ singleLine: true, colorize: isColorSupported }) : String;
+  const formatters = format === 'pretty' ? {} : { level: (label: string) => ({ level: label }) };
+  return pino({ ...options, formatters }, { write: (line) => output.write(escapeUnsafe(render(line))) });
 }
