@@ -1,5 +1,5 @@
 /**
- * The contract between the engine and one tool's adapter.
+ * The contract between the controller and one tool's adapter.
  *
  * An adapter does no I/O and keeps no state. It names the kinds to watch, says which Secrets and
  * ConfigMaps an owner reads, and answers "what next?" for a request. Every function is synchronous
@@ -88,8 +88,13 @@ export interface Reference extends Source {
   optional?: boolean;
   /** Followed, but no cause for a trigger at present. */
   passive?: boolean;
-  /** Found among its namespace's sources. Once gone for `--delete-grace`, it is dropped with no trigger. */
+  /**
+   * Found among its namespace's sources. Once gone for `--delete-grace`, it is dropped with no trigger.
+   * If it returns with other content than the owner last got, that is a change.
+   */
   discovered?: boolean;
+  /** Discovered, and exists only while something holds its content. Its return after the grace is no change. */
+  transient?: boolean;
   /** Written by a tenant and checked by no tool: another namespace needs `--allow-cross-namespace`. */
   declared?: boolean;
 }
@@ -100,7 +105,14 @@ export interface View {
   find<State>(kind: Kind<State>, indexKey: string): Resource<State>[];
   /** The source's labels and annotations that `Adapter.sourceMarks` names; undefined if it is missing. */
   marks(source: Source, cluster?: Cluster): Readonly<Record<string, string>> | undefined;
-  sourceNames(kind: SourceKind, namespace: string): string[];
+  /** Sorted. With a filter, only sources that pass it make the owner be looked at again. */
+  sourceNames(kind: SourceKind, namespace: string, filter?: NameFilter): string[];
+}
+
+export interface NameFilter {
+  /** Filters with the same ID accept the same names. */
+  id: string;
+  accepts(name: string): boolean;
 }
 
 /** Another cluster, which holds an owner's sources. */
@@ -158,11 +170,11 @@ export interface Request<Memo = unknown> {
   manual: boolean;
   /** The sources that changed. */
   causes: Source[];
-  /** Every cause is a source that did not exist when the owner was baselined or last delivered to. */
+  /** Every cause is a source, or a required key, that did not exist when the owner was baselined or last delivered to. */
   created: boolean;
   /** The validated values of the adapter's own `annotations`, in lower case. */
   settings: Readonly<Record<string, string>>;
-  /** Whether the object was read from the server during this pass. */
+  /** Whether the object was read from the server during this reconcile. */
   isLive(resource: Resource): boolean;
   /** True only if this version of the owner is known to be later than every change. See `ordered`. */
   followsChange(resourceVersion: string): boolean;
@@ -178,7 +190,7 @@ export interface Read {
 
 /**
  * Stores the memo, sends a merge patch that requires `target`'s resourceVersion, and asks again
- * with the answer in view. If the server refuses, the memo is taken back. The engine may delay it
+ * with the answer in view. If the server refuses, the memo is taken back. The controller may delay it
  * (hold, interval, rate), and asks again before it writes.
  */
 export interface Write<Memo = unknown> {

@@ -1,4 +1,5 @@
-import { RE2JS } from 're2js';
+import type { NameFilter } from '../../src/adapter.ts';
+import { type Pattern, patternOf } from './pattern.ts';
 
 /** Matching is linear in the name; these bound the other factor. */
 const LONGEST_PATTERN = 256;
@@ -12,10 +13,12 @@ export class NameList {
   /** The entries that can be an object's name, and so are followed before that object exists. */
   readonly names = new Set<string>();
   readonly problems: string[] = [];
-  readonly #patterns: RE2JS[] = [];
+  readonly #patterns: Pattern[] = [];
+  readonly #value: string;
   #programSize = 0;
 
   constructor(annotation: string, value = '') {
+    this.#value = value;
     for (const entry of new Set(value.split(',').map((text) => text.trim()))) {
       if (OBJECT_NAME.test(entry)) this.names.add(entry);
       if (entry === '' || PLAIN_NAME.test(entry)) continue;
@@ -30,6 +33,10 @@ export class NameList {
     return this.#patterns.length > 0;
   }
 
+  get filter(): NameFilter {
+    return { id: this.#value, accepts: (name) => this.includes(name) };
+  }
+
   includes(name: string): boolean {
     return this.names.has(name) || this.#patterns.some((pattern) => pattern.test(name));
   }
@@ -38,14 +45,9 @@ export class NameList {
     if (entry.length > LONGEST_PATTERN) return `it is longer than ${LONGEST_PATTERN} characters. Shorten it`;
     const tooLarge = "the list's patterns are too large together. Use fewer, or smaller repeat counts";
     if (this.#programSize > LARGEST_PROGRAM) return tooLarge;
-    let pattern: RE2JS;
-    try {
-      // Reloader anchors without grouping, so `a|b` is `^a` or `b$`.
-      pattern = RE2JS.compile(`^${entry}$`);
-    } catch {
-      return 'it is not a valid RE2 pattern. Correct it; a comma always ends an entry';
-    }
-    this.#programSize += pattern.programSize();
+    const pattern = patternOf(entry);
+    if (!pattern) return 'it is not a valid RE2 pattern. Correct it; a comma always ends an entry';
+    this.#programSize += pattern.size;
     if (this.#programSize > LARGEST_PROGRAM) return tooLarge;
     this.#patterns.push(pattern);
     return undefined;

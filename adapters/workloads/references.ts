@@ -1,6 +1,6 @@
 import type { Reference, Resource, SourceKind, View } from '../../src/adapter.ts';
 import type { Use } from './pod-template.ts';
-import { providerClassKind, type ProviderClass } from './provider-class.ts';
+import { type ProviderClass, providerClassKind } from './provider-class.ts';
 import { IGNORE, MATCH, type Rule, type Rules } from './reloader.ts';
 import type { Template } from './state.ts';
 
@@ -30,7 +30,9 @@ export function selectReferences(selection: Selection): { references: Reference[
   ];
   const references = candidates
     // The driver creates these when the first pod starts and removes them after the last: neither is a change.
-    .map((it) => (it.kind === 'Secret' && synced.has(it.name) ? { ...it, discovered: true } : it))
+    .map((it) =>
+      it.kind === 'Secret' && synced.has(it.name) ? { ...it, discovered: true, transient: true } : it,
+    )
     .filter((reference) => {
       const marks = view.marks(reference);
       return marks ? !(honoursReloader && marks[IGNORE] === 'true') : !reference.discovered;
@@ -55,9 +57,7 @@ function fromUse({ namespace, rules, view }: Selection, use: Use): Reference[] {
 /** A listed source counts as a whole: the application may read it through the API. */
 function fromList({ namespace, rules, view }: Selection, kind: SourceKind): Reference[] {
   const { listed, excluded } = rules[kind];
-  const matched = listed.hasPatterns
-    ? view.sourceNames(kind, namespace).filter((name) => listed.includes(name))
-    : [];
+  const matched = listed.hasPatterns ? view.sourceNames(kind, namespace, listed.filter) : [];
   return [
     ...[...listed.names].map((name) => ({ ...whole(kind, namespace, name), optional: true })),
     ...matched.map((name) => ({ ...whole(kind, namespace, name), optional: true, discovered: true })),
@@ -93,6 +93,7 @@ function merge(references: Reference[]): Reference[] {
       ...((reference.binary || other.binary) && { binary: true }),
       ...(reference.optional && other.optional && { optional: true }),
       ...(reference.discovered && other.discovered && { discovered: true }),
+      ...(reference.transient && other.transient && { transient: true }),
     });
   }
   return [...merged.values()];

@@ -66,7 +66,7 @@ function isTriggered(current: string | undefined, { wrote, replaced }: Memo, res
   return current === wrote || (restart && current !== replaced && Date.parse(current) > Date.parse(wrote));
 }
 
-/** The change is the arrival of sources without which the pods that are starting could not run. */
+/** The change is the arrival of sources or keys without which the pods that are starting could not run. */
 function podsAwaited({ holder }: Subject, { created, manual, causes, memo }: Request<Memo>): boolean {
   if (!created || manual || !memo.starting) return false;
   return causes.every(({ kind, namespace, name }) =>

@@ -15,6 +15,8 @@ export const REASONS = {
   tooManyReferences: 'TooManyReferences',
   tooLarge: 'TooLarge',
   kubeconfigRefused: 'KubeconfigRefused',
+  recordRefused: 'RecordRefused',
+  recordDamaged: 'RecordDamaged',
   refused: 'Refused',
   confirmTimeout: 'ConfirmTimeout',
   adapterError: 'AdapterError',

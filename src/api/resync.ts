@@ -26,7 +26,12 @@ const STAGES = [
 const time = z.string().refine((text) => !Number.isNaN(Date.parse(text)));
 const source = { kind: z.enum(['Secret', 'ConfigMap']), namespace: z.string(), name: z.string() };
 
-const storedReference = z.object({
+/** Fields from a newer release pass through, though the types do not show them. */
+function open<Shape extends z.ZodRawShape>(shape: Shape) {
+  return z.looseObject(shape) as unknown as z.ZodObject<Shape>;
+}
+
+export const referenceSchema = open({
   ...source,
   key: z.string().optional(),
   binary: z.boolean().optional(),
@@ -37,14 +42,15 @@ const storedReference = z.object({
   /** The content last requested, while that differs from `digest`. */
   requested: z.string().optional(),
   missingSince: time.optional(),
-  /** The source did not exist when `requested` was. */
+  /** The source, or its required key, did not exist when `requested` was. */
   created: z.boolean().optional(),
-  /** These two were read from the source, and must outlast it. */
+  /** These were read from the source, and must outlast it. */
   ignored: z.boolean().optional(),
   discovered: z.boolean().optional(),
+  transient: z.boolean().optional(),
 });
 
-const request = z.object({
+export const requestSchema = open({
   token: z.string(),
   causes: z.array(z.object(source)),
   /** The first change that is still undelivered, the first of the current burst, and the last. */
@@ -65,19 +71,21 @@ const request = z.object({
   waitingSince: time.optional(),
 });
 
-export const statusSchema = z.object({
+export const statusSchema = open({
   phase: z.enum(PHASES),
   reason: z.string(),
   message: z.string(),
-  stage: z.enum(STAGES).optional(),
+  stage: z.enum(STAGES).optional().catch(undefined),
   ownerUID: z.string(),
   /** Kept by an install in the cluster that holds the sources; any other install leaves it alone. */
   keptDownstream: z.boolean().optional(),
-  references: z.array(storedReference),
-  request: request.optional(),
-  lastChange: z.object({ source: z.string(), at: time }).optional(),
+  references: z.array(referenceSchema),
+  /** Discovered references whose sources are gone, while the owner may still hold their content. */
+  remembered: z.array(referenceSchema).optional(),
+  request: requestSchema.optional(),
+  lastChange: open({ source: z.string(), at: time }).optional(),
   lastTriggerAt: time.optional(),
-  lastResync: z.object({ reason: z.string(), message: z.string(), at: time }).optional(),
+  lastResync: open({ reason: z.string(), message: z.string(), at: time }).optional(),
   /** The last value of the trigger annotation that was acted on. */
   handledTrigger: z.string().optional(),
 });
@@ -85,16 +93,22 @@ export const statusSchema = z.object({
 export type ResyncStatus = z.infer<typeof statusSchema>;
 export type Phase = ResyncStatus['phase'];
 export type Stage = (typeof STAGES)[number];
-export type StoredReference = z.infer<typeof storedReference>;
-export type StoredRequest = z.infer<typeof request>;
+export type StoredReference = z.infer<typeof referenceSchema>;
+export type StoredRequest = z.infer<typeof requestSchema>;
 
 export interface StoredRecord {
   /** With the record's namespace, also when the owner is cluster-scoped. */
   owner: OwnerId;
   resourceVersion: string;
-  /** Undefined if someone has damaged it. */
+  /** From its `ownerReferences`. */
+  ownerUID?: string;
+  /** Undefined if it has none. Of a damaged record, what could be salvaged. */
   status?: ResyncStatus;
+  /** No release would have written it as it is. */
+  damaged?: boolean;
   readyChangedAt?: string;
+  /** The conditions other than Ready. */
+  otherConditions?: unknown[];
   trigger?: string;
   /** It has `managedFields`, and they name nobody else. */
   managedByUsAlone?: boolean;

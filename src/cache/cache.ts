@@ -1,13 +1,11 @@
-import type { Logger } from 'pino';
 import type { Adapter, Resource } from '../adapter.ts';
 import { IGNORE_ANNOTATION } from '../api/annotations.ts';
 import type { OwnerId } from '../api/keys.ts';
 import type { StoredRecord } from '../api/resync.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { Discovery } from '../kube/discovery.ts';
-import type { Informer } from '../kube/informer/informer.ts';
+import type { ClusterAccess, Informer } from '../kube/informer/informer.ts';
 import type { Versioned } from '../kube/informer/store.ts';
-import type { Clock } from '../runtime/clock.ts';
 import { SetupError } from '../runtime/errors.ts';
 import { ObjectCache, type OwnerType } from './objects.ts';
 import type { OwnerCluster } from './owner-cluster.ts';
@@ -20,15 +18,12 @@ export interface CacheListener extends SourceListener {
   onRecord(before: StoredRecord | undefined, after: StoredRecord | undefined): void;
 }
 
-export interface CacheOptions {
+export interface CacheOptions extends ClusterAccess {
   adapters: Adapter[];
-  client: KubeClient;
   /** Opens the cluster of an adapter's `ownersKubeconfig`. */
   connect(kubeconfig: string): { client: KubeClient; namespace: string };
   scope: ScopeOptions;
   dryRun: boolean;
-  clock: Clock;
-  log: Logger;
 }
 
 /** Every watch but those of downstream sources. It only reads, so a standby and the CLI run it too. */
@@ -41,7 +36,7 @@ export class Cache {
 
   constructor(options: CacheOptions) {
     this.#options = options;
-    const { adapters, client, clock, scope, log } = options;
+    const { adapters, client, clock, scope, log, onRelist } = options;
     const twin = adapters.find(({ name }, i) => adapters.findIndex((other) => other.name === name) < i);
     if (twin) throw new SetupError(`two adapters are named ${twin.name}: rename one of them`);
     this.sourceOptions = {
@@ -49,6 +44,7 @@ export class Cache {
       client,
       clock,
       log,
+      onRelist,
       namespaces: scope.namespaces,
       marks: [IGNORE_ANNOTATION, ...adapters.flatMap((adapter) => adapter.sourceMarks ?? [])],
       listener: {
@@ -124,15 +120,15 @@ export class Cache {
     scopeOptions: ScopeOptions,
     remote: boolean,
   ): OwnerCluster {
-    const { clock, log, dryRun } = this.#options;
+    const { clock, log, onRelist, dryRun } = this.#options;
     const discovery = new Discovery(client, clock);
     const onHealth = () => this.#listener?.onHealth('');
-    const common = { ...scopeOptions, client, discovery, clock, log, onHealth };
+    const common = { ...scopeOptions, client, discovery, clock, log, onRelist, onHealth };
     return {
       client,
       discovery,
       remote,
-      scope: new Scope(scopeOptions, { client, clock, log }, onHealth),
+      scope: new Scope(scopeOptions, { client, clock, log, onRelist }, onHealth),
       objects: new ObjectCache({
         ...common,
         adapters,

@@ -85,7 +85,7 @@ export class ObjectCache {
 
   #watch(kind: Kind): void {
     if (this.#kinds.has(kind)) return;
-    const { client, clock, discovery, log, namespaces, controllerNamespace } = this.#options;
+    const { client, clock, discovery, log, onRelist, namespaces, controllerNamespace } = this.#options;
     const index = new Map<string, Set<CachedObject>>();
     let warned = false;
     const informer: Informer<CachedObject> = new Informer<CachedObject>({
@@ -93,6 +93,7 @@ export class ObjectCache {
       client,
       clock,
       log,
+      onRelist,
       namespaces,
       locate: async () => {
         const api = await discovery.locate(kind);

@@ -1,10 +1,12 @@
+import type { Explanation } from '../adapter.ts';
 import { IGNORE_ANNOTATION, isTrue } from '../api/annotations.ts';
-import type { Digester } from '../api/digest.ts';
+import { ABSENT, type Digester, type Part } from '../api/digest.ts';
 import { referenceId, sourceKey } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
-import type { StoredReference } from '../api/resync.ts';
+import type { ResyncStatus, StoredReference } from '../api/resync.ts';
 import { hasCode, TooLargeError } from '../kube/errors.ts';
-import type { Observed, Reading } from '../plan/changes.ts';
+import type { Observed } from '../plan/changes.ts';
+import type { Observation, Reading } from '../plan/reference.ts';
 import type { TrackedReference } from '../plan/tracking.ts';
 import type { SourceCache } from './sources.ts';
 
@@ -14,62 +16,91 @@ import type { SourceCache } from './sources.ts';
  */
 export async function readSources(
   references: TrackedReference[],
-  known: StoredReference[],
+  { references: followed, remembered = [] }: ResyncStatus,
   sources: SourceCache,
   digester: Digester,
   baselineAfter: number,
   signal: AbortSignal,
 ): Promise<Observed> {
-  const storedById = new Map(known.map((stored) => [referenceId(stored), stored]));
-  const observed: Observed = { observations: [] };
-  for (const reference of references) {
-    const stored = storedById.get(referenceId(reference));
+  const storedById = new Map([...remembered, ...followed].map((stored) => [referenceId(stored), stored]));
+  const ids = new Set(references.map(referenceId));
+  const lost = followed.filter((stored) => !ids.has(referenceId(stored)));
+  const observations: Observation[] = references.map((reference) => ({
+    reference,
+    stored: storedById.get(referenceId(reference)),
+  }));
+  const awaited = observations.filter(
+    ({ reference, stored }) =>
+      reference.key && !reference.optional && stored?.digest === ABSENT && !stored.requested,
+  );
+  let unreadable: Explanation | undefined;
+
+  const read = async (
+    part: TrackedReference,
+    stored: StoredReference | undefined,
+    notBefore: number,
+    keys: string[] = [],
+  ) => {
     signal.throwIfAborted();
-    const reading = await readDigest(reference, stored, sources, digester, baselineAfter);
-    if (typeof reading === 'string') {
-      observed.unreadable ??= {
-        reason: REASONS.sourceUnreadable,
-        message: `${sourceKey(reference)} ${reading}.`,
-      };
+    const reading = await readDigest(part, stored, sources, digester, notBefore, keys);
+    if (typeof reading !== 'string') return reading;
+    unreadable ??= { reason: REASONS.sourceUnreadable, message: `${sourceKey(part)} ${reading}.` };
+    return undefined;
+  };
+  for (const observation of observations) {
+    const { reference, stored } = observation;
+    const keys = awaited.flatMap((each) =>
+      sourceKey(each.reference) === sourceKey(reference) ? (each.reference.key ?? []) : [],
+    );
+    observation.reading = await read(reference, stored, stored ? 0 : baselineAfter, keys);
+    for (const old of stored ? [] : lost.filter((each) => overlap(each, reference))) {
+      (observation.replaces ??= []).push({ stored: old, reading: await read(old, old, 0) });
     }
-    observed.observations.push({
-      reference,
-      stored,
-      reading: typeof reading === 'string' ? undefined : reading,
-    });
   }
-  return observed;
+  return { observations, unreadable };
 }
 
+/** Whether two references can consume the same key. */
+function overlap(a: TrackedReference, b: TrackedReference): boolean {
+  const covers = ({ key, except }: TrackedReference, other: string | undefined) =>
+    other === undefined || (key === undefined ? !except?.includes(other) : key === other);
+  return sourceKey(a) === sourceKey(b) && covers(a, b.key) && covers(b, a.key);
+}
+
+/** Text says why it cannot be read. `awaited` are the keys of this source that the owner requires and was without. */
 async function readDigest(
   reference: TrackedReference,
   stored: StoredReference | undefined,
   sources: SourceCache,
   digester: Digester,
-  baselineAfter: number,
+  notBefore: number,
+  awaited: string[],
 ): Promise<Reading | string> {
   const informer = sources.informers[reference.kind];
   if (!informer.covers(reference.namespace)) return 'is not watched: add its namespace to --namespaces';
   if (!informer.isSynced(reference.namespace))
     return `cannot be watched (${informer.problem ?? 'it is being listed'})`;
 
-  const metadata = sources.metadata(reference);
-  const ignored = isTrue(metadata?.marks?.[IGNORE_ANNOTATION]);
+  const { resourceVersion: watched = '', marks = {} } = sources.metadata(reference) ?? {};
+  const ignored = isTrue(marks[IGNORE_ANNOTATION]);
   const rekeyed = stored && !digester.canCompare(stored.digest);
-  if (
-    stored?.resourceVersion === (metadata?.resourceVersion ?? '') &&
-    !rekeyed &&
-    !sources.hasFetched(reference)
-  ) {
-    return { digest: stored.digest, resourceVersion: stored.resourceVersion, ignored };
+  if (stored?.resourceVersion === watched && !rekeyed && !sources.hasFetched(reference)) {
+    return { digest: stored.digest, resourceVersion: watched, ignored };
   }
   try {
-    const snapshot = await sources.snapshot(reference, digester, stored ? 0 : baselineAfter);
+    const snapshot = await sources.snapshot(reference, digester, notBefore);
     const resourceVersion = snapshot?.resourceVersion ?? '';
-    return { digest: digester.of(snapshot, reference), resourceVersion, ignored, rekeyed };
+    const completed =
+      awaited.length > 0 && digester.of(snapshot, without(reference, awaited)) === stored?.digest;
+    return { digest: digester.of(snapshot, reference), resourceVersion, ignored, rekeyed, completed };
   } catch (error) {
     // Any other error passes, so the whole owner is tried again and a burst stays one trigger.
     if (hasCode(error, 403) || error instanceof TooLargeError) return `cannot be read (${error.message})`;
     throw error;
   }
+}
+
+/** Only an optional reference can be completed: what requires the whole source may be running without those keys. */
+function without(reference: TrackedReference, keys: string[]): Part {
+  return reference.optional ? { ...reference, except: [...(reference.except ?? []), ...keys] } : reference;
 }

@@ -21,14 +21,14 @@ import { CacheView, type ViewOptions } from './view.ts';
 export class Observer {
   readonly pool: ClusterPool;
   readonly #local: SourceCache;
-  readonly #digester: Digester;
+  readonly digester: Digester;
   readonly #order: VersionOrder;
 
   constructor({ sources, sourceOptions }: Cache, digester: Digester, createClient: ClientFactory) {
     const { client, clock, namespaces } = sourceOptions;
     this.pool = new ClusterPool(sourceOptions, createClient);
     this.#local = sources;
-    this.#digester = digester;
+    this.digester = digester;
     this.#order = new VersionOrder(client, clock, namespaces?.[0]);
   }
 
@@ -62,7 +62,7 @@ export class Observer {
       ? this.#remoteSources(resourceKey(owner), cluster)
       : this.#localSources(resourceKey(owner), references);
     if (!(sources instanceof SourceCache)) return { outage: sources };
-    return readSources(references, status.references, sources, this.#digester, owner.seenAt, signal);
+    return readSources(references, status, sources, this.digester, owner.seenAt, signal);
   }
 
   #localSources(owner: string, references: Source[]): SourceCache {

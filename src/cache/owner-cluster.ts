@@ -28,5 +28,11 @@ export function takeSnapshot(
   if (inScope && (!informer.isSynced(id.namespace) || !records.knows(id))) throw new NotSynced();
   const owner = informer.get(id.namespace, id.name);
   const record = records.get(id);
-  return { inScope, remote, owner, record, lastKnown: record?.status ? undefined : records.lastKnown(id) };
+  return {
+    inScope,
+    remote,
+    owner,
+    record,
+    lastKnown: record && !record.damaged ? undefined : records.lastKnown(id),
+  };
 }

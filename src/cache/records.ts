@@ -1,13 +1,7 @@
 import { LRUCache } from 'lru-cache';
-import type { Condition, KubeObject } from '../adapter.ts';
+import type { KubeObject } from '../adapter.ts';
 import type { OwnerId } from '../api/keys.ts';
-import {
-  recordName,
-  RESYNC_KIND,
-  type ResyncStatus,
-  type StoredRecord,
-  TRIGGER_ANNOTATION,
-} from '../api/resync.ts';
+import { recordName, RESYNC_KIND, type StoredRecord, TRIGGER_ANNOTATION } from '../api/resync.ts';
 import { readStatus } from '../api/stored-status.ts';
 import { FIELD_MANAGER } from '../kube/client.ts';
 import type { Discovery } from '../kube/discovery.ts';
@@ -15,9 +9,12 @@ import { type ClusterAccess, Informer } from '../kube/informer/informer.ts';
 import { groupOf } from '../kube/resources.ts';
 
 interface RawRecord extends KubeObject {
-  metadata: KubeObject['metadata'] & { managedFields?: { manager?: string }[] };
+  metadata: KubeObject['metadata'] & {
+    managedFields?: { manager?: string }[];
+    ownerReferences?: { uid?: string }[];
+  };
   spec?: { owner?: { apiVersion: string; kind: string; name: string } };
-  status?: { conditions?: (Condition & { lastTransitionTime?: string })[] };
+  status?: { conditions?: unknown };
 }
 
 export interface RecordCacheOptions extends ClusterAccess {
@@ -30,15 +27,20 @@ export interface RecordCacheOptions extends ClusterAccess {
   onHealth(): void;
 }
 
+const MOST_LOST = 50_000;
 /** Most deleted records went with their owners, and on a standby nothing else would forget them. */
-const DELETED = { maxSize: 50_000, sizeCalculation: () => 1, ttl: 3_600_000, ttlAutopurge: true };
+const LOST_FOR = 3_600_000;
 
 /** The records of one cluster. */
 export class RecordCache {
   readonly informer: Informer<StoredRecord>;
   readonly #options: RecordCacheOptions;
   readonly #unwritten = new Map<string, StoredRecord | undefined>();
-  readonly #deleted = new LRUCache<string, ResyncStatus>(DELETED);
+  readonly #lost = new LRUCache<string, { record: StoredRecord; cancel: () => void }>({
+    dispose: ({ cancel }) => cancel(),
+    maxSize: MOST_LOST,
+    sizeCalculation: () => 1,
+  });
 
   constructor(options: RecordCacheOptions) {
     this.#options = options;
@@ -48,8 +50,8 @@ export class RecordCache {
       locate: () => options.discovery.locate(RESYNC_KIND),
       reduce: (object) => this.#reduce(object),
       onChange: (key, before, after) => {
-        if (after) this.#deleted.delete(key);
-        else if (before?.status) this.#deleted.set(key, before.status);
+        if (after && !after.damaged) this.#lost.delete(key);
+        else if (before && !before.damaged) this.#keepLost(key, before);
         options.onChange(before, after);
       },
     });
@@ -61,14 +63,14 @@ export class RecordCache {
     return this.#unwritten.has(key) ? this.#unwritten.get(key) : this.informer.get(namespace, name);
   }
 
-  /** What a record held when it was deleted. It outlasts a term, and a standby has it too. */
-  lastKnown(owner: OwnerId): ResyncStatus | undefined {
-    return this.#deleted.get(this.placeOf(owner).join('/'));
+  /** The record before it was deleted or damaged. It outlasts a term, and a standby has it too. */
+  lastKnown(owner: OwnerId): StoredRecord | undefined {
+    return this.#lost.get(this.placeOf(owner).join('/'))?.record;
   }
 
   /** The owner is not tracked, so a deleted record of it must not come back. */
   forget(owner: OwnerId): void {
-    this.#deleted.delete(this.placeOf(owner).join('/'));
+    this.#lost.delete(this.placeOf(owner).join('/'));
   }
 
   /** Whether `get` can be believed for this owner. */
@@ -93,11 +95,16 @@ export class RecordCache {
     this.#unwritten.set(this.placeOf(owner).join('/'), record);
   }
 
+  #keepLost(key: string, record: StoredRecord): void {
+    const cancel = this.#options.clock.setTimer(LOST_FOR, () => this.#lost.delete(key));
+    this.#lost.set(key, { record, cancel });
+  }
+
   /** Each version that we write arrives twice: as the answer, and on the watch. */
   #reduce(record: RawRecord): StoredRecord {
     const { namespace = '', name, resourceVersion } = record.metadata;
     const known = this.informer.get(namespace, name);
-    return known?.resourceVersion === resourceVersion ? known : reduce(record);
+    return known?.resourceVersion === resourceVersion ? known : reduce(record, this.#options.clock.now());
   }
 
   /** Where the owner's record is, or would be. */
@@ -106,13 +113,28 @@ export class RecordCache {
   }
 }
 
-function reduce({ metadata, spec, status }: RawRecord): StoredRecord {
+function reduce({ metadata, spec, status: stored }: RawRecord, now: number): StoredRecord {
   const { apiVersion = '', kind = '', name = '' } = spec?.owner ?? {};
+  const owner = { group: groupOf(apiVersion), kind, namespace: metadata.namespace ?? '', name };
+  const ownerUID = metadata.ownerReferences?.[0]?.uid;
+  const { conditions, ...rest } = stored ?? {};
+  const { status, damaged } = readStatus(stored && rest, now);
+  const misnamed =
+    recordName(owner) !== metadata.name || (ownerUID !== undefined && ownerUID !== status?.ownerUID);
+  const all = (Array.isArray(conditions) ? conditions : []) as ({
+    type?: string;
+    lastTransitionTime?: string;
+  } | null)[];
+  const others = all.filter((condition) => condition?.type !== 'Ready');
   return {
-    owner: { group: groupOf(apiVersion), kind, namespace: metadata.namespace ?? '', name },
+    owner,
+    // The same string as the status holds, unless they differ: this is kept for every owner.
+    ownerUID: ownerUID === status?.ownerUID ? status?.ownerUID : ownerUID,
     resourceVersion: metadata.resourceVersion,
-    status: readStatus(status),
-    readyChangedAt: status?.conditions?.[0]?.lastTransitionTime,
+    status,
+    damaged: damaged ?? misnamed,
+    readyChangedAt: all.find((condition) => condition?.type === 'Ready')?.lastTransitionTime,
+    otherConditions: others.length > 0 ? others : undefined,
     trigger: metadata.annotations?.[TRIGGER_ANNOTATION],
     managedByUsAlone: metadata.managedFields?.every(({ manager }) => manager === FIELD_MANAGER),
   };

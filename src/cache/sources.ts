@@ -6,6 +6,7 @@ import { type ClusterAccess, Informer } from '../kube/informer/informer.ts';
 import { compareVersions } from '../kube/resource-version.ts';
 import { CONFIG_MAPS, pathOf, SECRETS } from '../kube/resources.ts';
 import { withDeadline } from '../runtime/deadline.ts';
+import { SourceNames } from './source-names.ts';
 
 export const SOURCE_APIS = { Secret: SECRETS, ConfigMap: CONFIG_MAPS };
 const CACHED_KEYS = 20_000;
@@ -44,6 +45,10 @@ interface Fetch {
 /** The metadata of one cluster's Secrets and ConfigMaps, and digests of those that are asked for. */
 export class SourceCache {
   readonly informers: Record<SourceKind, Informer<SourceMetadata>>;
+  readonly names: Record<SourceKind, SourceNames> = {
+    Secret: new SourceNames(() => this.informers.Secret.entries()),
+    ConfigMap: new SourceNames(() => this.informers.ConfigMap.entries()),
+  };
   readonly #options: SourceCacheOptions;
   /** Lets a source's many owners share one GET. An entry is never older than the metadata. */
   readonly #fetches = new LRUCache<string, Fetch>({ maxSize: CACHED_KEYS });
@@ -117,10 +122,19 @@ export class SourceCache {
       metadataOnly: true,
       locate: () => Promise.resolve(SOURCE_APIS[kind]),
       reduce: (object) => this.#reduce(object),
-      onHealth: () => listener.onHealth(cluster),
+      // What was fetched before an outage or a new list may be from a history that a restore has undone.
+      onRelist: (reason) => {
+        this.#fetches.clear();
+        this.#options.onRelist?.(reason);
+      },
+      onHealth: () => {
+        if (this.problem) this.#fetches.clear();
+        listener.onHealth(cluster);
+      },
       onChange: (key, before, after) => {
         const slash = key.indexOf('/');
         const source = { kind, namespace: key.slice(0, slash), name: key.slice(slash + 1) };
+        if (!before || !after) this.names[kind].update(key, after !== undefined);
         this.#forgetOlder(source, before, after);
         const listing = !before || !after || JSON.stringify(before.marks) !== JSON.stringify(after.marks);
         listener.onChange(cluster, source, listing);

@@ -1,7 +1,7 @@
-import type { Cluster, Kind, Resource, Source, SourceKind, View } from '../adapter.ts';
+import type { Cluster, Kind, NameFilter, Resource, Source, SourceKind, View } from '../adapter.ts';
 import { intact } from '../api/resource.ts';
 import { NotSynced } from '../runtime/errors.ts';
-import { dependencyKey } from './dependencies.ts';
+import { dependencyKey, type NameQuery } from './dependencies.ts';
 import type { ObjectCache } from './objects.ts';
 import type { SourceCache } from './sources.ts';
 
@@ -10,7 +10,7 @@ export interface ViewOptions {
   /** The empty name is the local cluster. Undefined if that cluster is not watched. */
   sourcesIn(cluster: string): SourceCache | undefined;
   /** Told of each dependency at once, so that no change falls between a read and its entry in the index. */
-  onRead?: (dependency: string) => void;
+  onRead?: (dependency: string, query?: NameQuery) => void;
 }
 
 /** What an adapter sees. It reports each read, and refuses to answer from a cache that is not filled. */
@@ -23,9 +23,9 @@ export class CacheView implements View {
     this.#options = options;
   }
 
-  dependOn(dependency: string): void {
+  dependOn(dependency: string, query?: NameQuery): void {
     this.dependencies.add(dependency);
-    this.#options.onRead?.(dependency);
+    this.#options.onRead?.(dependency, query);
   }
 
   get<State>(kind: Kind<State>, namespace: string, name: string): Resource<State> | undefined {
@@ -51,13 +51,10 @@ export class CacheView implements View {
     return metadata && (metadata.marks ?? {});
   }
 
-  sourceNames(kind: SourceKind, namespace: string): string[] {
-    this.dependOn(dependencyKey.sourceNames(kind, namespace));
-    const informer = this.#options.sourcesIn('')?.informers[kind];
-    if (!informer?.isSynced(namespace)) throw new NotSynced();
-    const prefix = `${namespace}/`;
-    const names: string[] = [];
-    for (const [key] of informer.entries()) if (key.startsWith(prefix)) names.push(key.slice(prefix.length));
-    return names.sort();
+  sourceNames(kind: SourceKind, namespace: string, filter?: NameFilter): string[] {
+    this.dependOn(dependencyKey.sourceNames(kind, namespace, filter?.id), { kind, namespace, filter });
+    const sources = this.#options.sourcesIn('');
+    if (!sources?.informers[kind].isSynced(namespace)) throw new NotSynced();
+    return sources.names[kind].in(namespace, filter);
   }
 }

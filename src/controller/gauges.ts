@@ -1,6 +1,7 @@
-import { ownerKey } from '../api/keys.ts';
+import { parseOwnerKey } from '../api/keys.ts';
 import { PHASES } from '../api/resync.ts';
 import type { Cache } from '../cache/cache.ts';
+import type { OwnerMemory } from '../plan/action.ts';
 import type { GaugeValues } from '../telemetry/metrics.ts';
 import type { Controller } from './controller.ts';
 
@@ -28,23 +29,25 @@ export function readGauges(cache: Cache, controller: Controller | undefined): Ga
     const row = gauges.unwatched.find(({ adapter }) => adapter === unwatched);
     if (row) row.count++;
   }
-  countRecords(gauges, cache, controller);
+  countOwners(gauges, cache, memories);
   return gauges;
 }
 
-function countRecords(gauges: GaugeValues, cache: Cache, { memories }: Controller): void {
-  for (const record of cache.ownerClusters.flatMap((ownerCluster) => [...ownerCluster.records.all()])) {
-    const owner = cache.ownerOf(record);
-    const memory = owner && memories.get(ownerKey(owner));
+function countOwners(gauges: GaugeValues, cache: Cache, memories: Map<string, OwnerMemory>): void {
+  const now = cache.sourceOptions.clock.now();
+  for (const [key, { draft, refusal, unwatched }] of memories) {
+    const id = parseOwnerKey(key);
+    const place = cache.placeOf(id);
+    const record = place?.ownerCluster.records.get(id);
     // The draft is what a failing write would have said.
-    const status = memory?.draft?.status ?? record.status;
-    if (!owner || !memory || memory.unwatched || !status) continue;
-    const name = cache.placeOf(owner)?.type.adapter.name;
-    const row = gauges.owners.find(({ adapter, phase }) => adapter === name && phase === status.phase);
+    const status = (record ?? refusal) && (draft?.status ?? record?.status);
+    if (!status || unwatched) continue;
+    const phase = refusal ? 'Blocked' : status.phase;
+    const row = gauges.owners.find(
+      (each) => each.adapter === place?.type.adapter.name && each.phase === phase,
+    );
     if (row) row.count++;
-    const age = status.request
-      ? (cache.sourceOptions.clock.now() - Date.parse(status.request.since)) / 1000
-      : 0;
+    const age = status.request ? (now - Date.parse(status.request.since)) / 1000 : 0;
     gauges.oldestUndeliveredSeconds = Math.max(gauges.oldestUndeliveredSeconds, age);
   }
 }

@@ -43,7 +43,7 @@ export class Handlers implements CacheListener {
       queue.add(owner, 'urgent');
     }
     if (cluster) return;
-    if (listing) this.#addReaders(dependencyKey.sourceNames(source.kind, source.namespace));
+    if (listing) for (const dependency of index.listingsOf(source)) this.#addReaders(dependency);
     pool.localSourceChanged(source);
   }
 
@@ -62,14 +62,14 @@ export class Handlers implements CacheListener {
 
   onRecord(before: StoredRecord | undefined, after: StoredRecord | undefined): void {
     const { cache, queue } = this.#options;
-    const record = after ?? before;
-    const owner = record && cache.ownerOf(record);
+    // By the record as it was, since an edit may have made it name another owner.
+    const owner = (before && cache.ownerOf(before)) ?? (after && cache.ownerOf(after));
     if (!owner) return;
     const key = ownerKey(owner);
     // Our own writes must not cut a back-off short.
     const ours =
       after && (this.#options.isWritingRecordOf(key) || before?.resourceVersion === after.resourceVersion);
-    if (!ours || before?.trigger !== after.trigger) queue.add(key, 'routine');
+    if (!ours || after.damaged || before?.trigger !== after.trigger) queue.add(key, 'routine');
   }
 
   addEverything(): void {

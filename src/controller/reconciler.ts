@@ -8,12 +8,12 @@ import type { CacheView } from '../cache/view.ts';
 import type { Next, OwnerMemory, Plan, Result, Save } from '../plan/action.ts';
 import { plan } from '../plan/plan.ts';
 import type { Policy } from '../plan/policy.ts';
+import { isWriteDue, whenRefused } from '../plan/status.ts';
 import { identify } from '../plan/subject.ts';
 import type { Clock } from '../runtime/clock.ts';
-import { jsonEqual } from '../runtime/equal.ts';
 import { NotSynced } from '../runtime/errors.ts';
 import type { Scheduler } from '../scheduler/scheduler.ts';
-import type { RecordWriter } from './record-writer.ts';
+import { isRefusal, type RecordWriter } from './record-writer.ts';
 import type { Recorder } from './recorder.ts';
 import { TriggerWriter } from './trigger-writer.ts';
 
@@ -57,7 +57,7 @@ export class Reconciler {
 
   async reconcile(key: string, type: OwnerType, signal: AbortSignal): Promise<Result> {
     const { ownerCluster, observer, index, scheduler } = this.#options;
-    const view = observer.viewFor(ownerCluster, (dependency) => index.add(key, dependency));
+    const view = observer.viewFor(ownerCluster, (...dependency) => index.add(key, ...dependency));
     const live: LiveReads = { objects: new Set() };
     const end = scheduler.begin(key);
     try {
@@ -88,7 +88,14 @@ export class Reconciler {
     const id = parseOwnerKey(key);
     if (!memories.has(key)) memories.set(key, {});
     const snapshot = takeSnapshot(ownerCluster, type, id);
-    const { subject, memory, reports } = identify(snapshot, memories.get(key) ?? {}, type, view, policy);
+    const { subject, memory, reports } = identify(
+      snapshot,
+      memories.get(key) ?? {},
+      type,
+      view,
+      policy,
+      (digest) => observer.digester.canCompare(digest),
+    );
     memories.set(key, memory);
     const { owner, record } = snapshot;
     if (owner) recorder.report(owner, ...reports);
@@ -98,7 +105,7 @@ export class Reconciler {
     const ordered = comparable ? (live.ordered ?? observer.isOrdered(type)) : false;
     const sources =
       subject.type === 'tracked' && owner ? await observer.observe(owner, subject, view, signal) : undefined;
-    return plan({
+    const planned = plan({
       ...{ subject, type, record, memory, view, sources, ordered, policy },
       id: { ...id, type: type.kind },
       live: live.objects,
@@ -107,6 +114,8 @@ export class Reconciler {
       now: clock.now(),
       newToken: () => clock.uuid(),
     });
+    if (owner) recorder.report(owner, ...(planned.reports ?? []));
+    return planned;
   }
 
   async #execute(
@@ -149,16 +158,27 @@ export class Reconciler {
     { memory, action }: Plan & { action: Save },
     signal: AbortSignal,
   ): Promise<StoredRecord | undefined> {
-    const { memories, records, recorder } = this.#options;
-    const { owner, record, status } = action;
+    const { memories, recorder } = this.#options;
+    const { owner } = action;
     memories.set(resourceKey(owner), memory);
-    const stored = jsonEqual(status, record?.status)
-      ? record
-      : await records.put(owner, status, record, signal);
+    const stored = isWriteDue(action) ? await this.#put(memory, action, signal) : action.record;
     if (!stored) return undefined;
     memories.set(resourceKey(owner), action.memory);
     recorder.report(owner, ...action.reports);
     return stored;
+  }
+
+  async #put(memory: OwnerMemory, save: Save, signal: AbortSignal): Promise<StoredRecord | undefined> {
+    const { memories, records, recorder, clock } = this.#options;
+    try {
+      return await records.put(save.owner, save.status, save.record, signal);
+    } catch (error) {
+      if (!isRefusal(error)) throw error;
+      const refused = whenRefused(memory, save, error.message, clock.now());
+      memories.set(resourceKey(save.owner), refused.memory);
+      recorder.report(save.owner, ...refused.reports);
+      throw error;
+    }
   }
 
   /** Warnings are remembered, so that they are not given again. */

@@ -3,7 +3,7 @@ import { type OwnerId, parseOwnerKey, resourceKey } from '../api/keys.ts';
 import { RESYNC_KIND, RESYNCS, type ResyncStatus, type StoredRecord, timestamp } from '../api/resync.ts';
 import type { RecordCache } from '../cache/records.ts';
 import type { KubeClient } from '../kube/client.ts';
-import { isStale } from '../kube/errors.ts';
+import { ApiError, isStale } from '../kube/errors.ts';
 import { pathOf } from '../kube/resources.ts';
 import type { Clock } from '../runtime/clock.ts';
 
@@ -45,7 +45,8 @@ export class RecordWriter {
     const [namespace, name] = this.records.placeOf(parseOwnerKey(key));
     const spec = { owner: { apiVersion: owner.apiVersion, kind: owner.type.kind, name: owner.name } };
     const ownerReferences = [{ ...spec.owner, uid: owner.uid }];
-    const full = { ...status, conditions: [readyCondition(status, known, this.#clock.now())] };
+    const others = (known ?? this.records.lastKnown(parseOwnerKey(key)))?.otherConditions ?? [];
+    const full = { ...status, conditions: [readyCondition(status, known, this.#clock.now()), ...others] };
     this.#writing.add(key);
     try {
       // A patch, so that labels and annotations from others stay.
@@ -128,4 +129,14 @@ function readyCondition(
   const kept = ready === (known?.status?.phase === 'Current') ? known?.readyChangedAt : undefined;
   const lastTransitionTime = kept ?? timestamp(now).replace(/\.\d+/, '');
   return { type: 'Ready', status: ready ? 'True' : 'False', reason, message, lastTransitionTime };
+}
+
+/** The server will go on refusing until a person acts. Owners in a namespace that is being deleted need nobody. */
+export function isRefusal(error: unknown): error is ApiError {
+  return (
+    error instanceof ApiError &&
+    error.rejected &&
+    ![401, 404, 429].includes(error.code) &&
+    !error.message.includes('being terminated')
+  );
 }

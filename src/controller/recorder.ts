@@ -1,7 +1,8 @@
 import type { Logger } from 'pino';
 import { type Explanation, nameOf, type Resource, type Write } from '../adapter.ts';
 import { sourceKey } from '../api/keys.ts';
-import { type StoredRequest, timestamp } from '../api/resync.ts';
+import { REASONS } from '../api/reasons.ts';
+import { RESYNC_KIND, RESYNCS, type StoredRequest, timestamp } from '../api/resync.ts';
 import type { EventRecorder } from '../kube/event-recorder.ts';
 import type { Report } from '../plan/action.ts';
 import { causeOf } from '../plan/gates.ts';
@@ -61,6 +62,23 @@ export class Recorder {
       }
       case 'refused':
         return metrics.triggers.inc({ ...labels, outcome: 'refused' });
+      case 'rekeyed':
+        return this.#log(owner, 'info', 'baselined again under another digest key', {
+          changed: report.changed,
+        });
+      case 'record-refused': {
+        const { message, recordVersion, again } = report;
+        const reason = REASONS.recordRefused;
+        // The version tells a command whether the record has been written since.
+        this.#event(owner, 'Warning', reason, message, {
+          apiVersion: RESYNCS.apiVersion,
+          kind: RESYNC_KIND.kind,
+          resourceVersion: recordVersion,
+        });
+        if (again) return;
+        this.#log(owner, 'warn', 'blocked', { reason, detail: message });
+        return this.#outcome(owner, 'Blocked', { reason, message });
+      }
       case 'covered':
         this.#log(owner, 'info', 'covered by a redeploy under way', { sources: sourcesOf(report.request) });
         return this.#event(
@@ -122,13 +140,20 @@ export class Recorder {
     );
   }
 
-  #event(owner: Resource, type: 'Normal' | 'Warning', reason: string, message: string): void {
+  #event(
+    owner: Resource,
+    type: 'Normal' | 'Warning',
+    reason: string,
+    message: string,
+    related?: object,
+  ): void {
     const { apiVersion, namespace, name, uid } = owner;
     this.#options.events?.emit(
       { apiVersion, kind: owner.type.kind, namespace, name, uid },
       type,
       reason,
       message,
+      related,
     );
   }
 }

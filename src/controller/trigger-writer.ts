@@ -42,7 +42,7 @@ export class TriggerWriter {
 
   write(trigger: Trigger, signal: AbortSignal): Promise<AfterTrigger> {
     const { objects, scheduler, clock } = this.#options;
-    const { basis, status, write, interval } = trigger;
+    const { basis, status, request, write, interval } = trigger;
     const { type, namespace, name, resourceVersion } = write.target;
     const target = resourceKey(write.target);
     return this.#locks.exclusively(target, async () => {
@@ -59,6 +59,7 @@ export class TriggerWriter {
         lastTriggerAt,
         interval,
         retry: Boolean(write.retrying),
+        changedAt: request.manual ? undefined : Date.parse(request.changedAt),
       });
       return 'reason' in turn ? whileDelayed(trigger, turn, clock.now()) : this.#send(trigger, turn, signal);
     });

@@ -7,11 +7,15 @@ import type { Clock } from '../runtime/clock.ts';
 import { SetupError } from '../runtime/errors.ts';
 import { type Owner, sourcesOf } from './owner.ts';
 import { listOwners, type Rules } from './owners.ts';
+import { Progress } from './progress.ts';
+import { Refusals } from './refusals.ts';
 
 const FILL_POLL = 20;
 const WAIT_POLL = 150;
 /** A kind that has just been installed answers 429 for a moment. */
 const HICCUP = 5000;
+const REFUSALS_POLL = 2000;
+const EVENTS_NOTE = 'A record that the server refuses shows only in an Event, and you may not list Events.';
 const FORBIDDEN = /forbidden|answered 403/i;
 
 export interface InspectorOptions {
@@ -30,6 +34,8 @@ export class Inspector {
   /** What makes the answer less than complete. */
   readonly notes: string[];
   readonly #clock: Clock;
+  readonly #refusals = new Refusals();
+  #askedForRefusalsAt = -Infinity;
   #owners: Owner[] | undefined;
 
   constructor({ cache, rules, namespace, notes }: InspectorOptions) {
@@ -44,7 +50,7 @@ export class Inspector {
 
   /** Every owner that was read, in any namespace, as of now. */
   get owners(): Owner[] {
-    return (this.#owners ??= listOwners(this.cache, this.rules));
+    return (this.#owners ??= listOwners(this.cache, this.rules, this.#refusals));
   }
 
   /** Those in the namespace, and those that read a source in it: Fleet keeps its owners in namespaces of its own. */
@@ -82,6 +88,20 @@ export class Inspector {
     );
     if (!this.installed)
       this.notes.push('The Resync CRD is not installed, so this is what a controller would track.');
+  }
+
+  /** Finds out whether the server refuses the records of those owners that have none, or whose records lag. */
+  async learnRefusals(owners: Owner[]): Promise<void> {
+    if (!this.installed || this.#clock.monotonic() < this.#askedForRefusalsAt + REFUSALS_POLL) return;
+    const progress = new Progress(this.cache);
+    const unrecorded = ({ record, untracked, recordHidden }: Owner) => !record && !untracked && !recordHidden;
+    const suspects = owners.filter((owner) => unrecorded(owner) || progress.unseen(owner).length > 0);
+    if (suspects.length === 0) return;
+    const complete = await this.#refusals.learn(suspects, this.#clock.now());
+    if (!complete && suspects.some(unrecorded) && !this.notes.includes(EVENTS_NOTE))
+      this.notes.push(EVENTS_NOTE);
+    this.#askedForRefusalsAt = this.#clock.monotonic();
+    this.#owners = undefined;
   }
 
   /** For a command whose exit code would lie without the records. */

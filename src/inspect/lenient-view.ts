@@ -1,4 +1,4 @@
-import type { Cluster, Kind, Resource, Source, SourceKind, View } from '../adapter.ts';
+import type { Cluster, Kind, NameFilter, Resource, Source, SourceKind, View } from '../adapter.ts';
 import { CacheView, type ViewOptions } from '../cache/view.ts';
 import { NotSynced } from '../runtime/errors.ts';
 
@@ -23,8 +23,8 @@ export class LenientView implements View {
     return orElse({}, () => this.#view.marks(source, cluster));
   }
 
-  sourceNames(kind: SourceKind, namespace: string): string[] {
-    return orElse([], () => this.#view.sourceNames(kind, namespace));
+  sourceNames(kind: SourceKind, namespace: string, filter?: NameFilter): string[] {
+    return orElse([], () => this.#view.sourceNames(kind, namespace, filter));
   }
 }
 

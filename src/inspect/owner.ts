@@ -13,6 +13,8 @@ export interface Owner {
   /** Absent when the owner cannot be read. */
   tracking?: Tracking;
   record?: StoredRecord & { status: ResyncStatus };
+  /** The server refuses to write its record. */
+  refusal?: Explanation;
   /** Records cannot be listed where its own would be. */
   recordHidden?: boolean;
   /** Why it is not tracked. Never set when there is or may be a record, whatever the settings say. */
@@ -57,7 +59,13 @@ export function sourcesOf(owner: Owner): (Source & { key?: string })[] {
 }
 
 /** Where an owner stands. `phase` is absent when there is no record to take it from. */
-export function standingOf({ record, recordHidden, untracked }: Owner): Explanation & { phase?: Phase } {
+export function standingOf({
+  record,
+  recordHidden,
+  refusal,
+  untracked,
+}: Owner): Explanation & { phase?: Phase } {
+  if (refusal) return { phase: 'Blocked', ...refusal };
   if (record) {
     const { phase, reason, message } = record.status;
     return { phase, reason, message };

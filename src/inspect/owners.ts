@@ -7,6 +7,7 @@ import type { OwnerCluster } from '../cache/owner-cluster.ts';
 import { judgeOwner } from '../plan/tracking.ts';
 import { LenientView } from './lenient-view.ts';
 import type { Owner } from './owner.ts';
+import type { Refusals } from './refusals.ts';
 
 const DOWNSTREAM = 'a downstream cluster';
 
@@ -27,9 +28,9 @@ export interface Rules {
 }
 
 /** Every owner and every record in the caches, judged with the controller's own code. */
-export function listOwners(cache: Cache, rules: Rules): Owner[] {
+export function listOwners(cache: Cache, rules: Rules, refusals: Refusals): Owner[] {
   return cache.ownerClusters
-    .flatMap((ownerCluster) => ownersIn(cache, ownerCluster, rules))
+    .flatMap((ownerCluster) => ownersIn(cache, ownerCluster, rules, refusals))
     .sort(
       ({ id: a }, { id: b }) =>
         order(a.namespace, b.namespace) || order(a.kind, b.kind) || order(a.name, b.name),
@@ -40,7 +41,7 @@ function order(a: string, b: string): number {
   return a < b ? -1 : Number(a > b);
 }
 
-function ownersIn(cache: Cache, ownerCluster: OwnerCluster, rules: Rules): Owner[] {
+function ownersIn(cache: Cache, ownerCluster: OwnerCluster, rules: Rules, refusals: Refusals): Owner[] {
   const records = new Map<string, NonNullable<Owner['record']>>();
   const inUse = new Set<string | undefined>();
   for (const record of ownerCluster.records.all()) {
@@ -57,7 +58,8 @@ function ownersIn(cache: Cache, ownerCluster: OwnerCluster, rules: Rules): Owner
       const record = records.get(resourceKey(entry));
       records.delete(resourceKey(entry));
       const own = record?.status.ownerUID === entry.uid ? record : undefined;
-      owners.push(judge({ cache, ownerCluster, type, entry }, own, { ...rules, switchedOff }));
+      const owner = judge({ cache, ownerCluster, type, entry }, own, { ...rules, switchedOff });
+      owners.push({ ...owner, refusal: refusals.of(entry.uid, record) });
     }
   }
   for (const [key, record] of records) {
@@ -98,7 +100,7 @@ function judge({ cache, ownerCluster, type, entry }: Subject, record: Owner['rec
     sourcesIn: (cluster) => (cluster ? undefined : cache.sources),
     onRead: (dependency) => related.add(dependency),
   });
-  const judged = judgeOwner(entry, type, view, record?.status.references ?? [], rules);
+  const judged = judgeOwner(entry, type, view, record?.status, rules);
   const { tracking } = judged;
   // The controller keeps a record of an owner that it is stuck on, which is no sign of other settings.
   const agrees =

@@ -81,6 +81,6 @@ export function isUnderWay({ record }: Owner): boolean {
   return record?.status.phase === 'Pending' || record?.status.phase === 'Resyncing';
 }
 
-export function isTroubled({ record }: Owner): boolean {
-  return record?.status.phase === 'Failed' || record?.status.phase === 'Blocked';
+export function isTroubled({ record, refusal }: Owner): boolean {
+  return refusal !== undefined || record?.status.phase === 'Failed' || record?.status.phase === 'Blocked';
 }

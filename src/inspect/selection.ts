@@ -16,12 +16,14 @@ export interface Selection {
 export async function select(inspector: Inspector, names: Named[]): Promise<Selection> {
   const targets = (await Promise.all(names.map((named) => resolve(inspector, named)))).flat();
   const sources = targets.flatMap((target) => (target.type === 'source' ? sourceKey(target.source) : []));
+  const owners = () =>
+    targets.length > 0
+      ? [...new Set(targets.flatMap((target) => ownersOf(inspector.owners, target)))]
+      : inspector.ownersInNamespace;
+  await inspector.learnRefusals(owners());
   return {
     targets,
-    owners: () =>
-      targets.length > 0
-        ? [...new Set(targets.flatMap((target) => ownersOf(inspector.owners, target)))]
-        : inspector.ownersInNamespace,
+    owners,
     includesSource: (source) =>
       sources.length === 0 || sources.length < targets.length || sources.includes(sourceKey(source)),
   };

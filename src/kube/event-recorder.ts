@@ -2,10 +2,10 @@ import PQueue from 'p-queue';
 import type { Logger } from 'pino';
 import type { Clock } from '../runtime/clock.ts';
 import { messageOf } from '../runtime/errors.ts';
+import { escapeUnsafe } from '../runtime/escape.ts';
 import { FIELD_MANAGER, type KubeClient } from './client.ts';
-import { type ApiResource, pathOf } from './resources.ts';
+import { EVENTS, pathOf } from './resources.ts';
 
-const EVENTS: ApiResource = { apiVersion: 'v1', plural: 'events', namespaced: true };
 const MOST_WAITING = 5000;
 const LONGEST_MESSAGE = 1000;
 
@@ -33,7 +33,13 @@ export class EventRecorder {
     this.#turn = turn;
   }
 
-  emit(subject: InvolvedObject, type: 'Normal' | 'Warning', reason: string, message: string): void {
+  emit(
+    subject: InvolvedObject,
+    type: 'Normal' | 'Warning',
+    reason: string,
+    message: string,
+    related?: object,
+  ): void {
     if (this.#queue.size >= MOST_WAITING) return;
     const since = this.#clock.monotonic();
     const now = new Date(this.#clock.now()).toISOString();
@@ -42,9 +48,10 @@ export class EventRecorder {
     const event = {
       metadata: { generateName: `${subject.name.slice(0, 50).replace(/[^a-z0-9]+/g, '-')}-`, namespace },
       involvedObject: subject,
+      related,
       type,
       reason,
-      message: message.slice(0, LONGEST_MESSAGE),
+      message: escapeUnsafe(message).slice(0, LONGEST_MESSAGE),
       source: { component: FIELD_MANAGER },
       reportingComponent: FIELD_MANAGER,
       firstTimestamp: now,

@@ -13,6 +13,7 @@ export const LEASES: ApiResource = {
   plural: 'leases',
   namespaced: true,
 };
+export const EVENTS: ApiResource = { apiVersion: 'v1', plural: 'events', namespaced: true };
 
 /** For `Accept`: an object, or a list, without payloads. */
 export const METADATA = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1';

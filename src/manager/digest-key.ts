@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import type { Logger } from 'pino';
 import type { Payload } from '../api/digest.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { hasCode } from '../kube/errors.ts';
@@ -8,13 +9,15 @@ import { SetupError } from '../runtime/errors.ts';
 export const KEY_SECRET = 'gitops-resync-key';
 const KEY_BYTES = 32;
 
-/** Reads the digest key. If there is none, `fallback` is the key, and is stored unless this is a dry run. */
+/** Reads the digest key. If there is none, `known` or a new one is the key, and is stored unless this is a dry run. */
 export async function loadKey(
   client: KubeClient,
+  log: Logger,
   namespace: string,
   dryRun: boolean,
-  fallback: Buffer = randomBytes(KEY_BYTES),
+  known?: Buffer,
 ): Promise<Buffer> {
+  const fallback = known ?? randomBytes(KEY_BYTES);
   const path = pathOf(SECRETS, namespace, KEY_SECRET);
   const where = `Secret ${namespace}/${KEY_SECRET}`;
   let secret: Payload | undefined;
@@ -41,6 +44,8 @@ export async function loadKey(
       `${where} has no "key" of at least ${KEY_BYTES} bytes: restore it, or delete it for a new one`,
     );
   }
+  if (!known && key.equals(fallback))
+    log.info({ secret: `${namespace}/${KEY_SECRET}` }, 'created a new digest key');
   return key;
 }
 

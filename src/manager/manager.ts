@@ -7,6 +7,7 @@ import { leaseMetadata, publicationOf } from '../config/published.ts';
 import { Controller } from '../controller/controller.ts';
 import { readGauges } from '../controller/gauges.ts';
 import type { ClusterAccess } from '../kube/informer/informer.ts';
+import { RELIST_REASONS, type RelistReason } from '../kube/informer/reflector.ts';
 import { Lease } from '../kube/lease.ts';
 import { Metrics } from '../telemetry/metrics.ts';
 import type { Probed } from '../telemetry/probes.ts';
@@ -34,12 +35,16 @@ export async function createManager(host: Host, config: RunConfig, log: Logger):
   const beforeWrite = () => {
     if (config.dryRun || !elector.mayWrite) throw new Error('this replica may not write');
   };
-  const assembly = await assemble(host, config, log, { onRequest, beforeWrite });
+  const onRelist = (reason: RelistReason, count = 1) => metrics.relists.inc({ reason }, count);
+  for (const reason of RELIST_REASONS) onRelist(reason, 0);
+  const assembly = await assemble(host, config, log, { onRequest, beforeWrite, onRelist });
   const { adapters, cache, controllerNamespace, server } = assembly;
   await preflight(clock, config, assembly);
   // The key and the Lease are written before this replica leads.
   const unfenced = assembly.connect({ onRequest });
-  let key = await retryAtStart(clock, server, () => loadKey(unfenced, controllerNamespace, config.dryRun));
+  let key = await retryAtStart(clock, server, () =>
+    loadKey(unfenced, log, controllerNamespace, config.dryRun),
+  );
   for (const { name } of adapters) metrics.startAtZero(name);
   const notifier = createNotifier(config, unfenced, controllerNamespace, { clock, log, metrics });
 
@@ -51,7 +56,7 @@ export async function createManager(host: Host, config: RunConfig, log: Logger):
     onChange: (leading) => log.info(leading ? 'leading' : 'no longer leading'),
     createController: async () => {
       // The Secret may have been replaced or deleted while this replica stood by.
-      if (lease) key = await loadKey(unfenced, controllerNamespace, false, key).catch(() => key);
+      if (lease) key = await loadKey(unfenced, log, controllerNamespace, false, key).catch(() => key);
       return new Controller({
         cache,
         policy: config,

@@ -6,6 +6,7 @@ import { Cache } from '../cache/cache.ts';
 import type { ScopeConfig } from '../config/options.ts';
 import type { ClientHooks, KubeClient } from '../kube/client.ts';
 import { HttpClient } from '../kube/http-client.ts';
+import type { ClusterAccess } from '../kube/informer/informer.ts';
 import { contextNamespace, loadKubeconfig, podNamespace } from '../kube/kubeconfig.ts';
 import { type Clock, systemClock } from '../runtime/clock.ts';
 import { messageOf, SetupError } from '../runtime/errors.ts';
@@ -38,7 +39,7 @@ export async function assemble(
   host: Host,
   config: ScopeConfig & { dryRun: boolean },
   log: Logger,
-  hooks: ClientHooks,
+  { onRelist, ...hooks }: ClientHooks & Pick<ClusterAccess, 'onRelist'>,
   given?: Adapter[],
 ): Promise<Assembly> {
   const adapters = given ?? (await createAdapters(config));
@@ -50,6 +51,7 @@ export async function assemble(
     adapters,
     clock: host.clock,
     log,
+    onRelist,
     dryRun: config.dryRun,
     client: connect(hooks),
     connect: (file) => ({

@@ -12,6 +12,14 @@ export interface OwnerMemory {
   /** What was last reported, so that it is not reported again. */
   readonly trouble?: string;
   readonly warned?: string;
+  /** The version of its record whose damage was reported. */
+  readonly damaged?: string;
+  /** The token of the request whose memo was thrown away. */
+  readonly renoted?: string;
+  /** Until then, a status that only follows the sources is not written. */
+  readonly coalesceUntil?: number;
+  /** The server refuses to write its record, which is at this version. */
+  readonly refusal?: { recordVersion: string; reportedAt: number };
   /** The object that its trigger shares with others. */
   readonly target?: string;
   /** The adapter's name, while its sources are in a cluster that nobody watches. */
@@ -23,6 +31,8 @@ export type Report =
   | { type: 'baselined'; status: ResyncStatus }
   | { type: 'would-trigger' | 'triggered'; request: StoredRequest; write: Write }
   | { type: 'refused' }
+  | { type: 'rekeyed'; changed: boolean }
+  | { type: 'record-refused'; message: string; recordVersion: string; again: boolean }
   | { type: 'covered'; request: StoredRequest }
   | { type: 'finished'; request: StoredRequest; status: ResyncStatus; recovered: boolean }
   | { type: 'troubled'; phase: 'Failed' | 'Blocked'; status: ResyncStatus; stack?: string[] }
@@ -75,6 +85,7 @@ export interface Plan {
   action: Action;
   /** Live reads that were made before are void. */
   sawNewContent?: boolean;
+  reports?: Report[];
 }
 
 /** What a new status is compared with, and written over. */

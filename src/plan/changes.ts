@@ -1,30 +1,12 @@
 import type { Explanation, Source } from '../adapter.ts';
-import { ABSENT, EMPTY } from '../api/digest.ts';
-import { sourceKey } from '../api/keys.ts';
+import { ABSENT } from '../api/digest.ts';
+import { referenceId, sourceKey } from '../api/keys.ts';
 import { type ResyncStatus, type StoredReference, type StoredRequest, timestamp } from '../api/resync.ts';
 import { compareVersions } from '../kube/resource-version.ts';
-import type { TrackedReference } from './tracking.ts';
+import { follow, isUndelivered, mayBeHeld, type Observation } from './reference.ts';
 
-/** Stands for content whose digest was made with another key; it equals nothing. */
-const UNKNOWN = 'unknown';
 const MOST_CAUSES = 20;
-
-export interface Reading {
-  digest: string;
-  /** Empty if the source is missing. */
-  resourceVersion: string;
-  /** The source has the `ignore` annotation. */
-  ignored?: boolean;
-  /** The stored digests are of another key or format. */
-  rekeyed?: boolean;
-}
-
-export interface Observation {
-  reference: TrackedReference;
-  stored?: StoredReference;
-  /** Undefined if the source cannot be read, which is not the same as missing. */
-  reading?: Reading;
-}
+const MOST_REMEMBERED = 100;
 
 export interface Observed {
   observations: Observation[];
@@ -58,20 +40,31 @@ export function compare(
   options: CompareOptions,
 ): Comparison {
   const references: StoredReference[] = [];
+  const gone: StoredReference[] = [];
   const moved: StoredReference[] = [];
   const missing: StoredReference[] = [];
   const removed: StoredReference[] = [];
   for (const observation of observations) {
-    const { next, hasMoved } = follow(observation, options);
-    if (!next) continue;
+    const { reference, stored, reading, replaces = [] } = observation;
+    if (!reading) {
+      references.push(...(stored ? [stored] : replaces.map((old) => old.stored)));
+      continue;
+    }
+    const { next, hasMoved } = follow({ ...observation, reading }, options.now);
+    if (hasOutstayedGrace(next, options)) {
+      gone.push(next);
+      continue;
+    }
     references.push(next);
-    if (hasMoved) moved.push(next);
-    if (next.digest !== ABSENT || observation.reference.passive || next.ignored) continue;
-    if (!observation.reference.optional) missing.push(next);
+    // A change without a request is one that was set aside while its source was ignored.
+    if (hasMoved || (!status.request && isUndelivered(next))) moved.push(next);
+    if (next.digest !== ABSENT || reference.passive || next.ignored) continue;
+    if (!reference.optional) missing.push(next);
     else if (next.requested) removed.push(next);
   }
 
-  const next = { ...status, references };
+  const request = status.request && noLaterThan(status.request, options.now);
+  const next = { ...status, references, remembered: stillHeld(status, gone, references), request };
   const asked = options.trigger !== undefined && options.trigger !== status.handledTrigger;
   if (asked) next.handledTrigger = options.trigger;
   if (moved[0]) next.lastChange = { source: sourceKey(moved[0]), at: timestamp(options.now) };
@@ -79,38 +72,35 @@ export function compare(
   return { status: next, moved: asked || moved.length > 0, missing, removed };
 }
 
-function follow({ reference, stored, reading }: Observation, options: CompareOptions) {
-  if (!reading) return { next: stored, hasMoved: false };
-  const { kind, namespace, name, key, binary, except, discovered } = reference;
-  const { digest, resourceVersion } = reading;
-  const ignored = (resourceVersion ? reading.ignored : stored?.ignored) || undefined;
-  const seen = { kind, namespace, name, key, binary, except, digest, resourceVersion, ignored, discovered };
-  const baseline = !stored || reference.passive || ignored;
-  const step = baseline ? { hasMoved: false } : advance(stored, reading, reference, options.now);
-  const { hasMoved, ...history } = step;
-  const next: StoredReference = { ...seen, ...history };
-  const graceOver = !next.missingSince || options.now >= Date.parse(next.missingSince) + options.deleteGrace;
-  if (discovered && !resourceVersion && graceOver) return { next: undefined, hasMoved: false };
-  return { next, hasMoved };
+function hasOutstayedGrace(
+  { discovered, resourceVersion, missingSince }: StoredReference,
+  { now, deleteGrace }: CompareOptions,
+): boolean {
+  return Boolean(
+    discovered && !resourceVersion && (!missingSince || now >= Date.parse(missingSince) + deleteGrace),
+  );
 }
 
-function advance(stored: StoredReference, reading: Reading, { optional }: TrackedReference, now: number) {
-  // To its reader, an optional source that is missing looks like one that is empty.
-  const alike = (a: string, b: string) =>
-    a === b || (optional && [a, b].every((d) => d === ABSENT || d === EMPTY));
-  let { digest: last, requested } = stored;
-  if (reading.rekeyed) {
-    last = stored.resourceVersion === reading.resourceVersion ? reading.digest : UNKNOWN;
-    requested &&= UNKNOWN;
-  }
-  const { missingSince, created } = stored;
-  if (alike(last, reading.digest)) return { hasMoved: false, requested, missingSince, created };
-  const undone = alike(requested ?? last, reading.digest);
+/** The discovered references that are no longer followed, and whose content the owner may still hold. */
+function stillHeld(
+  status: ResyncStatus,
+  gone: StoredReference[],
+  followed: StoredReference[],
+): StoredReference[] | undefined {
+  const candidates = [...(status.remembered ?? []), ...status.references, ...gone].filter(mayBeHeld);
+  if (candidates.length === 0) return undefined;
+  const held = new Map(candidates.map((reference) => [referenceId(reference), reference]));
+  for (const reference of followed) held.delete(referenceId(reference));
+  return held.size > 0 ? [...held.values()].slice(-MOST_REMEMBERED) : undefined;
+}
+
+/** A time that lies ahead, from another clock or from an edit, would put off what counts from it. */
+function noLaterThan(request: StoredRequest, now: number): StoredRequest {
+  const past = (time: string) => (Date.parse(time) > now ? timestamp(now) : time);
   return {
-    hasMoved: true,
-    requested: undone ? undefined : (requested ?? last),
-    created: (!requested && !stored.resourceVersion) || undefined,
-    missingSince: reading.digest === ABSENT ? timestamp(now) : undefined,
+    ...request,
+    since: past(request.since),
+    waitingSince: request.waitingSince && past(request.waitingSince),
   };
 }
 
@@ -124,11 +114,11 @@ function extend(
   const base = baseOf(status.request, options);
   const forced = asked || base.forced || undefined;
   const manual = asked || base.manual || undefined;
-  const changed = status.references.filter((reference) => reference.requested);
+  const changed = status.references.filter(isUndelivered);
   return {
-    token: base.token,
+    ...base,
     causes: distinct([...changed, ...moved, ...(forced ? base.causes : [])]),
-    since: base.since,
+    waitingSince: undefined,
     burstAt: options.now - Date.parse(base.changedAt) < options.debounce ? base.burstAt : now,
     changedAt: now,
     sourceVersion: manual ? undefined : highestVersion([...changed, ...moved]),
@@ -136,7 +126,6 @@ function extend(
     manual,
     created: (!forced && changed.every((reference) => reference.created)) || undefined,
     unnoted: true,
-    memo: base.memo,
   };
 }
 
@@ -173,6 +162,7 @@ export function start(status: ResyncStatus, request: StoredRequest, now: number)
       missingSince: undefined,
       created: undefined,
     })),
+    remembered: undefined,
     request: { ...request, startedAt: request.startedAt ?? timestamp(now) },
   };
 }

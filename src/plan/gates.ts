@@ -3,6 +3,7 @@ import { REASONS } from '../api/reasons.ts';
 import type { StoredReference, StoredRequest } from '../api/resync.ts';
 import type { Standing } from './action.ts';
 import type { Comparison } from './changes.ts';
+import { isUndelivered } from './reference.ts';
 
 /** A source that vanishes is often about to be replaced, or no longer referenced. */
 const LONGEST_SETTLING = 5000;
@@ -30,7 +31,7 @@ export type Decision =
 
 export function decide(comparison: Comparison, timing: Timing, now: number): Decision {
   const { request, references } = comparison.status;
-  const undelivered = request?.startedAt || request?.forced || references.some((entry) => entry.requested);
+  const undelivered = request?.startedAt || request?.forced || references.some(isUndelivered);
   const gate = missingGate(comparison, timing, now);
   if (!request || !undelivered) return gate ? { type: 'wait', gate } : { type: 'rest' };
 

@@ -3,9 +3,10 @@ import type { Settings } from '../api/annotations.ts';
 import { type ObjectId, resourceKey } from '../api/keys.ts';
 import type { ResyncStatus, StoredRecord, StoredRequest } from '../api/resync.ts';
 import { compareVersions } from '../kube/resource-version.ts';
-import type { Action, Basis, OwnerMemory, Plan, Standing } from './action.ts';
+import type { Action, Basis, OwnerMemory, Plan, Report, Standing } from './action.ts';
 import { callAdapter, checkStep, explainFailure } from './adapter-calls.ts';
 import { compare, type Comparison, type Observed } from './changes.ts';
+import { coalesce } from './coalesce.ts';
 import { deadlineOf, deliver, type Delivery } from './delivery.ts';
 import { decide, type Timing } from './gates.ts';
 import type { Policy } from './policy.ts';
@@ -56,14 +57,16 @@ export function plan(input: PlanInput): Plan {
   });
   // New content voids the live reads made before it.
   const current = comparison.moved ? { ...input, live: new Set<string>() } : input;
-  let planned: Plan;
-  try {
-    planned = planChanges(current, basis, { ...comparison, ...sources, timing, tracking: subject.tracking });
-  } catch (error) {
-    planned = save(basis, comparison.status, explainFailure(input.type.adapter.name, owner, error));
-  }
+  const planned = planOrFail(current, basis, {
+    ...comparison,
+    ...sources,
+    timing,
+    tracking: subject.tracking,
+  });
   const action = sources.unreadable ? noLaterThan(planned.action, now + UNREADABLE_RETRY) : planned.action;
-  return { ...planned, action, sawNewContent: comparison.moved };
+  const rekeyed = sources.observations.some(({ reading }) => reading?.rekeyed);
+  const reports: Report[] = rekeyed ? [{ type: 'rekeyed', changed: comparison.moved }] : [];
+  return { ...planned, action, reports, sawNewContent: comparison.moved };
 }
 
 /** Deletes the record, but only on the server's word: a cache can lag, and the record holds the baseline. */
@@ -84,6 +87,22 @@ function timingOf({ hold, debounce, maxDelay, deleteGrace }: Policy, settings: S
 
 type Changes = Comparison & Observed & { timing: Timing; tracking: Tracking };
 
+function planOrFail(input: PlanInput, basis: Basis, changes: Changes): Plan {
+  try {
+    return planChanges(input, basis, changes);
+  } catch (error) {
+    const failure = explainFailure(input.type.adapter.name, basis.owner, error);
+    const { request } = changes.status;
+    const failed = save(basis, changes.status, failure);
+    if (!request || !failure.stack || basis.memory.renoted === request.token) return failed;
+    // Anyone who can edit the record can give it a memo that the adapter trips over. It gets one fresh start.
+    const status = withRequest(changes.status, { memo: undefined, unnoted: true, forced: true });
+    const memory = { ...basis.memory, renoted: request.token };
+    const again = planOrFail(input, { ...basis, memory }, { ...changes, status });
+    return again.action.type === 'save' && again.action.status.stage === 'unobserved' ? failed : again;
+  }
+}
+
 function planChanges(input: PlanInput, calm: Basis, changes: Changes): Plan {
   const { owner } = calm;
   const { kind } = input.type;
@@ -98,7 +117,14 @@ function planChanges(input: PlanInput, calm: Basis, changes: Changes): Plan {
   const baselining = !input.record || changes.observations.some(({ stored, reading }) => reading && !stored);
   const basis = { ...calm, urgent: Boolean(needsLiveNote || status.request?.forced || baselining) };
 
-  const decision = decide({ ...changes, status }, changes.timing, input.now);
+  return coalesce(basis, planRequest(input, basis, { ...changes, status }));
+}
+
+function planRequest(input: PlanInput, basis: Basis, changes: Changes): Plan {
+  const { owner } = basis;
+  const { status } = changes;
+  const ownerIsLive = input.live.has(resourceKey(owner));
+  const decision = decide(changes, changes.timing, input.now);
   if (decision.type === 'rest') return rest(basis, status, changes);
   if (decision.type === 'deliver')
     return askAdapter(input, basis, { ...decision, status }, changes.tracking.settings);
@@ -128,7 +154,7 @@ function rest(basis: Basis, draft: ResyncStatus, { unreadable, tracking }: Chang
   if (unreadable) return save(basis, status, { ...unreadable, phase: 'Blocked', stage: 'source-unreadable' });
   const { reason, message } = status.lastResync ?? BASELINED;
   // Its last reference was a discovered one, and has just been dropped.
-  const next = tracking.untracked && status.references.length === 0 ? 'replan' : {};
+  const next = tracking.untracked && status.references.length === 0 && !status.remembered ? 'replan' : {};
   const untroubled = { ...basis, memory: { ...basis.memory, trouble: undefined } };
   return save(untroubled, status, { phase: 'Current', reason, message }, next);
 }

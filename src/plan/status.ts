@@ -1,11 +1,14 @@
 import type { ObjectId } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
 import type { ResyncStatus, StoredRequest } from '../api/resync.ts';
+import { jsonEqual } from '../runtime/equal.ts';
 import type { Basis, Next, OwnerMemory, Plan, Report, Save, Standing } from './action.ts';
 import type { Gate } from './gates.ts';
 
 /** A shorter wait is not worth a write. */
 const VISIBLE_AFTER = 1000;
+/** Events expire, and `status` learns of a refused record from nothing else. */
+const REFUSAL_REPEATED_AFTER = 600_000;
 
 export const BASELINED = {
   reason: REASONS.baselined,
@@ -54,7 +57,7 @@ export function save(
     trouble = troubleOf(status);
     if (!known.includes(trouble)) reports.push({ type: 'troubled', phase, status, stack });
   }
-  const memory = { ...basis.memory, draft: undefined, trouble };
+  const memory = { ...basis.memory, draft: undefined, refusal: undefined, trouble };
   return {
     memory: withDraft(basis, status),
     action: { type: 'save', owner, record, status, memory, reports, next },
@@ -76,5 +79,27 @@ export function wait(basis: Basis, status: ResyncStatus, gate: Gate, latest?: nu
   return {
     memory: withDraft(basis, status),
     action: { type: 'defer', next: { requeueAt: gate.until ?? visibleAt } },
+  };
+}
+
+export function isWriteDue({ status, record }: Save): boolean {
+  return !record || Boolean(record.damaged) || !jsonEqual(status, record.status);
+}
+
+/** The server has refused the save, as a quota or a policy does. Nothing can be triggered until it relents. */
+export function whenRefused(
+  memory: OwnerMemory,
+  { record }: Save,
+  error: string,
+  now: number,
+): { memory: OwnerMemory; reports: Report[] } {
+  const recordVersion = record?.resourceVersion ?? '';
+  const { refusal } = memory;
+  if (refusal?.recordVersion === recordVersion && now < refusal.reportedAt + REFUSAL_REPEATED_AFTER)
+    return { memory, reports: [] };
+  const message = `Its record cannot be written, so no change is delivered until the server allows that: ${error}`;
+  return {
+    memory: { ...memory, refusal: { recordVersion, reportedAt: now } },
+    reports: [{ type: 'record-refused', message, recordVersion, again: refusal !== undefined }],
   };
 }

@@ -1,4 +1,5 @@
 import type { Adapter, OwnerKind, Resource, View } from '../adapter.ts';
+import { ABSENT, EMPTY } from '../api/digest.ts';
 import { resourceKey } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
 import type { ReducedObject } from '../api/resource.ts';
@@ -14,8 +15,8 @@ export interface OwnerSnapshot {
   remote: boolean;
   owner: ReducedObject | undefined;
   record: StoredRecord | undefined;
-  /** What its record held when it was deleted. */
-  lastKnown: ResyncStatus | undefined;
+  /** Its record before that was deleted or damaged. */
+  lastKnown: StoredRecord | undefined;
 }
 
 /** What a reconcile is about, before any source is read. */
@@ -36,18 +37,20 @@ export function identify(
   type: { adapter: Adapter; kind: OwnerKind },
   view: View,
   policy: TrackingPolicy,
+  isOwnDigest: (digest: string) => boolean,
 ): Identified {
   const { owner, record, remote } = snapshot;
   const nothing = { memory: { ...memory, warned: undefined, unwatched: undefined }, reports: [] };
   if (!snapshot.inScope) return { ...nothing, subject: { type: 'foreign' } };
   if (!owner) return { ...nothing, subject: { type: 'gone' } };
-  if (!remote && record?.status?.keptDownstream && record.status.ownerUID === owner.uid) {
+  if (!remote && record?.status?.ownerUID === owner.uid && isKeptDownstream(record.status, isOwnDigest)) {
     return { ...nothing, subject: { type: 'foreign' } };
   }
   const status = { ...statusToStartFrom(owner, snapshot, memory), keptDownstream: remote || undefined };
-  const verdict = judgeOwner(owner, type, view, status.references, policy);
+  const verdict = judgeOwner(owner, type, view, status, policy);
   const { tracking } = verdict;
   const subject = { ...verdict, owner, status };
+  const damage = record?.damaged && memory.damaged !== record.resourceVersion && verdict.type === 'tracked';
   if (!tracking) return { subject, memory, reports: [] };
 
   const unwatched = verdict.type === 'unwatched' ? verdict.why : undefined;
@@ -62,22 +65,58 @@ export function identify(
     memory: {
       ...memory,
       warned,
+      damaged: damage ? record.resourceVersion : memory.damaged,
       unwatched: unwatched && type.adapter.name,
       target: target && resourceKey(target),
     },
-    reports: warned === memory.warned ? [] : reports,
+    reports: [
+      ...(warned === memory.warned ? [] : reports),
+      ...(damage ? [damageReport(snapshot.lastKnown)] : []),
+    ],
   };
 }
 
+/** The mark alone is not believed on digests that we made, or writing it would silence an owner. */
+function isKeptDownstream(
+  { keptDownstream, stage, references }: ResyncStatus,
+  isOwnDigest: (digest: string) => boolean,
+): boolean {
+  if (!keptDownstream) return false;
+  // An install that cannot read the sources keeps the digests that it found.
+  if (stage === 'unobserved' || stage === 'source-unreadable') return true;
+  const digests = references
+    .map(({ digest }) => digest)
+    .filter((digest) => digest !== ABSENT && digest !== EMPTY);
+  return digests.length === 0 || !digests.every(isOwnDigest);
+}
+
+function damageReport(lastKnown: StoredRecord | undefined): Report {
+  const message = lastKnown
+    ? 'Its record was damaged by a write from elsewhere, and is restored from memory.'
+    : 'Its record was damaged or had no status. What could be read is kept, and the rest is baselined again. If a source changed before now, run gitops-resync trigger.';
+  return { type: 'warning', reason: REASONS.recordDamaged, messages: [message] };
+}
+
 function statusToStartFrom(
-  owner: Resource,
+  { uid }: Resource,
   { record, lastKnown }: OwnerSnapshot,
   { draft }: OwnerMemory,
 ): ResyncStatus {
-  // Without a record, whatever is known is written back, so that no change falls between two baselines.
-  const drafted = draft && (!record || draft.basedOn === record.resourceVersion);
-  const known = drafted ? draft.status : (record?.status ?? lastKnown);
-  return known?.ownerUID === owner.uid
-    ? known
-    : { phase: 'Current', ...BASELINED, ownerUID: owner.uid, references: [] };
+  if (draft?.status.ownerUID === uid && record && draft.basedOn === record.resourceVersion)
+    return draft.status;
+  if (record?.status?.ownerUID === uid && !record.damaged) return record.status;
+  // Whatever is known is written back, so that no change falls between two baselines.
+  const remembered = record && !record.damaged ? [] : [draft?.status, lastKnown?.status];
+  const salvaged =
+    record?.status && [record.ownerUID, record.status.ownerUID].includes(uid) ? record.status : undefined;
+  const known = remembered.find((status) => status?.ownerUID === uid) ?? salvaged;
+  const status: ResyncStatus = {
+    ...(known ?? { phase: 'Current', ...BASELINED, references: [] }),
+    ownerUID: uid,
+  };
+  // A trigger annotation counts only beside the status that tells whether it was acted on.
+  const accountedFor = known && (known === salvaged || record?.trigger === lastKnown?.trigger);
+  return accountedFor || record?.trigger === undefined
+    ? status
+    : { ...status, handledTrigger: record.trigger };
 }

@@ -13,10 +13,11 @@ import { referenceId, sourceKey } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
 import { isValid, type WrittenReference } from '../api/references.ts';
 import { intact, type ReducedObject } from '../api/resource.ts';
-import type { StoredReference } from '../api/resync.ts';
+import type { ResyncStatus } from '../api/resync.ts';
 import type { Standing } from './action.ts';
 import { callAdapter, explainFailure } from './adapter-calls.ts';
 import type { Policy } from './policy.ts';
+import { mayBeHeld } from './reference.ts';
 
 export interface TrackedReference extends Reference {
   /** Keys of a whole source that the `exclude` annotation leaves out. */
@@ -57,7 +58,7 @@ export function judgeOwner(
   owner: ReducedObject,
   { adapter, kind }: { adapter: Adapter; kind: OwnerKind },
   view: View,
-  recorded: StoredReference[],
+  recorded: Pick<ResyncStatus, 'references' | 'remembered'> | undefined,
   policy: TrackingPolicy,
 ): Verdict {
   let tracking: Tracking;
@@ -79,8 +80,12 @@ export function judgeOwner(
     };
   }
   const exists = (source: Source) => view.marks(source, description.cluster) !== undefined;
-  const vanished = vanishedReferences(owner, tracking, recorded, exists).slice(0, MOST_REFERENCES);
-  if (untracked && vanished.length === 0) return { type: 'untracked', tracking, why: untracked };
+  const { references: followed = [], remembered = [] } = recorded ?? {};
+  const vanished = vanishedReferences(owner, tracking, followed, exists).slice(0, MOST_REFERENCES);
+  const holdsContent =
+    untracked?.reason === REASONS.noReferences && [...followed, ...remembered].some(mayBeHeld);
+  if (untracked && vanished.length === 0 && !holdsContent)
+    return { type: 'untracked', tracking, why: untracked };
   tracking = { ...tracking, references: [...references, ...vanished] };
   return description.unwatched
     ? { type: 'unwatched', tracking, why: description.unwatched }
@@ -183,5 +188,6 @@ function merge(references: Map<string, TrackedReference>, reference: TrackedRefe
     optional: twin.optional && reference.optional,
     passive: twin.passive && reference.passive,
     discovered: twin.discovered && reference.discovered,
+    transient: twin.transient && reference.transient,
   });
 }

@@ -3,6 +3,7 @@ import { type Delay, REASONS } from '../api/reasons.ts';
 import { type ResyncStatus, timestamp } from '../api/resync.ts';
 import type { Basis, Plan, Save, Trigger } from './action.ts';
 import { start } from './changes.ts';
+import { coalesce } from './coalesce.ts';
 import { causeOf } from './gates.ts';
 import { read, save, wait, withDraft } from './status.ts';
 
@@ -26,7 +27,10 @@ export function whileDelayed({ basis, status, request, write }: Trigger, delay: 
     return save({ ...basis, now }, status, failed, { requeueAt: until });
   }
   const message = `${causeOf(request)}. Waiting for ${waitingFor}.`;
-  return wait({ ...basis, now }, status, { phase: 'Pending', reason, message, until });
+  return coalesce(
+    { ...basis, now },
+    wait({ ...basis, now }, status, { phase: 'Pending', reason, message, until }),
+  );
 }
 
 /**

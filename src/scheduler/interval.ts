@@ -2,16 +2,49 @@ import { LRUCache } from 'lru-cache';
 
 const LONGEST_BACKOFF = 300_000;
 const SHORTEST_RETRY = 1000;
-/** This many triggers in a row that each had to wait for the interval are flapping. */
-const FLAPPING_AFTER = 3;
+/** Sources flap from this many triggers in a row that each had to wait for the interval, */
+const PRESSED_IN_A_ROW = 3;
+/** or from this many with no quiet spell between them, which is more than a person's few edits. */
+const RESTLESS_IN_A_ROW = 6;
+/** A source that flips between two values each minute asks for a trigger only every other minute. */
+const QUIET_SPELL = 150_000;
 const MOST_TARGETS = 50_000;
 
 interface History {
   triggeredAt: number;
+  /** The later of the last trigger and the last change that asked for one. */
+  activeAt: number;
   /** Someone has asked for a trigger before the interval was over. */
   pressed: boolean;
+  /** A change has asked for a trigger since the last, with no quiet spell before it. */
+  restless: boolean;
   pressedInARow: number;
+  restlessInARow: number;
   retriesInARow: number;
+}
+
+export interface Asking {
+  interval: number;
+  /** It repeats a trigger that failed. */
+  retry: boolean;
+  /** Undefined if a person has asked. */
+  changedAt?: number;
+}
+
+function historyFrom(triggeredAt: number): History {
+  return {
+    triggeredAt,
+    activeAt: triggeredAt,
+    pressed: false,
+    restless: false,
+    pressedInARow: 0,
+    restlessInARow: 0,
+    retriesInARow: 0,
+  };
+}
+
+function doublingsOf({ pressedInARow, restlessInARow }: History): number {
+  return Math.max(0, pressedInARow - PRESSED_IN_A_ROW + 1, restlessInARow - RESTLESS_IN_A_ROW + 1);
 }
 
 /** Spaces the triggers on each object written, which many owners can share. */
@@ -21,14 +54,21 @@ export class TriggerInterval {
   /** Takes in a trigger from before this process led, unless a wrong clock has put it in the future. */
   remember(target: string, triggeredAt: number, now: number): void {
     if (triggeredAt > now || triggeredAt <= (this.#histories.get(target)?.triggeredAt ?? 0)) return;
-    this.#histories.set(target, { triggeredAt, pressed: false, pressedInARow: 0, retriesInARow: 0 });
+    this.#histories.set(target, historyFrom(triggeredAt));
   }
 
   /** Asks for a trigger now, and returns the earliest time at which it may be written. */
-  ask(target: string, interval: number, retry: boolean, now: number): number {
+  ask(target: string, { interval, retry, changedAt }: Asking, now: number): number {
     const history = this.#histories.get(target);
     if (!history) return now;
-    const doublings = retry ? history.retriesInARow : Math.max(0, history.pressedInARow - FLAPPING_AFTER + 1);
+    if (!retry && changedAt !== undefined && interval > 0) {
+      history.restless =
+        changedAt - history.activeAt <= Math.max(QUIET_SPELL, interval) &&
+        (history.restless || history.activeAt === history.triggeredAt);
+      history.activeAt = Math.max(history.activeAt, changedAt);
+      if (!history.restless) Object.assign(history, { pressedInARow: 0, restlessInARow: 0 });
+    }
+    const doublings = retry ? history.retriesInARow : doublingsOf(history);
     const base = retry ? Math.max(interval, SHORTEST_RETRY) : interval;
     const opensAt = history.triggeredAt + Math.max(base, Math.min(base * 2 ** doublings, LONGEST_BACKOFF));
     if (now < opensAt && !retry) history.pressed = true;
@@ -37,10 +77,15 @@ export class TriggerInterval {
 
   /** Records a trigger. True if it is the one that shows the target's sources to be flapping. */
   triggered(target: string, retry: boolean, now: number): boolean {
-    const history = this.#histories.get(target);
-    const pressedInARow = history?.pressed ? Math.min(history.pressedInARow + 1, 64) : 0;
-    const retriesInARow = retry ? Math.min((history?.retriesInARow ?? 0) + 1, 64) : 0;
-    this.#histories.set(target, { triggeredAt: now, pressed: false, pressedInARow, retriesInARow });
-    return pressedInARow === FLAPPING_AFTER;
+    const before = this.#histories.get(target) ?? historyFrom(now);
+    const count = (goesOn: boolean, inARow: number) => (goesOn ? Math.min(inARow + 1, 64) : 0);
+    const after = {
+      ...historyFrom(now),
+      pressedInARow: count(before.pressed, before.pressedInARow),
+      restlessInARow: count(before.restless, before.restlessInARow),
+      retriesInARow: count(retry, before.retriesInARow),
+    };
+    this.#histories.set(target, after);
+    return doublingsOf(before) === 0 && doublingsOf(after) > 0;
   }
 }

@@ -2,7 +2,7 @@ import type { Delay } from '../api/reasons.ts';
 import type { Clock } from '../runtime/clock.ts';
 import { FairTokenBucket } from '../runtime/token-bucket.ts';
 import { TargetBatch } from './batch.ts';
-import { TriggerInterval } from './interval.ts';
+import { type Asking, TriggerInterval } from './interval.ts';
 
 const BATCH_POLL = 25;
 
@@ -17,15 +17,12 @@ export interface SchedulerOptions {
   mayShareTarget(owner: string, other: string): boolean;
 }
 
-export interface WantedTrigger {
+export interface WantedTrigger extends Asking {
   owner: string;
   /** The object that it is written to. */
   target: string;
   /** From the owner's record. */
   lastTriggerAt?: string;
-  interval: number;
-  /** It repeats one that failed. */
-  retry: boolean;
 }
 
 export interface Permit {
@@ -62,7 +59,7 @@ export class Scheduler {
     };
   }
 
-  acquire({ owner, target, lastTriggerAt, interval, retry }: WantedTrigger): Permit | Delay {
+  acquire({ owner, target, lastTriggerAt, ...asking }: WantedTrigger): Permit | Delay {
     const options = this.#options;
     const now = options.clock.now();
     if (
@@ -72,7 +69,7 @@ export class Scheduler {
       return { reason: 'Debouncing', waitingFor: 'further changes', until: now + BATCH_POLL };
     }
     if (lastTriggerAt) this.#interval.remember(target, Date.parse(lastTriggerAt), now);
-    const until = this.#interval.ask(target, interval, retry, now);
+    const until = this.#interval.ask(target, asking, now);
     if (now < until)
       return { reason: 'MinInterval', waitingFor: 'the interval since the last trigger to pass', until };
     if (!this.#rate.take(owner, options.laneOf(owner), () => options.wake(owner))) {
@@ -80,7 +77,7 @@ export class Scheduler {
     }
     return {
       spend: () => this.#rate.spend(owner),
-      accepted: () => this.#interval.triggered(target, retry, now),
+      accepted: () => this.#interval.triggered(target, asking.retry, options.clock.now()),
     };
   }
 }

@@ -48,6 +48,11 @@ export class Metrics {
     'Reconciles that failed, and are retried.',
     ['adapter'],
   );
+  readonly relists = this.#counter(
+    'relists_total',
+    'Lists that took the place of a watch that could not go on.',
+    ['reason'],
+  );
 
   readonly #owners = this.#gauge('owners', 'Tracked owners.', ['adapter', 'phase']);
   readonly #unwatched = this.#gauge(

@@ -1,19 +1,63 @@
 // What RBAC and admission policies refuse.
 import { describe, expect, test } from 'vitest';
-import { secret } from '../support/cluster/objects.ts';
+import { ref } from '../support/cluster/api.ts';
+import { RESYNC, secret } from '../support/cluster/objects.ts';
 import { api, cluster } from '../support/cluster/shared-cluster.ts';
 import { eventually } from '../support/eventually.ts';
-import { expectDeliveredOnce, healthIs, inFaultScene } from '../support/faults/fault-scene.ts';
-import { rule } from '../support/program/commands.ts';
+import { expectDeliveredOnce, FLUX_ONLY, healthIs, inFaultScene } from '../support/faults/fault-scene.ts';
+import { commandsOf, rule } from '../support/program/commands.ts';
 import { type Controller, startController } from '../support/program/controller.ts';
 import { eventOn, recordIn } from '../support/scenes/records.ts';
-import { entryFor, helmRelease } from '../support/stand-ins/flux/objects.ts';
+import { inScene } from '../support/scenes/scene.ts';
+import { entryFor, HELM_RELEASE, helmRelease } from '../support/stand-ins/flux/objects.ts';
 
 const flux = { adapter: 'flux' };
 const read = async (name: string, labels: Record<string, string>, controller: Controller) =>
   (await controller.metric(`gitops_resync_${name}`, labels))!;
 
 describe.concurrent('the cluster', () => {
+  test(
+    "refuses an owner's first record by a quota: a Warning, and Blocked in the metrics and in `status`",
+    inScene({ flags: FLUX_ONLY }, async (scene) => {
+      const { namespace, controller } = scene;
+      const none = { 'count/resyncs.gitops-resync.io': '0' };
+      const quota = await api.create({
+        ...ref({ apiVersion: 'v1', kind: 'ResourceQuota' }, namespace, 'records'),
+        spec: { hard: none },
+      });
+      // No controller manager runs here to count what is used.
+      await api.patchStatus(quota, { hard: none, used: none });
+      const spec = { owner: { ...HELM_RELEASE, name: 'probe' } };
+      const probe = `/apis/${RESYNC.apiVersion}/namespaces/${namespace}/resyncs?dryRun=All`;
+      await eventually(() =>
+        expect(api.request('POST', probe, { ...ref(RESYNC, namespace, 'probe'), spec })).rejects.toThrow(
+          'exceeded quota',
+        ),
+      );
+
+      const source = await scene.source();
+      const app = await (
+        await scene.fluxApp(helmRelease(namespace, 'app', [entryFor(source)]), source)
+      ).running();
+      expect((await eventOn(api, app.owner, 'RecordRefused')).type).toBe('Warning');
+      expect(await read('owners', { phase: 'Blocked' }, controller)).toBe(1);
+      const status = () =>
+        commandsOf({ namespace })('status', '--wait', '-o', 'json', '--namespaces', namespace);
+      expect(await status()).toMatchObject({
+        code: 2,
+        json: {
+          owners: [
+            { phase: 'Blocked', reason: 'RecordRefused', message: expect.stringContaining('exceeded quota') },
+          ],
+        },
+      });
+
+      await api.delete(quota);
+      await app.rotate('b');
+      expect(await status()).toMatchObject({ code: 0, json: { owners: [{ phase: 'Current' }] } });
+    }),
+  );
+
   test('revokes one namespace and restores it: the others go on, and nothing is lost', async () => {
     const [user, other, controllerNamespace] = await Promise.all([
       cluster.createUser([]),

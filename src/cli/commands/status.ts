@@ -76,6 +76,7 @@ async function settle(
     // With guessed settings, a record that is missing may never come, and its first state is only a baseline.
     const expectsRecords = inspector.rules.certain || !owners.some(({ record }) => record);
     return owners.filter((owner) => {
+      if (owner.refusal) return false;
       if (!owner.record) return expectsRecords;
       const unrecorded =
         inspector.rules.certain &&
@@ -89,6 +90,7 @@ async function settle(
   let late: Owner[] = [];
   await inspector.waitUntil(async () => {
     await progress.learnVersions(tracked());
+    await inspector.learnRefusals(tracked());
     late = unsettled();
     return late.length === 0;
   }, timeout);

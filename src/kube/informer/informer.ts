@@ -7,7 +7,7 @@ import { messageOf } from '../../runtime/errors.ts';
 import type { KubeClient } from '../client.ts';
 import { hasCode } from '../errors.ts';
 import { type ApiResource, pathOf } from '../resources.ts';
-import { Reflector, type Sink } from './reflector.ts';
+import { Reflector, type RelistReason, type Sink } from './reflector.ts';
 import { objectKey, type Reduction, Store, type Versioned } from './store.ts';
 import { findOfAnySize } from './too-large.ts';
 
@@ -16,6 +16,8 @@ export interface ClusterAccess {
   client: KubeClient;
   clock: Clock;
   log: Logger;
+  /** A collection is listed again, after its first time. */
+  onRelist?: (reason: RelistReason) => void;
 }
 
 export interface InformerOptions<T> extends Reduction<T>, ClusterAccess {
@@ -179,6 +181,11 @@ export class Informer<T extends Versioned> {
       replace: (list) => store.replace(list),
       changed: (object) => store.changed(object),
       deleted: (object) => store.deleted(object),
+      relisting: (reason) => {
+        const level = reason === 'rewound' ? 'warn' : 'debug';
+        this.#options.log[level]({ kind: this.name, reason }, 'listing again');
+        this.#options.onRelist?.(reason);
+      },
       connected: () => this.#recover(partition),
       failed: (error) => this.#fail(partition, error),
     };

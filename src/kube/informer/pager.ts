@@ -10,6 +10,7 @@ export interface Collection {
   /** Asks for `PartialObjectMetadata`, which leaves payloads on the server. */
   metadataOnly?: boolean;
   labelSelector?: string;
+  fieldSelector?: string;
 }
 
 interface Page {
@@ -82,16 +83,27 @@ async function readSingle(collection: Collection, position: Position, signal?: A
 }
 
 function readPage(
-  { client, path, metadataOnly, labelSelector }: Collection,
+  { client, path, metadataOnly, labelSelector, fieldSelector }: Collection,
   position: Position,
   limit: number,
   signal?: AbortSignal,
 ): Promise<Answer> {
   return client.list<Page>(path, {
-    query: { limit: String(limit), ...position, labelSelector },
+    query: { limit: String(limit), ...position, labelSelector, fieldSelector },
     accept: metadataOnly ? METADATA_LIST : undefined,
     maxBytes: limit === 1 ? MAX_OBJECT_BYTES : MAX_PAGE_BYTES,
     timeout: PAGE_TIMEOUT,
     signal,
   });
+}
+
+/** The version that the collection's storage has reached. */
+export async function currentVersion(collection: Collection, signal?: AbortSignal): Promise<string> {
+  const { page } = await readPage(
+    { ...collection, metadataOnly: true, labelSelector: undefined },
+    {},
+    1,
+    signal,
+  );
+  return page.metadata.resourceVersion;
 }

@@ -3,16 +3,29 @@ import { backoff } from '../../runtime/backoff.ts';
 import type { Clock } from '../../runtime/clock.ts';
 import { MAX_OBJECT_BYTES } from '../client.ts';
 import { ApiError, hasCode, parseJson, TooLargeError } from '../errors.ts';
+import { compareVersions } from '../resource-version.ts';
 import { METADATA } from '../resources.ts';
 import { LineSplitter } from './lines.ts';
-import { type Collection, listAll } from './pager.ts';
+import { type Collection, currentVersion, listAll } from './pager.ts';
 import { markTooLarge } from './too-large.ts';
+
+export const RELIST_REASONS = [
+  /** The server no longer has the version that the watch was at. */
+  'expired',
+  /** The server was out of reach for long enough to have been restored from a backup. */
+  'outage',
+  /** The server's versions have gone backwards. */
+  'rewound',
+  'failing',
+] as const;
+export type RelistReason = (typeof RELIST_REASONS)[number];
 
 export interface Sink {
   /** Replaces the contents with what `list` visits. Resolves to what `list` resolves to. */
   replace(list: (visit: (object: KubeObject) => void) => Promise<string>): Promise<string>;
   changed(object: KubeObject): void;
   deleted(object: KubeObject): void;
+  relisting(reason: RelistReason): void;
   connected(): void;
   failed(error: unknown): void;
 }
@@ -30,6 +43,10 @@ const RETRY = { longest: 5000 };
 const SHORTEST_HEALTHY_WATCH = 1000;
 /** This many watches in a row that end at once, with no event, are no longer bad luck. */
 const FRUITLESS_WATCHES = 3;
+/** No restore is quicker. Its versions may have overtaken ours by the time we are back, so only a list is safe. */
+const SHORTEST_RESTORE = 2000;
+/** The server accepts a watch from a version that it has not reached, and sends not even a bookmark on it. */
+const SUSPICIOUS_SILENCE = 30_000;
 
 /** Mirrors one collection into a sink until it is aborted, or until the server no longer serves it. */
 export class Reflector {
@@ -40,6 +57,9 @@ export class Reflector {
   #version: string | undefined;
   #open = false;
   #fruitless = 0;
+  #unreachableSince: number | undefined;
+  #events = 0;
+  #wasSilent = false;
 
   constructor(collection: Collection, sink: Sink, clock: Clock, signal: AbortSignal) {
     this.#collection = collection;
@@ -63,23 +83,41 @@ export class Reflector {
   /** The server can accept a watch and then fail on its first event, as when a conversion webhook is down. */
   #judge(error: unknown): void {
     if (this.#fruitless === 0 || this.#fruitless % FRUITLESS_WATCHES > 0 || this.#signal.aborted) return;
-    this.#version = undefined;
+    this.#listAgain('failing');
     this.#sink.failed(error ?? new Error('the server ends each watch at once'));
   }
 
+  #listAgain(reason: RelistReason): void {
+    if (this.#version !== undefined) this.#sink.relisting(reason);
+    this.#version = undefined;
+  }
+
   async #attempt(): Promise<unknown> {
+    const started = this.#clock.monotonic();
     this.#open = false;
     try {
+      await this.#checkForRestore();
       this.#version ??= await this.#sink.replace((visit) => listAll(this.#collection, visit, this.#signal));
       await this.#follow();
       return undefined;
     } catch (error) {
-      // A 504 says that the server is behind our version, as after a restore.
-      if (hasCode(error, 410, 504) || error instanceof TooLargeError) this.#version = undefined;
+      if (hasCode(error, 410)) this.#listAgain('expired');
+      else if (hasCode(error, 504)) this.#listAgain('rewound');
+      else if (error instanceof TooLargeError) this.#listAgain('failing');
       // A stream that breaks is routine; only a failure to get it back is reported.
-      if (!this.#open && !this.#signal.aborted && !hasCode(error, 410)) this.#sink.failed(error);
+      if (this.#open || this.#signal.aborted || hasCode(error, 410)) return error;
+      if (!(error instanceof ApiError) || error.code >= 500) this.#unreachableSince ??= started;
+      this.#sink.failed(error);
       return error;
     }
+  }
+
+  async #checkForRestore(): Promise<void> {
+    if (this.#clock.monotonic() - (this.#unreachableSince ?? Infinity) >= SHORTEST_RESTORE)
+      this.#listAgain('outage');
+    if (this.#version === undefined || !this.#wasSilent) return;
+    const present = await currentVersion(this.#collection, this.#signal);
+    if (compareVersions(present, this.#version) < 0) this.#listAgain('rewound');
   }
 
   /** An event that is too large is taken from a watch of metadata instead, so the others see no gap. */
@@ -114,9 +152,14 @@ export class Reflector {
     const accept = metadataOnly ? METADATA : undefined;
     const stream = await client.watch(path, { query, accept, signal: this.#signal }, IDLE_LIMIT);
     this.#open = true;
+    this.#unreachableSince = undefined;
+    const [openedAt, from] = [this.#clock.monotonic(), this.#events];
     if (this.#fruitless++ < FRUITLESS_WATCHES) this.#sink.connected();
     const cancelProof = this.#clock.setTimer(SHORTEST_HEALTHY_WATCH, () => this.#proved());
-    await readEvents(stream, take).finally(cancelProof);
+    await readEvents(stream, take).finally(() => {
+      cancelProof();
+      this.#wasSilent = this.#events === from && this.#clock.monotonic() - openedAt >= SUSPICIOUS_SILENCE;
+    });
   }
 
   #proved(): void {
@@ -128,6 +171,7 @@ export class Reflector {
     if (event.type === 'ERROR') throw new ApiError(event.object.code, event.object);
     if (event.type === 'DELETED') this.#sink.deleted(event.object);
     else if (event.type !== 'BOOKMARK') this.#sink.changed(event.object);
+    this.#events++;
     this.#version = event.object.metadata.resourceVersion;
     this.#proved();
   }

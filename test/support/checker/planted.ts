@@ -7,9 +7,9 @@ import { run, temporaryFolder } from '../program/processes.ts';
 export const PLANTS = {
   /** Takes one version of a source in three for a new baseline. */
   lost: {
-    file: 'src/plan/changes.ts',
-    find: 'const baseline = ',
-    put: 'const baseline = (Number(resourceVersion) % 3 === 0 && !stored?.requested) || ',
+    file: 'src/plan/reference.ts',
+    find: 'if (reference.passive)',
+    put: 'if (reference.passive || (Number(reading.resourceVersion) % 3 === 0 && !stored?.requested))',
   },
   /** Lets a source's version into its digest. */
   needless: {

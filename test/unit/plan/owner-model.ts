@@ -71,7 +71,9 @@ export class OwnerModel {
   }
 
   #observe(reference) {
-    const stored = this.status.references.find((entry) => referenceId(entry) === referenceId(reference));
+    const stored = [...this.status.references, ...(this.status.remembered ?? [])].find(
+      (entry) => referenceId(entry) === referenceId(reference),
+    );
     const payload = this.sources.get(reference.name);
     if (payload === 'unreadable') return { reference, stored };
     const reading = {

@@ -8,7 +8,7 @@ describe('the interval', () => {
   function gaps(pace, count, retry = false) {
     const seen = { gaps: [], flappingAt: [], now: 0 };
     for (let i = 0; i < count; i++) {
-      const opensAt = pace.ask('repo', 10_000, retry, seen.now);
+      const opensAt = pace.ask('repo', { interval: 10_000, retry, changedAt: seen.now }, seen.now);
       seen.gaps.push((opensAt - seen.now) / 1000);
       seen.now = opensAt;
       if (pace.triggered('repo', retry, seen.now)) seen.flappingAt.push(i);
@@ -26,9 +26,11 @@ describe('the interval', () => {
   it('is back to normal after a quiet spell', () => {
     const pace = new TriggerInterval();
     const later = gaps(pace, 10).now + 400_000;
-    expect(pace.ask('repo', 10_000, false, later)).toBeLessThan(later);
+    expect(pace.ask('repo', { interval: 10_000, retry: false, changedAt: later }, later)).toBeLessThan(later);
     pace.triggered('repo', false, later);
-    expect(pace.ask('repo', 10_000, false, later)).toBe(later + 10_000);
+    expect(pace.ask('repo', { interval: 10_000, retry: false, changedAt: later }, later)).toBe(
+      later + 10_000,
+    );
   });
 
   it('backs retries off without calling them flapping', () => {
@@ -41,15 +43,16 @@ describe('the interval', () => {
   it('does not count from a recorded time that lies in the future', () => {
     const pace = new TriggerInterval();
     pace.remember('repo', 86_400_000, 2000);
-    expect(pace.ask('repo', 10_000, false, 2000)).toBe(2000);
+    expect(pace.ask('repo', { interval: 10_000, retry: false, changedAt: 2000 }, 2000)).toBe(2000);
   });
 
   it('outlasts a restart, and belongs to one target', () => {
     const pace = new TriggerInterval();
     pace.remember('repo', 1000, 2000);
-    expect([pace.ask('repo', 10_000, false, 2000), pace.ask('other', 10_000, false, 2000)]).toEqual([
-      11_000, 2000,
-    ]);
+    expect([
+      pace.ask('repo', { interval: 10_000, retry: false, changedAt: 2000 }, 2000),
+      pace.ask('other', { interval: 10_000, retry: false, changedAt: 2000 }, 2000),
+    ]).toEqual([11_000, 2000]);
   });
 });
 

@@ -59,7 +59,7 @@ function describeDeployment(annotations, { template = {}, options = {}, reads = 
   const classes = Object.entries(CLASSES).map(([name, secrets]) => ({ name, state: { secrets } }));
   const view: any = {
     marks: ({ kind, name }) => SOURCES[kind][name],
-    sourceNames: (kind) => Object.keys(SOURCES[kind]),
+    sourceNames: (kind, _, filter) => Object.keys(SOURCES[kind]).filter((name) => filter.accepts(name)),
     get: (_kind, _namespace, name) => classes.find((it) => it.name === name),
     find: ({ kind }) => (kind === 'SecretProviderClass' ? classes : []),
   };

@@ -1,0 +1,44 @@
+import { referenceId } from '../api/keys.ts';
+import type { ResyncStatus } from '../api/resync.ts';
+import { jsonEqual } from '../runtime/equal.ts';
+import type { Basis, Plan } from './action.ts';
+import { isWriteDue } from './status.ts';
+
+/** A source that is written without pause costs each of its records one write in this time, or two. */
+const WINDOW = 1500;
+
+/** Puts off a save that only follows the sources, if another such save was made a moment ago. */
+export function coalesce({ record, memory, now, urgent }: Basis, plan: Plan): Plan {
+  const { action } = plan;
+  if (action.type !== 'save' || action.next === 'replan' || action.reports.length > 0) return plan;
+  const before = record?.damaged ? undefined : record?.status;
+  if (!before || !isWriteDue(action) || !jsonEqual(essenceOf(action.status), essenceOf(before))) return plan;
+  const { request } = action.status;
+  if (urgent && request && !jsonEqual(request.memo, before.request?.memo)) return plan;
+
+  const { coalesceUntil = 0 } = memory;
+  // A time further ahead is from before the clock was set back.
+  if (now >= coalesceUntil || coalesceUntil > now + WINDOW) {
+    return { ...plan, action: { ...action, memory: { ...action.memory, coalesceUntil: now + WINDOW } } };
+  }
+  return {
+    ...plan,
+    action: {
+      type: 'defer',
+      next: { requeueAt: Math.min(action.next.requeueAt ?? Infinity, coalesceUntil) },
+    },
+  };
+}
+
+/** What a new leader could not work out again from the sources, and what a person must see at once. */
+function essenceOf(status: ResyncStatus): object {
+  const { phase, reason, message, request, references, lastChange: _, ...rest } = status;
+  const waiting = phase === 'Current' || (phase === 'Pending' && !request?.startedAt);
+  const committed = request && (!waiting || request.forced);
+  return {
+    ...rest,
+    references: references.map(referenceId),
+    standing: waiting ? undefined : [phase, reason, message],
+    request: committed ? { ...request, burstAt: '', changedAt: '', sourceVersion: '' } : undefined,
+  };
+}

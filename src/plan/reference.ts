@@ -1,0 +1,110 @@
+import { ABSENT, EMPTY } from '../api/digest.ts';
+import { type StoredReference, timestamp } from '../api/resync.ts';
+import type { TrackedReference } from './tracking.ts';
+
+/** Stands for content that cannot be compared, such as that under another key. It equals nothing. */
+const UNKNOWN = 'unknown';
+
+export interface Reading {
+  digest: string;
+  /** Empty if the source is missing. */
+  resourceVersion: string;
+  /** The source has the `ignore` annotation. */
+  ignored?: boolean;
+  /** The stored digests are of another key or format. */
+  rekeyed?: boolean;
+  /** It differs from the stored one by nothing but keys that the owner requires and was without. */
+  completed?: boolean;
+}
+
+export interface Observation {
+  reference: TrackedReference;
+  stored?: StoredReference;
+  /** Undefined if the source cannot be read, which is not the same as missing. */
+  reading?: Reading;
+  /** For a new reference: those that the owner has lost and that shared content with it, as they read now. */
+  replaces?: { stored: StoredReference; reading?: Reading }[];
+}
+
+type History = Pick<StoredReference, 'requested' | 'missingSince' | 'created'> & { hasMoved: boolean };
+
+export function isUndelivered({ requested, ignored }: StoredReference): boolean {
+  return Boolean(requested) && !ignored;
+}
+
+/** Its source was found by looking and has gone, but the owner may still hold the content. */
+export function mayBeHeld({ discovered, transient, digest, requested }: StoredReference): boolean {
+  return Boolean(discovered && !transient && digest === ABSENT && requested);
+}
+
+/** Brings one stored reference up to date with its source. */
+export function follow(
+  observation: Observation & { reading: Reading },
+  now: number,
+): { next: StoredReference; hasMoved: boolean } {
+  const { reference, stored, reading } = observation;
+  const { kind, namespace, name, key, binary, except, discovered, transient } = reference;
+  const { digest, resourceVersion } = reading;
+  const ignored = (resourceVersion ? reading.ignored : stored?.ignored) || undefined;
+  const { hasMoved, requested, missingSince, created } = historyOf(observation, Boolean(ignored), now);
+  const seen = {
+    kind,
+    namespace,
+    name,
+    key,
+    binary,
+    except,
+    digest,
+    resourceVersion,
+    ignored,
+    discovered,
+    transient,
+  };
+  return { next: { ...stored, ...seen, requested, missingSince, created }, hasMoved };
+}
+
+function historyOf(
+  { reference, stored, reading, replaces = [] }: Observation & { reading: Reading },
+  ignored: boolean,
+  now: number,
+): History {
+  if (reference.passive) return { hasMoved: false };
+  if (!stored) {
+    // A digest does not tell which key changed, so a change in any part that they share is kept.
+    const earlier = replaces.map((old) => advance(old.stored, old.reading ?? old.stored, reference, now));
+    const changed = earlier.filter(({ requested }) => requested);
+    return {
+      hasMoved: !ignored && changed.some(({ hasMoved }) => hasMoved),
+      requested: changed[0] && UNKNOWN,
+    };
+  }
+  const history = advance(stored, reading, reference, now);
+  // What waited before the source was ignored is set aside, and what changes meanwhile is no cause.
+  return ignored ? { hasMoved: false, requested: stored.requested && history.requested } : history;
+}
+
+function advance(
+  stored: StoredReference,
+  reading: Reading,
+  { optional }: TrackedReference,
+  now: number,
+): History {
+  // To its reader, an optional source that is missing looks like one that is empty.
+  const alike = (a: string, b: string) =>
+    a === b || (optional && [a, b].every((d) => d === ABSENT || d === EMPTY));
+  let { digest: last, requested } = stored;
+  if (reading.rekeyed) {
+    last = stored.resourceVersion === reading.resourceVersion ? reading.digest : UNKNOWN;
+    requested &&= UNKNOWN;
+  }
+  const { missingSince, created } = stored;
+  if (alike(last, reading.digest)) return { hasMoved: false, requested, missingSince, created };
+  const undone = alike(requested ?? last, reading.digest);
+  const wasAwaited = !stored.resourceVersion || (last === ABSENT && !optional) || reading.completed;
+  return {
+    hasMoved: true,
+    requested: undone ? undefined : (requested ?? last),
+    created: (!requested && wasAwaited) || undefined,
+    missingSince: reading.digest === ABSENT ? timestamp(now) : undefined,
+  };
+}
