@@ -44,6 +44,6 @@ export function requiredLiteral(entry: string): string {
     outer = outer.replace(/\([^()]*\)/g, '.');
   }
   if (outer.includes('|')) return '';
-  const runs = outer.replace(/.(?:[*?]|\{[^}]*\})+/g, '.').match(/[a-z0-9-]+/g) ?? [];
+  const runs = outer.replace(/.?(?:[*?]|\{[^}]*\})+/g, '.').match(/[a-z0-9-]+/g) ?? [];
   return runs.reduce((longest, run) => (run.length > longest.length ? run : longest), '');
 }

@@ -35,17 +35,13 @@ export function readGauges(cache: Cache, controller: Controller | undefined): Ga
 
 function countOwners(gauges: GaugeValues, cache: Cache, memories: Map<string, OwnerMemory>): void {
   const now = cache.sourceOptions.clock.now();
-  for (const [key, { draft, refusal, unwatched }] of memories) {
-    const id = parseOwnerKey(key);
-    const place = cache.placeOf(id);
-    const record = place?.ownerCluster.records.get(id);
-    // The draft is what a failing write would have said.
-    const status = (record ?? refusal) && (draft?.status ?? record?.status);
+  for (const [key, { draft, recorded, refusal, unwatched }] of memories) {
+    // The draft is what a failing write would have said. A first record counts once it is written or refused.
+    const status = draft && (refusal ?? recorded ?? draft.basedOn) ? draft.status : recorded;
     if (!status || unwatched) continue;
+    const adapter = cache.placeOf(parseOwnerKey(key))?.type.adapter.name;
     const phase = refusal ? 'Blocked' : status.phase;
-    const row = gauges.owners.find(
-      (each) => each.adapter === place?.type.adapter.name && each.phase === phase,
-    );
+    const row = gauges.owners.find((each) => each.adapter === adapter && each.phase === phase);
     if (row) row.count++;
     const age = status.request ? (now - Date.parse(status.request.since)) / 1000 : 0;
     gauges.oldestUndeliveredSeconds = Math.max(gauges.oldestUndeliveredSeconds, age);

@@ -5,6 +5,8 @@ import type { Phase, ResyncStatus, Stage, StoredRecord, StoredRequest } from '..
 export interface OwnerMemory {
   /** A status that is ahead of the record, which is then at version `basedOn`. */
   readonly draft?: { status: ResyncStatus; basedOn: string | undefined };
+  /** What its record says, for the gauges. */
+  readonly recorded?: Pick<ResyncStatus, 'phase' | 'request'>;
   /** The token of the request whose last write was accepted. */
   readonly written?: string;
   /** The token of the request of which a write got no answer, and none has been accepted since. */

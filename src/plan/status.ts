@@ -57,7 +57,13 @@ export function save(
     trouble = troubleOf(status);
     if (!known.includes(trouble)) reports.push({ type: 'troubled', phase, status, stack });
   }
-  const memory = { ...basis.memory, draft: undefined, refusal: undefined, trouble };
+  const memory = {
+    ...basis.memory,
+    recorded: { phase, request: status.request },
+    draft: undefined,
+    refusal: undefined,
+    trouble,
+  };
   return {
     memory: withDraft(basis, status),
     action: { type: 'save', owner, record, status, memory, reports, next },

@@ -1,12 +1,16 @@
 // Memory, start-up, restart and idling.
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Random } from '../support/checker/random.ts';
+import { Api, type Manifest } from '../support/cluster/api.ts';
 import { WRITES } from '../support/cluster/audit.ts';
+import { RESYNC } from '../support/cluster/objects.ts';
 import { Process } from '../support/program/processes.ts';
-import { addOwners, addUnreferenced, launch, settled, STANDARD, withCluster } from './load.ts';
+import { addOwners, addUnreferenced, launch, settled, STANDARD, times, withCluster } from './load.ts';
 import { amount, cpuSeconds, LONG, peakMegabytes, ratio, row, seconds } from './measure.ts';
 
 const MANY_OWNERS = 20_000;
+const WORKERS = 64;
 /** Each watch is renewed about once a minute, which must be in the figure. */
 const IDLE = { after: 15, for: 75 };
 
@@ -81,6 +85,20 @@ export function largePayloads(baseline, applied) {
   });
 }
 
+/** Seconds to create a copy of every record, as a user like the controller's and as many at once as it has workers. */
+async function bareCreation({ cluster, api }) {
+  const copies = (await api.list(RESYNC)).map(
+    ({ metadata: { namespace, name, ownerReferences }, spec, status }) => ({
+      ...{ ...RESYNC, spec, status },
+      metadata: { namespace, name: `copy-${name}`, ownerReferences },
+    }),
+  );
+  // The list is by namespace, and the controller serves all of them at once.
+  const mixed = new Random(1, 'copies').shuffled<Manifest>(copies);
+  const creator = new Api(await cluster.createUser());
+  return seconds(() => times(mixed.length, (i) => creator.create(mixed[i]), WORKERS));
+}
+
 export function manyOwners(baseline) {
   return withCluster(async (load) => {
     await Promise.all([addOwners(load, 0, MANY_OWNERS), addUnreferenced(load, STANDARD.bytes)]);
@@ -101,5 +119,14 @@ export function manyOwners(baseline) {
       const linear = run[field] <= baseline[field] * growth;
       row(`${name}, 20,000 owners`, measured, `2,000: ${amount(baseline[field], 's')}`, `${growth}x`, linear);
     }
+    const bare = await bareCreation(load);
+    const measured = `${amount(run.firstStart, 's')} (${ratio(run.firstStart, bare)})`;
+    row(
+      'First start, against creating its records',
+      measured,
+      `bare POSTs: ${amount(bare, 's')}`,
+      '2x',
+      run.firstStart <= bare * 2,
+    );
   });
 }

@@ -16,8 +16,8 @@ export const STANDARD = { owners: 2000, unreferenced: 8000, bytes: 20 * KIB };
 export const CONCURRENCY = 8;
 const NAMESPACES = 20;
 
-export async function times(count, work) {
-  const queue = new PQueue({ concurrency: CONCURRENCY });
+export async function times(count, work, concurrency = CONCURRENCY) {
+  const queue = new PQueue({ concurrency });
   await queue.addAll(Array.from({ length: count }, (_, i) => () => work(i).then(() => undefined)));
 }
 

@@ -7,6 +7,7 @@ import { installBinaries } from '../support/cluster/binaries.ts';
 import { hasOnlyLoopback, unshareArguments } from '../support/cluster/private-network.ts';
 import { buildProgram } from '../support/program/program.ts';
 import { largePayloads, manyOwners, standard } from './footprint.ts';
+import { inputs } from './inputs.ts';
 import { againstReloader } from './reloader.ts';
 import { speed } from './speed.ts';
 
@@ -23,6 +24,7 @@ const SECTIONS = {
   applied: async () => largePayloads(await standardRun(), true),
   owners: async () => manyOwners(await standardRun()),
   speed,
+  inputs,
   ...(values.reloader && { reloader: () => againstReloader(resolve(values.reloader)) }),
 };
 

@@ -2,6 +2,7 @@
 import { expect, it } from 'vitest';
 import { Digester } from '../../../src/api/digest.ts';
 import { recordName, statusSchema } from '../../../src/api/resync.ts';
+import { readStatus } from '../../../src/api/stored-status.ts';
 
 it('format 1 digests stay the same', () => {
   const digester = new Digester(Buffer.alloc(32, 7));
@@ -54,4 +55,25 @@ it('a v1alpha1 status opens whole', () => {
     handledTrigger: 'x',
   };
   expect(statusSchema.parse(status)).toEqual(status);
+  expect(readStatus(status, 0)).toEqual({ status: { ...status, stage: 'triggered' } });
+});
+
+it.each([
+  ['Current', 'Deployed', undefined],
+  ['Pending', 'Held', undefined],
+  ['Resyncing', 'Retrying', 'patch-failed'],
+  ['Resyncing', 'RollingOut', undefined],
+  ['Blocked', 'SourceMissing', 'source-missing'],
+  ['Blocked', 'SourceUnreadable', 'source-unreadable'],
+  ['Blocked', 'TooManyReferences', 'unobserved'],
+  ['Blocked', 'ManualSync', undefined],
+  ['Failed', 'AdapterError', 'unobserved'],
+  ['Failed', 'Refused', 'patch-failed'],
+  ['Failed', 'ConfirmTimeout', undefined],
+  ['Failed', 'UpgradeFailed', 'tool-failed'],
+])('a status without a stage that says %s/%s is at %s', (phase, reason, stage) => {
+  const at = '2030-01-01T00:00:00.000Z';
+  const request = { token: 't', causes: [], since: at, burstAt: at, changedAt: at, startedAt: at };
+  const status = { phase, reason, message: '', ownerUID: 'uid', references: [], request };
+  expect(readStatus(status, 0)).toEqual({ status: { ...status, stage } });
 });

@@ -103,6 +103,20 @@ export class MemoryApi {
     return answer;
   }
 
+  /** Starts from objects that a real server held, with their UIDs and versions. */
+  load(objects: Manifest[]) {
+    const byVersion = objects.toSorted((a, b) => a.metadata.resourceVersion - b.metadata.resourceVersion);
+    for (const object of byVersion) {
+      if (object.kind === 'CustomResourceDefinition')
+        this.#kinds.set(collectionOf(kindOfCrd(object)), kindOfCrd(object));
+      const kind = [...this.#kinds.values()].find(
+        (each) => each.kind === object.kind && each.apiVersion === object.apiVersion,
+      )!;
+      this.storage.version = object.metadata.resourceVersion - 1;
+      this.storage.put(collectionOf(kind), object);
+    }
+  }
+
   /** Ends the watches of one collection, or all of them. */
   endWatches(collection?: string) {
     for (const [end, watched] of this.#watches) if (watched === (collection ?? watched)) end();
