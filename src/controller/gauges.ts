@@ -1,5 +1,4 @@
-import { parseOwnerKey } from '../api/keys.ts';
-import { PHASES } from '../api/resync.ts';
+import { type Phase, PHASES } from '../api/resync.ts';
 import type { Cache } from '../cache/cache.ts';
 import type { OwnerMemory } from '../plan/action.ts';
 import type { GaugeValues } from '../telemetry/metrics.ts';
@@ -21,29 +20,35 @@ export function readGauges(cache: Cache, controller: Controller | undefined): Ga
   for (const { cluster, watch, outage } of pool.all()) {
     gauges.clusters.push({ name: cluster.name, healthy: Boolean(watch?.synced && !outage) });
   }
-  for (const { adapter } of cache.ownerClusters.flatMap((ownerCluster) => ownerCluster.objects.ownerTypes)) {
-    gauges.unwatched.push({ adapter: adapter.name, count: 0 });
-    gauges.owners.push(...PHASES.map((phase) => ({ adapter: adapter.name, phase, count: 0 })));
+  const counts = new Map<string | undefined, Counts>();
+  for (const { adapter } of cache.ownerClusters.flatMap(({ objects }) => objects.ownerTypes)) {
+    counts.set(adapter.name, { unwatched: 0, Current: 0, Pending: 0, Resyncing: 0, Blocked: 0, Failed: 0 });
   }
-  for (const { unwatched } of memories.values()) {
-    const row = gauges.unwatched.find(({ adapter }) => adapter === unwatched);
-    if (row) row.count++;
+  gauges.oldestUndeliveredSeconds = countOwners(memories.values(), counts, cache.sourceOptions.clock.now());
+  for (const [adapter = '', count] of counts) {
+    gauges.unwatched.push({ adapter, count: count.unwatched });
+    gauges.owners.push(...PHASES.map((phase) => ({ adapter, phase, count: count[phase] })));
   }
-  countOwners(gauges, cache, memories);
   return gauges;
 }
 
-function countOwners(gauges: GaugeValues, cache: Cache, memories: Map<string, OwnerMemory>): void {
-  const now = cache.sourceOptions.clock.now();
-  for (const [key, { draft, recorded, refusal, unwatched }] of memories) {
+type Counts = Record<Phase | 'unwatched', number>;
+
+/** Returns the age in seconds of the oldest undelivered change. It runs for every owner at every scrape. */
+function countOwners(
+  memories: Iterable<OwnerMemory>,
+  counts: Map<string | undefined, Counts>,
+  now: number,
+): number {
+  let oldest = now;
+  for (const { adapter, draft, recorded, refusal, unwatched } of memories) {
+    const count = counts.get(adapter);
     // The draft is what a failing write would have said. A first record counts once it is written or refused.
     const status = draft && (refusal ?? recorded ?? draft.basedOn) ? draft.status : recorded;
-    if (!status || unwatched) continue;
-    const adapter = cache.placeOf(parseOwnerKey(key))?.type.adapter.name;
-    const phase = refusal ? 'Blocked' : status.phase;
-    const row = gauges.owners.find((each) => each.adapter === adapter && each.phase === phase);
-    if (row) row.count++;
-    const age = status.request ? (now - Date.parse(status.request.since)) / 1000 : 0;
-    gauges.oldestUndeliveredSeconds = Math.max(gauges.oldestUndeliveredSeconds, age);
+    if (count && unwatched) count.unwatched++;
+    if (!count || !status || unwatched) continue;
+    count[refusal ? 'Blocked' : status.phase]++;
+    if (status.request) oldest = Math.min(oldest, Date.parse(status.request.since));
   }
+  return (now - oldest) / 1000;
 }

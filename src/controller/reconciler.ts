@@ -182,11 +182,11 @@ export class Reconciler {
   }
 
   /** Warnings are remembered, so that they are not given again. */
-  #forget(key: string, { warned, unwatched }: OwnerMemory): Result {
+  #forget(key: string, { adapter, warned, unwatched }: OwnerMemory): Result {
     const { ownerCluster, observer, memories } = this.#options;
     ownerCluster.records.forget(parseOwnerKey(key));
     observer.pool.release(key);
-    if (warned) memories.set(key, { warned, unwatched });
+    if (warned) memories.set(key, { adapter, warned, unwatched });
     else memories.delete(key);
     return {};
   }

@@ -15,7 +15,8 @@ const WAIT_POLL = 150;
 /** A kind that has just been installed answers 429 for a moment. */
 const HICCUP = 5000;
 const REFUSALS_POLL = 2000;
-const EVENTS_NOTE = 'A record that the server refuses shows only in an Event, and you may not list Events.';
+const EVENTS_NOTE =
+  'A record that the server refuses shows only in an Event, and Events cannot be listed here.';
 const FORBIDDEN = /forbidden|answered 403/i;
 
 export interface InspectorOptions {

@@ -2,7 +2,7 @@ import type { Explanation, KubeObject } from '../adapter.ts';
 import { REASONS } from '../api/reasons.ts';
 import type { StoredRecord } from '../api/resync.ts';
 import type { KubeClient } from '../kube/client.ts';
-import { hasCode } from '../kube/errors.ts';
+import { ApiError } from '../kube/errors.ts';
 import { listAll } from '../kube/informer/pager.ts';
 import { EVENTS, pathOf } from '../kube/resources.ts';
 import type { Owner } from './owner.ts';
@@ -29,7 +29,7 @@ export class Refusals {
     return message === undefined ? undefined : { reason: REASONS.recordRefused, message };
   }
 
-  /** False if the Events of one of these owners may not be listed. */
+  /** False if the Events of one of these owners cannot be listed. */
   async learn(owners: Owner[], now: number): Promise<boolean> {
     let complete = true;
     for (const cluster of new Set(owners.map(({ ownerCluster }) => ownerCluster))) {
@@ -59,7 +59,7 @@ export class Refusals {
       });
       return true;
     } catch (error) {
-      if (hasCode(error, 403)) return false;
+      if (error instanceof ApiError) return false;
       throw error;
     }
   }

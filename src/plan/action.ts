@@ -7,6 +7,8 @@ export interface OwnerMemory {
   readonly draft?: { status: ResyncStatus; basedOn: string | undefined };
   /** What its record says, for the gauges. */
   readonly recorded?: Pick<ResyncStatus, 'phase' | 'request'>;
+  /** The name of its adapter. */
+  readonly adapter?: string;
   /** The token of the request whose last write was accepted. */
   readonly written?: string;
   /** The token of the request of which a write got no answer, and none has been accepted since. */
@@ -24,8 +26,8 @@ export interface OwnerMemory {
   readonly refusal?: { recordVersion: string; reportedAt: number };
   /** The object that its trigger shares with others. */
   readonly target?: string;
-  /** The adapter's name, while its sources are in a cluster that nobody watches. */
-  readonly unwatched?: string;
+  /** Its sources are in a cluster that nobody watches. */
+  readonly unwatched?: boolean;
 }
 
 /** Something to tell the log, the owner's Events, the metrics or the notifier. */

@@ -51,7 +51,7 @@ export function identify(
   const { tracking } = verdict;
   const subject = { ...verdict, owner, status };
   const damage = record?.damaged && memory.damaged !== record.resourceVersion && verdict.type === 'tracked';
-  if (!tracking) return { subject, memory, reports: [] };
+  if (!tracking) return { subject, memory: { ...memory, adapter: type.adapter.name }, reports: [] };
 
   const unwatched = verdict.type === 'unwatched' ? verdict.why : undefined;
   const warned = [...tracking.warnings, unwatched?.message ?? ''].join('') || undefined;
@@ -66,7 +66,8 @@ export function identify(
       ...memory,
       warned,
       damaged: damage ? record.resourceVersion : memory.damaged,
-      unwatched: unwatched && type.adapter.name,
+      adapter: type.adapter.name,
+      unwatched: unwatched !== undefined,
       target: target && resourceKey(target),
     },
     reports: [
