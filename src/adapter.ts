@@ -36,6 +36,23 @@ export function findCondition(conditions: Condition[] | undefined, type: string)
   return conditions?.find((condition) => condition.type === type);
 }
 
+export interface LabelSelector {
+  matchLabels?: Record<string, string>;
+  matchExpressions?: { key: string; operator: string; values?: string[] }[];
+}
+
+export function selects(selector: LabelSelector, labels: Readonly<Record<string, string>>): boolean {
+  const valueOf = (key: string) => (Object.hasOwn(labels, key) ? labels[key] : undefined);
+  return (
+    Object.entries(selector.matchLabels ?? {}).every(([key, value]) => valueOf(key) === value) &&
+    (selector.matchExpressions ?? []).every(({ key, operator, values = [] }) => {
+      const label = valueOf(key);
+      const found = label !== undefined && (values.length === 0 || values.includes(label));
+      return found === (operator === 'In' || operator === 'Exists');
+    })
+  );
+}
+
 /** A kind to watch. It idles while the cluster does not serve it. */
 export interface Kind<State = unknown> {
   /** Empty for the core group. */
@@ -102,6 +119,7 @@ export interface Reference extends Source {
 /** Cached cluster state. The owner is looked at again when anything that it read here changes. */
 export interface View {
   get<State>(kind: Kind<State>, namespace: string, name: string): Resource<State> | undefined;
+  /** If the objects are owners, a write to the record of one of them counts as a change too. */
   find<State>(kind: Kind<State>, indexKey: string): Resource<State>[];
   /** The source's labels and annotations that `Adapter.sourceMarks` names; undefined if it is missing. */
   marks(source: Source, cluster?: Cluster): Readonly<Record<string, string>> | undefined;
@@ -142,6 +160,8 @@ export interface Description {
   target?: Resource;
   /** What a trigger redeploys, in a few words, if that is more than the owner. */
   reach?: string;
+  /** What people know the owner as, if the tool has generated it. The commands show this. */
+  knownAs?: KnownAs;
   /** `required`: tracked only with `enabled: "true"`. `given`: it has opted in by other means. */
   optIn?: 'required' | 'given';
   /** Mistakes in the owner's configuration. Each becomes a Warning Event. */
@@ -152,10 +172,51 @@ export interface Description {
   gap?: Explanation;
 }
 
-/** One round of delivering changed content to one owner. */
-export interface Request<Memo = unknown> {
+export interface KnownAs {
+  kind: string;
+  name: string;
+  /** Where it deploys to. */
+  cluster: string;
+  namespace: string;
+}
+
+/** Where another owner stands, for a trigger that would redeploy it too. */
+export interface Peer {
+  held: boolean;
+  /** The validated values of the adapter's own annotations on it. */
+  settings: Readonly<Record<string, string>>;
+  /** What it follows and does not exist. */
+  missing: Reference[];
+  /** Its undelivered change. `dueAt` is when its pace lets a trigger be written; absent if one has been, or may not be. */
+  request?: { memo: unknown; dueAt?: number };
+}
+
+/** Changed content for one owner, be it real or only asked about. */
+export interface Change {
   /** The time, in milliseconds since 1970, so that no adapter reads a clock. */
   now: number;
+  /** The latest time to which waiting for other owners may put it off: `--max-delay` after it began. */
+  dueBy: number;
+  /** The sources that changed. */
+  causes: Source[];
+  /** The validated values of the adapter's own `annotations`, in lower case. */
+  settings: Readonly<Record<string, string>>;
+  /** `annotations` are those that the other owner's description would give. */
+  peer: (owner: Resource, annotations: Resource['annotations']) => Peer;
+  /** True only if the source is known not to exist in the cluster that the controller runs in. */
+  isMissing: (source: Source) => boolean;
+}
+
+/** What a change would lead to. */
+export interface Forecast extends Explanation, Pick<Description, 'target' | 'reach'> {
+  /** The record would be `Blocked`, with this reason and message. */
+  blocked?: boolean;
+  /** What else the trigger would do. */
+  warning?: Explanation;
+}
+
+/** One round of delivering changed content to one owner. */
+export interface Request<Memo = unknown> extends Change {
   /** Unique to this round, and the same after a restart. */
   token: string;
   /** From `note`, or from the last step that had one. */
@@ -168,12 +229,8 @@ export interface Request<Memo = unknown> {
   overdue: boolean;
   /** A person asked for it with `gitops-resync trigger`. */
   manual: boolean;
-  /** The sources that changed. */
-  causes: Source[];
   /** Every cause is a source, or a required key, that did not exist when the owner was baselined or last delivered to. */
   created: boolean;
-  /** The validated values of the adapter's own `annotations`, in lower case. */
-  settings: Readonly<Record<string, string>>;
   /** Whether the object was read from the server during this reconcile. */
   isLive(resource: Resource): boolean;
   /** True only if this version of the owner is known to be later than every change. See `ordered`. */
@@ -211,6 +268,8 @@ export interface Write<Memo = unknown> {
 export interface Wait extends Explanation {
   action: 'wait';
   indefinite?: boolean;
+  /** When to ask again, if nothing changes before. */
+  until?: number;
 }
 
 /** The tool has the request, whoever made it: `Resyncing`, and `Failed` after `--confirm-timeout`. */
@@ -249,6 +308,8 @@ export interface OwnerKind<State = unknown, Memo = unknown> extends Kind<State> 
   /** Whether the tool may have read its sources since the note. If so, an undone change is still delivered. */
   mayHaveRead?(owner: Resource<State>, memo: Memo): boolean;
   step(owner: Resource<State>, request: Request<Memo>, view: View): Step<Memo>;
+  /** For `why` and `status`, where that depends on the change. It replaces the description's `target` and `reach`. */
+  forecast?(owner: Resource<State>, change: Change, view: View): Forecast;
 }
 
 export interface Adapter {

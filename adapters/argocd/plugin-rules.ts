@@ -1,6 +1,6 @@
 /** The `argocdPlugins` option: what the operator knows that plugins read. */
 import { z } from 'zod';
-import type { SourceKind } from '../../src/adapter.ts';
+import { selects, type SourceKind } from '../../src/adapter.ts';
 import { canExist } from './names.ts';
 
 export interface RuleSource {
@@ -66,17 +66,6 @@ export function parsePluginRules(value: unknown): PluginRule[] {
   throw new Error(`${z.core.toDotPath(['argocdPlugins', ...(issue?.path ?? [])])}: ${issue?.message}`);
 }
 
-function selects({ matchLabels, matchExpressions }: z.output<typeof selector>, labels: Map<string, string>) {
-  return (
-    Object.entries(matchLabels).every(([key, value]) => labels.get(key) === value) &&
-    matchExpressions.every(({ key, operator, values }) => {
-      const label = labels.get(key);
-      const found = label !== undefined && (values.length === 0 || values.includes(label));
-      return found === (operator === 'In' || operator === 'Exists');
-    })
-  );
-}
-
 /** The rules for one source of an Application. */
 export function matchingRules(
   all: PluginRule[],
@@ -86,6 +75,6 @@ export function matchingRules(
   return all.filter(
     (candidate) =>
       (candidate.plugin === undefined || candidate.plugin === pluginName) &&
-      (!candidate.selector || selects(candidate.selector, new Map(Object.entries(labels)))),
+      (!candidate.selector || selects(candidate.selector, labels)),
   );
 }

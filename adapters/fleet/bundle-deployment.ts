@@ -1,64 +1,64 @@
-import {
-  type Cluster,
-  type Description,
-  nameOf,
-  type OwnerKind,
-  type Reference,
-  type View,
-} from '../../src/adapter.ts';
-import { bumpStep } from './bump.ts';
-import { FLEET } from './kinds.ts';
-import { type Lineage, lineageOf } from './lineage.ts';
+import type { Cluster, Description, OwnerKind, Reference, View } from '../../src/adapter.ts';
+import { bundle, FLEET } from './kinds.ts';
+import { annotationsOf, lineageOf, placeOf, reachOf } from './lineage.ts';
 import { type Deployment, type FleetMemo, mayHaveRead, note } from './outcome.ts';
-import { type Placement, whereSourcesAre } from './placement.ts';
-import { resetStep } from './reset.ts';
+import { whereSourcesAre } from './placement.ts';
+import { bundleKey, type FleetSettings, situationOf, strategyOf } from './situation.ts';
 import { type DeploymentState, reduceDeployment } from './state.ts';
+import { autoForecast, autoStep } from './strategy-auto.ts';
+import { resetStep } from './strategy-deployment.ts';
+import { ownerForecast, ownerStep } from './strategy-owner.ts';
 
 /** The agent puts it on what it copies for `downstreamResources`. */
 export const COPY_LABEL = 'fleet.cattle.io/bundledeployment';
-export const STRATEGIES = ['owner', 'deployment'];
-
-export interface FleetSettings extends Placement {
-  strategy: string;
-  maxBystanders: number;
-  /** We run in a downstream cluster, and see only its BundleDeployments. */
-  inside: boolean;
-}
 
 export function bundleDeployment(settings: FleetSettings): OwnerKind<DeploymentState, FleetMemo> {
   return {
     ...FLEET,
     kind: 'BundleDeployment',
     reduce: reduceDeployment,
+    indexKeys: ({ state }) => [bundleKey(state)],
     describe: (owner, view) => describe(owner, view, settings),
     needsLiveNote: () => true,
     note,
     mayHaveRead,
-    step: (owner, request, view) =>
-      strategyOf(request.settings, settings) === 'deployment'
-        ? resetStep(owner, request)
-        : bumpStep(owner, request, view, settings.maxBystanders),
+    step(owner, request, view) {
+      const strategy = strategyOf(request.settings, settings);
+      if (strategy === 'deployment') return resetStep(owner, request);
+      const situation = situationOf(owner, request, settings, view);
+      return strategy === 'auto'
+        ? autoStep(owner, situation, request)
+        : ownerStep(owner, situation, request, view);
+    },
+    forecast(owner, change, view) {
+      const strategy = strategyOf(change.settings, settings);
+      if (strategy === 'deployment')
+        return {
+          reason: 'Alone',
+          message: 'Strategy deployment redeploys it by itself.',
+          reach: `${placeOf(owner)} alone`,
+        };
+      const situation = situationOf(owner, change, settings, view);
+      return strategy === 'auto' ? autoForecast(owner, situation) : ownerForecast(owner, situation, view);
+    },
   };
-}
-
-function strategyOf(annotations: Readonly<Record<string, string>>, settings: FleetSettings): string {
-  const chosen = annotations['fleet-strategy']?.trim().toLowerCase() ?? '';
-  return STRATEGIES.includes(chosen) && !settings.inside ? chosen : settings.strategy;
 }
 
 function describe(owner: Deployment, view: View, settings: FleetSettings): Description {
   const { state } = owner;
   const lineage = settings.inside ? {} : lineageOf(state, view);
   const place = settings.inside ? {} : whereSourcesAre(state, settings, view);
-  const annotations = { ...lineage.top?.annotations, ...lineage.bundle?.annotations, ...owner.annotations };
-  const bumps = strategyOf(annotations, settings) === 'owner';
+  const annotations = annotationsOf(owner, lineage);
+  const strategy = strategyOf(annotations, settings);
+  const { bundleName: name, clusterName = '', releaseNamespace: namespace } = state;
   return {
     ...place,
     references: state.references.map((reference) => resolveCopy(reference, state, view, place.cluster)),
-    namespace: state.releaseNamespace,
+    namespace,
     annotations,
-    target: bumps ? lineage.top : undefined,
-    reach: bumps ? reachOf(lineage) : undefined,
+    knownAs: { kind: bundle.kind, name, cluster: clusterName, namespace },
+    target: strategy === 'deployment' ? undefined : lineage.top,
+    reach: strategy === 'owner' ? reachOf(lineage) : undefined,
   };
 }
 
@@ -75,9 +75,4 @@ function resolveCopy(
   const copy = { ...reference, namespace: state.releaseNamespace };
   const copied = listed && (state.copies || view.marks(copy, cluster)?.[COPY_LABEL] !== undefined);
   return copied ? { ...copy, passive: true } : reference;
-}
-
-function reachOf({ repo, top }: Lineage): string | undefined {
-  if (repo) return `every Bundle of ${nameOf(repo)}, on all of its clusters`;
-  return top && `${nameOf(top)}, on all of its clusters`;
 }

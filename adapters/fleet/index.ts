@@ -1,6 +1,7 @@
 import type { AdapterModule, Option } from '../../src/adapter.ts';
-import { bundleDeployment, COPY_LABEL, STRATEGIES } from './bundle-deployment.ts';
-import { bundle, cluster, gitRepo, helmOp } from './kinds.ts';
+import { bundleDeployment, COPY_LABEL } from './bundle-deployment.ts';
+import { bundle, cluster, clusterGroup, gitRepo, helmOp } from './kinds.ts';
+import { STRATEGIES } from './situation.ts';
 
 const options = {
   fleet: { type: 'boolean', default: true, description: 'track Fleet BundleDeployments' },
@@ -8,7 +9,7 @@ const options = {
     type: 'choice',
     choices: STRATEGIES,
     description:
-      'owner (the default) redeploys the GitRepo, HelmOp or Bundle; deployment, one Bundle on one cluster',
+      'auto redeploys only what reads the change; owner (the default), the whole GitRepo, HelmOp or Bundle; deployment, each Bundle on each cluster at once',
   },
   fleetMaxBystanders: {
     type: 'integer',
@@ -48,8 +49,12 @@ export const fleet: AdapterModule<typeof options> = {
         '--fleet-downstream is for the management cluster, and --fleet-management-kubeconfig for a downstream one: drop one',
       );
     }
+    // Not for an annotation alone, as an install whose flag has another strategy may lack the rights.
+    const seesGroups = values.fleetStrategy === 'auto';
+    const places = seesGroups ? [cluster, clusterGroup] : values.fleetDownstream ? [cluster] : [];
     const owner = bundleDeployment({
       inside,
+      seesGroups,
       strategy: values.fleetStrategy ?? (inside ? 'deployment' : 'owner'),
       maxBystanders: values.fleetMaxBystanders,
       localCluster: values.fleetLocalCluster,
@@ -59,8 +64,8 @@ export const fleet: AdapterModule<typeof options> = {
       {
         name: 'fleet',
         owners: [owner],
-        related: inside ? [] : [bundle, gitRepo, helmOp, ...(values.fleetDownstream ? [cluster] : [])],
-        annotations: { 'fleet-strategy': inside ? ['deployment'] : STRATEGIES },
+        related: inside ? [] : [bundle, gitRepo, helmOp, ...places],
+        annotations: { 'fleet-strategy': inside ? ['auto', 'deployment'] : STRATEGIES },
         sourceMarks: [COPY_LABEL],
         ownersKubeconfig: values.fleetManagementKubeconfig,
       },

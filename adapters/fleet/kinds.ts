@@ -1,7 +1,25 @@
-import type { Kind, KubeObject } from '../../src/adapter.ts';
+import {
+  type Condition,
+  findCondition,
+  type Kind,
+  type KubeObject,
+  type LabelSelector,
+  parseDuration,
+} from '../../src/adapter.ts';
+import { type ChartedSpec, hasFloatingChart, isPinned } from './charts.ts';
 
 export const FLEET = { group: 'fleet.cattle.io', versions: ['v1alpha1'] };
-const EXACT_VERSION = /^v?\d+\.\d+\.\d+(-[\w.-]+)?(\+[\w.-]+)?$/;
+/** They write a whole manifest each time, though not by server-side apply. */
+const DECLARATIVE_MANAGERS = [
+  'fleetagent',
+  'helm',
+  'helm-controller',
+  'kustomize-controller',
+  'argocd-controller',
+  'kubectl-client-side-apply',
+];
+/** A commit that polling would deploy within this time anyway is not counted as held back. */
+const PROMPT_POLLING = 60_000;
 
 export function label(object: KubeObject, name: string): string | undefined {
   return object.metadata.labels?.[`${FLEET.group}/${name}`];
@@ -11,9 +29,18 @@ export function label(object: KubeObject, name: string): string | undefined {
 export interface Bumpable {
   number: number;
   paused: boolean;
+  /** The field manager that applies the number from a manifest. */
+  numberManager: string | undefined;
+}
+
+interface ManagedFields {
+  manager?: string;
+  operation?: string;
+  fieldsV1?: { 'f:spec'?: { 'f:forceSyncGeneration'?: object } };
 }
 
 interface BumpableObject extends KubeObject {
+  metadata: KubeObject['metadata'] & { managedFields?: ManagedFields[] };
   spec?: { forceSyncGeneration?: number; paused?: boolean };
   status?: { observedGeneration?: number };
 }
@@ -22,38 +49,87 @@ function isObserved({ metadata, status }: BumpableObject): boolean {
   return (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0);
 }
 
-function bumpable({ spec }: BumpableObject): Bumpable {
-  return { number: spec?.forceSyncGeneration ?? 0, paused: spec?.paused ?? false };
+function bumpable({ metadata, spec }: BumpableObject): Bumpable {
+  const applier = metadata.managedFields?.find(
+    ({ manager = '', operation, fieldsV1 }) =>
+      fieldsV1?.['f:spec']?.['f:forceSyncGeneration'] &&
+      (operation === 'Apply' || DECLARATIVE_MANAGERS.includes(manager)),
+  );
+  return {
+    number: spec?.forceSyncGeneration ?? 0,
+    paused: spec?.paused ?? false,
+    numberManager: applier?.manager,
+  };
 }
 
 export interface GitRepoState extends Bumpable {
   commit: string | undefined;
   /** The Job for its present spec has failed. */
   jobFailed: boolean;
+  /** Its branch may have a commit that Fleet has not looked for, and that a Job would deploy. */
+  unpolled: boolean;
+  /** Fleet has yet to act on its spec, or on a commit that it has heard of. */
+  behind: boolean;
 }
 
-type GitRepoObject = BumpableObject & { status?: { commit?: string; gitJobStatus?: string } };
+type GitRepoObject = BumpableObject & {
+  spec?: { branch?: string; revision?: string; disablePolling?: boolean; pollingInterval?: string };
+  status?: { commit?: string; pollingCommit?: string; gitJobStatus?: string; conditions?: Condition[] };
+};
+
+function isUnpolled({ spec = {}, status }: GitRepoObject): boolean {
+  if (!spec.branch && /^[0-9a-f]{40}$/.test(spec.revision ?? '')) return false;
+  return (
+    Boolean(spec.disablePolling) ||
+    (parseDuration(spec.pollingInterval ?? '0') ?? 0) > PROMPT_POLLING ||
+    findCondition(status?.conditions, 'GitPolling')?.status === 'False'
+  );
+}
 
 export const gitRepo: Kind<GitRepoState> = {
   ...FLEET,
   kind: 'GitRepo',
-  reduce: (object: GitRepoObject) => ({
-    ...bumpable(object),
-    commit: object.status?.commit || undefined,
-    // Not by `updateGeneration`: Fleet can write an old number back there, and leave it.
-    jobFailed: object.status?.gitJobStatus === 'Failed' && isObserved(object),
-  }),
+  reduce(object: GitRepoObject) {
+    const { commit, pollingCommit, gitJobStatus } = object.status ?? {};
+    return {
+      ...bumpable(object),
+      commit: commit || undefined,
+      // Not by `updateGeneration`: Fleet can write an old number back there, and leave it.
+      jobFailed: gitJobStatus === 'Failed' && isObserved(object),
+      unpolled: isUnpolled(object),
+      behind: !isObserved(object) || Boolean(pollingCommit && pollingCommit !== commit),
+    };
+  },
 };
 
 export const helmOp: Kind<Bumpable & { pinned: boolean }> = {
   ...FLEET,
   kind: 'HelmOp',
-  reduce(object: BumpableObject & { spec?: { helm?: { repo?: string; chart?: string; version?: string } } }) {
-    const { repo, chart = '', version = '' } = object.spec?.helm ?? {};
-    const isArchive = !repo && /^https?:/.test(chart);
-    return { ...bumpable(object), pinned: isArchive || EXACT_VERSION.test(version) };
-  },
+  reduce: (object: BumpableObject & { spec?: ChartedSpec }) => ({
+    ...bumpable(object),
+    pinned: isPinned(object.spec?.helm),
+  }),
 };
+
+/** A count, or a percentage such as `25%`. */
+export type Limit = number | string;
+
+export interface PartitionRule {
+  name?: string;
+  maxUnavailable?: Limit;
+  clusterName?: string;
+  clusterSelector?: LabelSelector;
+  clusterGroup?: string;
+  clusterGroupSelector?: LabelSelector;
+}
+
+export interface RolloutStrategy {
+  maxUnavailable?: Limit;
+  maxUnavailablePartitions?: Limit;
+  autoPartitionSize?: Limit;
+  autoPartitionThreshold?: number;
+  partitions?: PartitionRule[];
+}
 
 export interface BundleState extends Bumpable {
   repo: string | undefined;
@@ -61,9 +137,19 @@ export interface BundleState extends Bumpable {
   /** Targets' own numbers, which override the Bundle's. */
   targetNumbers: number[];
   observed: boolean;
+  /** How many clusters it is for, whether or not their BundleDeployments are in view. */
+  clusters: number;
+  floatingChart: boolean;
+  rollout: RolloutStrategy | undefined;
 }
 
-type BundleObject = BumpableObject & { spec?: { targets?: { forceSyncGeneration?: number }[] } };
+type BundleObject = BumpableObject & {
+  spec?: Omit<ChartedSpec, 'targets'> & {
+    targets?: (Pick<ChartedSpec, 'helm'> & { forceSyncGeneration?: number })[];
+    rolloutStrategy?: RolloutStrategy;
+  };
+  status?: { summary?: { desiredReady?: number } };
+};
 
 export const bundle: Kind<BundleState> = {
   ...FLEET,
@@ -76,17 +162,39 @@ export const bundle: Kind<BundleState> = {
       .map((target) => target.forceSyncGeneration ?? 0)
       .filter((n) => n > 0),
     observed: isObserved(object),
+    clusters: object.status?.summary?.desiredReady ?? 0,
+    floatingChart: hasFloatingChart(object.spec ?? {}),
+    rollout: object.spec?.rolloutStrategy,
   }),
   indexKeys: ({ namespace, state }) => (state.repo ? [`${namespace}/${state.repo}`] : []),
 };
 
-export const cluster: Kind<{ secret: string | undefined; secretNamespace: string | undefined }> = {
+export interface ClusterState {
+  secret: string | undefined;
+  secretNamespace: string | undefined;
+  labels: Record<string, string>;
+}
+
+export const cluster: Kind<ClusterState> = {
   ...FLEET,
   kind: 'Cluster',
   reduce: ({
+    metadata,
     spec,
   }: KubeObject & { spec?: { kubeConfigSecret?: string; kubeConfigSecretNamespace?: string } }) => ({
     secret: spec?.kubeConfigSecret,
     secretNamespace: spec?.kubeConfigSecretNamespace,
+    labels: metadata.labels ?? {},
   }),
+  indexKeys: ({ namespace }) => [namespace],
+};
+
+export const clusterGroup: Kind<{ selector: LabelSelector | undefined; labels: Record<string, string> }> = {
+  ...FLEET,
+  kind: 'ClusterGroup',
+  reduce: ({ metadata, spec }: KubeObject & { spec?: { selector?: LabelSelector } }) => ({
+    selector: spec?.selector,
+    labels: metadata.labels ?? {},
+  }),
+  indexKeys: ({ namespace }) => [namespace],
 };

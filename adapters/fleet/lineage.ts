@@ -1,4 +1,4 @@
-import type { Resource, View } from '../../src/adapter.ts';
+import { nameOf, type Resource, type View } from '../../src/adapter.ts';
 import { type Bumpable, bundle, type BundleState, gitRepo, type GitRepoState, helmOp } from './kinds.ts';
 import type { DeploymentState } from './state.ts';
 
@@ -17,4 +17,20 @@ export function lineageOf(state: DeploymentState, view: View): Lineage {
   const repo = state.repo ? view.get(gitRepo, namespace, state.repo) : undefined;
   const op = state.helmOp ? view.get(helmOp, namespace, state.helmOp) : undefined;
   return { bundle: own, repo, op, top: repo ?? op ?? (state.repo || state.helmOp ? undefined : own) };
+}
+
+/** A BundleDeployment inherits them, and the nearest wins. */
+export function annotationsOf(deployment: Resource, { top, bundle: own }: Lineage): Resource['annotations'] {
+  return { ...top?.annotations, ...own?.annotations, ...deployment.annotations };
+}
+
+/** `Bundle NAME on cluster NAME`, for messages. */
+export function placeOf({ state }: Resource<DeploymentState>): string {
+  return `${bundle.kind} ${state.bundleName} on cluster ${state.clusterName}`;
+}
+
+/** What a raise redeploys. */
+export function reachOf({ repo, top }: Lineage): string | undefined {
+  if (repo) return `every Bundle of ${nameOf(repo)}, on all of its clusters`;
+  return top && `${nameOf(top)}, on all of its clusters`;
 }

@@ -1,4 +1,11 @@
-import { describeCommand, type Resource, type Step, type Stop, type Wait } from '../../src/adapter.ts';
+import {
+  describeCommand,
+  type Progress,
+  type Resource,
+  type Step,
+  type Stop,
+  type Wait,
+} from '../../src/adapter.ts';
 import type { DeploymentState } from './state.ts';
 
 export type Deployment = Resource<DeploymentState>;
@@ -15,13 +22,28 @@ export interface FleetMemo {
   reset?: 'sending' | 'sent';
   nudged?: boolean;
   bumped?: boolean;
+  /** The number that we are writing, and the one that was seen on its way here. */
+  raising?: number;
+  awaited?: number;
+  /** Under strategy `auto`: it is redeployed by itself, whatever its siblings do from now on. */
+  alone?: boolean;
+  /** Its workloads were ready before the change. Records of the first release do not say. */
+  wasReady?: boolean;
 }
 
 export function note({ state }: Deployment, previous: FleetMemo | undefined): FleetMemo {
   // After a second change, a run that succeeds may have read the first.
   const healing =
     state.unapplied && state.failure === 'values' && state.failureIsCurrent && !previous?.healing;
-  return { id: state.id, release: state.release, failedAt: state.failedAt, healing: healing || undefined };
+  // A correction must make good what the change before it broke.
+  const wasReady = state.ready || previous?.wasReady === true;
+  return {
+    id: state.id,
+    release: state.release,
+    failedAt: state.failedAt,
+    healing: healing || undefined,
+    wasReady,
+  };
 }
 
 export function mayHaveRead({ state }: Deployment, memo: FleetMemo): boolean {
@@ -49,7 +71,18 @@ export function outcomeOf(deployment: Deployment, memo: FleetMemo): Step<FleetMe
   if (state.failure) return failureOf(deployment);
   // Equal IDs prove nothing: the ID may have been put back before the agent looked.
   if (!state.release || state.release === memo.release) return undefined;
-  return { action: 'done', reason: 'Deployed', message: `Fleet deployed Helm release ${state.release}.` };
+  return readinessOf(deployment, memo);
+}
+
+function readinessOf(deployment: Deployment, { wasReady }: FleetMemo): Step<FleetMemo> {
+  const { release, ready, monitored } = deployment.state;
+  const deployed = `Fleet deployed Helm release ${release}`;
+  if (ready && monitored)
+    return { action: 'done', reason: 'Deployed', message: `${deployed}, and it is ready.` };
+  if (wasReady)
+    return { action: 'progress', reason: 'NotReady', message: `${deployed}, but it is not ready again yet.` };
+  const why = wasReady === false ? 'It was not ready before the change, so readiness is' : 'Readiness was';
+  return { action: 'done', reason: 'Deployed', message: `${deployed}. ${why} not waited for.` };
 }
 
 export function underWay(deployment: Deployment, memo: FleetMemo): Step<FleetMemo> {
@@ -64,7 +97,7 @@ export function underWay(deployment: Deployment, memo: FleetMemo): Step<FleetMem
   return agentHasIt(memo);
 }
 
-export function agentHasIt(memo: FleetMemo): Step<FleetMemo> {
+export function agentHasIt(memo: FleetMemo): Progress<FleetMemo> {
   if (memo.bumped || memo.reset) return { action: 'progress' };
   return {
     action: 'progress',

@@ -18,6 +18,13 @@ export interface Placement {
   downstream: boolean;
 }
 
+export function isLocal(
+  { clusterNamespace, clusterName }: DeploymentState,
+  { localCluster }: Placement,
+): boolean {
+  return `${clusterNamespace}/${clusterName}` === localCluster;
+}
+
 /** The agent reads `valuesFrom` in the cluster that it deploys to, so that is where the sources are. */
 export function whereSourcesAre(
   state: DeploymentState,
@@ -26,7 +33,7 @@ export function whereSourcesAre(
 ): Pick<Description, 'cluster' | 'unwatched'> {
   const { clusterNamespace = '', clusterName = '' } = state;
   const name = `${clusterNamespace}/${clusterName}`;
-  if (name === placement.localCluster) return {};
+  if (isLocal(state, placement)) return {};
   const unwatched = (advice: string) => ({
     unwatched: {
       reason: 'ClusterNotWatched',

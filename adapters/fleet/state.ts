@@ -35,6 +35,7 @@ export interface DeploymentObject extends KubeObject {
   status?: {
     appliedDeploymentID?: string;
     release?: string;
+    ready?: boolean;
     syncGeneration?: number | null;
     conditions?: (Condition & { lastUpdateTime?: string })[];
   };
@@ -67,6 +68,10 @@ export interface DeploymentState {
   stagedNumber: number;
   release: string;
   hasSyncGeneration: boolean;
+  /** What the agent last found of its workloads. */
+  ready: boolean;
+  /** The agent has looked at the workloads since it last ran Helm. Until then, `ready` is that of the revision before. */
+  monitored: boolean;
   gate: 'Paused' | 'OffSchedule' | 'WaitingForValues' | undefined;
   failure: Failure | undefined;
   failedAt: string | undefined;
@@ -77,12 +82,25 @@ export interface DeploymentState {
 const VALUES_ERROR =
   /execution error at|template: |values don't meet|error (converting YAML|unmarshaling)|can't use it in valuesFrom|(secrets?|configmaps?) "[^"]+" not found/i;
 
+function progressOf({ status = {} }: DeploymentObject, id: string, number: number) {
+  return {
+    unapplied: status.appliedDeploymentID !== id,
+    release: status.release ?? '',
+    hasSyncGeneration: typeof status.syncGeneration === 'number',
+    ready: status.ready ?? false,
+    // Only the monitor sets this field, and both of our triggers make it differ.
+    monitored:
+      status.syncGeneration === number && findCondition(status.conditions, 'Monitored')?.status !== 'False',
+  };
+}
+
 export function reduceDeployment(
   object: DeploymentObject,
   previous: DeploymentState | undefined,
 ): DeploymentState {
-  const { spec = {}, status = {} } = object;
+  const { spec = {} } = object;
   const { options = {}, deploymentID: id = '' } = spec;
+  const number = options.forceSyncGeneration ?? 0;
   const releaseNamespace = options.namespace || options.defaultNamespace || 'default';
   const { failure, failedAt } = failureOf(object);
   const arose = previous !== undefined && (previous.failure !== failure || previous.failedAt !== failedAt);
@@ -92,12 +110,10 @@ export function reduceDeployment(
     copies: Boolean(spec.downstreamResourcesGeneration),
     ...linksOf(object),
     id,
-    unapplied: status.appliedDeploymentID !== id,
+    ...progressOf(object, id, number),
     staged: Boolean(spec.stagedDeploymentID) && spec.stagedDeploymentID !== id,
-    number: options.forceSyncGeneration ?? 0,
+    number,
     stagedNumber: spec.stagedOptions?.forceSyncGeneration ?? 0,
-    release: status.release ?? '',
-    hasSyncGeneration: typeof status.syncGeneration === 'number',
     gate: gateOf(spec),
     failure,
     failedAt,

@@ -11,10 +11,11 @@ image:
 adapters:
   fleet:
     enabled: true
-    # owner redeploys the GitRepo, HelmOp or Bundle; deployment, one Bundle on one cluster.
-    # Default: owner, or deployment with a managementKubeconfig.
+    # auto redeploys only what reads the change, within its rolloutStrategy. owner redeploys the whole GitRepo,
+    # HelmOp or Bundle. deployment redeploys each Bundle on each cluster at once.
+    # Default: auto; owner without allowOtherStrategy, and deployment with a managementKubeconfig.
     strategy: ''
-    # Also grant the writes of the other strategy, which the fleet-strategy annotation may choose.
+    # Also grant the writes of the other strategies, which the fleet-strategy annotation may choose.
     allowOtherStrategy: true
     # Bundles that may be redeployed although they do not read the source.
     maxBystanders: 10
@@ -149,6 +150,8 @@ networkPolicy:
   egress:
     - ports:
         - { protocol: TCP, port: 443 }
+        # Rancher's Service maps 443 to this port of its pods, and a policy sees the pod's port.
+        - { protocol: TCP, port: 444 }
         - { protocol: TCP, port: 6443 }
 
 # These two need the Prometheus Operator. `labels` are those that your Prometheus selects by.

@@ -85,6 +85,8 @@ export const statusSchema = open({
   request: requestSchema.optional(),
   lastChange: open({ source: z.string(), at: time }).optional(),
   lastTriggerAt: time.optional(),
+  /** The last trigger that it wrote to another object, and which so redeployed others too. */
+  lastSharedTrigger: open({ target: z.string(), cause: z.string(), at: time }).optional(),
   lastResync: open({ reason: z.string(), message: z.string(), at: time }).optional(),
   /** The last value of the trigger annotation that was acted on. */
   handledTrigger: z.string().optional(),

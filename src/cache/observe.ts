@@ -1,6 +1,6 @@
-import type { Explanation } from '../adapter.ts';
+import type { Explanation, Source } from '../adapter.ts';
 import { IGNORE_ANNOTATION, isTrue } from '../api/annotations.ts';
-import { ABSENT, type Digester, type Part } from '../api/digest.ts';
+import { ABSENT, type Digester, type Part, type Snapshot } from '../api/digest.ts';
 import { referenceId, sourceKey } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
 import type { ResyncStatus, StoredReference } from '../api/resync.ts';
@@ -8,7 +8,18 @@ import { hasCode, TooLargeError } from '../kube/errors.ts';
 import type { Observed } from '../plan/changes.ts';
 import type { Observation, Reading } from '../plan/reference.ts';
 import type { TrackedReference } from '../plan/tracking.ts';
-import type { SourceCache } from './sources.ts';
+import type { SourceMetadata } from './sources.ts';
+
+/** The sources of one cluster. */
+export interface SourceReader {
+  /** Completes a sentence about the source, if its changes cannot be seen. */
+  whyUnwatched(source: Source): string | undefined;
+  metadata(source: Source): SourceMetadata | undefined;
+  /** Whether `snapshot` knows something that the metadata may not show yet. */
+  hasFetched(source: Source): boolean;
+  /** Digests from a GET that is no older than the metadata, and that started after `notBefore`. */
+  snapshot(source: Source, digester: Digester, notBefore: number): Promise<Snapshot | undefined>;
+}
 
 /**
  * Reads the current digest of each reference, with a GET only where the source has a new version.
@@ -17,7 +28,7 @@ import type { SourceCache } from './sources.ts';
 export async function readSources(
   references: TrackedReference[],
   { references: followed, remembered = [] }: ResyncStatus,
-  sources: SourceCache,
+  sources: SourceReader,
   digester: Digester,
   baselineAfter: number,
   signal: AbortSignal,
@@ -71,15 +82,13 @@ function overlap(a: TrackedReference, b: TrackedReference): boolean {
 async function readDigest(
   reference: TrackedReference,
   stored: StoredReference | undefined,
-  sources: SourceCache,
+  sources: SourceReader,
   digester: Digester,
   notBefore: number,
   awaited: string[],
 ): Promise<Reading | string> {
-  const informer = sources.informers[reference.kind];
-  if (!informer.covers(reference.namespace)) return 'is not watched: add its namespace to --namespaces';
-  if (!informer.isSynced(reference.namespace))
-    return `cannot be watched (${informer.problem ?? 'it is being listed'})`;
+  const unwatched = sources.whyUnwatched(reference);
+  if (unwatched) return unwatched;
 
   const { resourceVersion: watched = '', marks = {} } = sources.metadata(reference) ?? {};
   const ignored = isTrue(marks[IGNORE_ANNOTATION]);

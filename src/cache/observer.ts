@@ -7,13 +7,12 @@ import type { Observed } from '../plan/changes.ts';
 import type { Tracking } from '../plan/tracking.ts';
 import { NotSynced } from '../runtime/errors.ts';
 import type { Cache } from './cache.ts';
-import { ClusterPool } from './clusters/pool.ts';
-import type { ClientFactory } from './clusters/remote-cluster.ts';
+import { ClusterPool, type PoolOptions } from './clusters/pool.ts';
 import { dependencyKey } from './dependencies.ts';
 import type { CachedObject, OwnerType } from './objects.ts';
-import { readSources } from './observe.ts';
+import { readSources, type SourceReader } from './observe.ts';
 import type { OwnerCluster } from './owner-cluster.ts';
-import { SourceCache } from './sources.ts';
+import type { SourceCache } from './sources.ts';
 import { VersionOrder } from './version-order.ts';
 import { CacheView, type ViewOptions } from './view.ts';
 
@@ -24,17 +23,18 @@ export class Observer {
   readonly digester: Digester;
   readonly #order: VersionOrder;
 
-  constructor({ sources, sourceOptions }: Cache, digester: Digester, createClient: ClientFactory) {
+  constructor({ sources, sourceOptions }: Cache, options: Omit<PoolOptions, 'local'>) {
     const { client, clock, namespaces } = sourceOptions;
-    this.pool = new ClusterPool(sourceOptions, createClient);
+    this.pool = new ClusterPool({ ...options, local: sourceOptions });
     this.#local = sources;
-    this.digester = digester;
+    this.digester = options.digester;
     this.#order = new VersionOrder(client, clock, namespaces?.[0]);
   }
 
   viewFor({ objects }: OwnerCluster, onRead: ViewOptions['onRead']): CacheView {
-    const sourcesIn = (cluster: string) => (cluster ? this.pool.get(cluster)?.watch : this.#local);
-    return new CacheView({ objects, sourcesIn, onRead });
+    const remoteMetadata = (cluster: string, source: Source) =>
+      this.pool.get(cluster)?.sources?.metadata(source);
+    return new CacheView({ objects, sources: this.#local, remoteMetadata, onRead });
   }
 
   /** Whether the kind's resourceVersions compare with those of local sources. Undefined until probed. */
@@ -59,9 +59,9 @@ export class Observer {
     for (const reference of references) view.dependOn(dependencyKey.source(cluster?.name ?? '', reference));
     if (cluster) view.dependOn(dependencyKey.cluster(cluster.name));
     const sources = cluster
-      ? this.#remoteSources(resourceKey(owner), cluster)
+      ? this.#remoteSources(resourceKey(owner), cluster, [...references, ...view.remoteSources])
       : this.#localSources(resourceKey(owner), references);
-    if (!(sources instanceof SourceCache)) return { outage: sources };
+    if ('phase' in sources) return { outage: sources };
     return readSources(references, status, sources, this.digester, owner.seenAt, signal);
   }
 
@@ -78,10 +78,10 @@ export class Observer {
     return this.#local;
   }
 
-  #remoteSources(owner: string, cluster: Cluster): SourceCache | Standing {
-    const { outage, watch } = this.pool.acquire(cluster, owner);
+  #remoteSources(owner: string, cluster: Cluster, read: Source[]): SourceReader | Standing {
+    const { outage, sources } = this.pool.acquire(cluster, owner, read);
     if (outage) return outage;
-    if (!watch?.synced) throw new NotSynced();
-    return watch;
+    if (!sources?.knows(read)) throw new NotSynced();
+    return sources;
   }
 }

@@ -6,6 +6,7 @@ import { type ClusterAccess, Informer } from '../kube/informer/informer.ts';
 import { compareVersions } from '../kube/resource-version.ts';
 import { CONFIG_MAPS, pathOf, SECRETS } from '../kube/resources.ts';
 import { withDeadline } from '../runtime/deadline.ts';
+import type { SourceReader } from './observe.ts';
 import { SourceNames } from './source-names.ts';
 
 export const SOURCE_APIS = { Secret: SECRETS, ConfigMap: CONFIG_MAPS };
@@ -42,8 +43,8 @@ interface Fetch {
   resourceVersion?: string;
 }
 
-/** The metadata of one cluster's Secrets and ConfigMaps, and digests of those that are asked for. */
-export class SourceCache {
+/** The metadata of the local cluster's Secrets and ConfigMaps, and digests of those that are asked for. */
+export class SourceCache implements SourceReader {
   readonly informers: Record<SourceKind, Informer<SourceMetadata>>;
   readonly names: Record<SourceKind, SourceNames> = {
     Secret: new SourceNames(() => this.informers.Secret.entries()),
@@ -58,10 +59,6 @@ export class SourceCache {
     this.informers = { Secret: this.#informer('Secret'), ConfigMap: this.#informer('ConfigMap') };
   }
 
-  get synced(): boolean {
-    return this.informers.Secret.isSynced() && this.informers.ConfigMap.isSynced();
-  }
-
   get problem(): string | undefined {
     return this.informers.Secret.problem ?? this.informers.ConfigMap.problem;
   }
@@ -74,12 +71,22 @@ export class SourceCache {
     return this.informers[source.kind].get(source.namespace, source.name);
   }
 
-  /** Whether `snapshot` knows something that the metadata may not show yet. */
+  /** False where that cannot be told. */
+  isMissing(source: Source): boolean {
+    return !this.whyUnwatched(source) && !this.metadata(source);
+  }
+
+  whyUnwatched({ kind, namespace }: Source): string | undefined {
+    const informer = this.informers[kind];
+    if (!informer.covers(namespace)) return 'is not watched: add its namespace to --namespaces';
+    if (informer.isSynced(namespace)) return undefined;
+    return `cannot be watched (${informer.problem ?? 'it is being listed'})`;
+  }
+
   hasFetched(source: Source): boolean {
     return this.#fetches.has(sourceKey(source));
   }
 
-  /** Digests from a GET that is no older than the metadata, and that started after `notBefore`. */
   snapshot(source: Source, digester: Digester, notBefore: number): Promise<Snapshot | undefined> {
     const key = sourceKey(source);
     const known = this.#fetches.get(key);
@@ -121,7 +128,7 @@ export class SourceCache {
       namespaces,
       metadataOnly: true,
       locate: () => Promise.resolve(SOURCE_APIS[kind]),
-      reduce: (object) => this.#reduce(object),
+      reduce: (object) => metadataOf(object, this.#options.marks),
       // What was fetched before an outage or a new list may be from a history that a restore has undone.
       onRelist: (reason) => {
         this.#fetches.clear();
@@ -150,14 +157,15 @@ export class SourceCache {
     if (!fetched || !forward || compareVersions(fetched, after.resourceVersion) < 0)
       this.#fetches.delete(key);
   }
+}
 
-  #reduce({ metadata }: KubeObject): SourceMetadata {
-    let marks: Record<string, string> | undefined;
-    for (const name of this.#options.marks) {
-      const value = metadata.annotations?.[name] ?? metadata.labels?.[name];
-      if (value !== undefined) (marks ??= {})[name] = value.slice(0, 253);
-    }
-    const { resourceVersion } = metadata;
-    return marks ? { resourceVersion, marks } : { resourceVersion };
+/** Keeps only the labels and annotations that `names` has. */
+export function metadataOf({ metadata }: KubeObject, names: string[]): SourceMetadata {
+  let marks: Record<string, string> | undefined;
+  for (const name of names) {
+    const value = metadata.annotations?.[name] ?? metadata.labels?.[name];
+    if (value !== undefined) (marks ??= {})[name] = value.slice(0, 253);
   }
+  const { resourceVersion } = metadata;
+  return marks ? { resourceVersion, marks } : { resourceVersion };
 }

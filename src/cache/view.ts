@@ -3,12 +3,13 @@ import { intact } from '../api/resource.ts';
 import { NotSynced } from '../runtime/errors.ts';
 import { dependencyKey, type NameQuery } from './dependencies.ts';
 import type { ObjectCache } from './objects.ts';
-import type { SourceCache } from './sources.ts';
+import type { SourceCache, SourceMetadata } from './sources.ts';
 
 export interface ViewOptions {
   objects: ObjectCache;
-  /** The empty name is the local cluster. Undefined if that cluster is not watched. */
-  sourcesIn(cluster: string): SourceCache | undefined;
+  sources: SourceCache;
+  /** Of a source in another cluster. Undefined also while that is not known. */
+  remoteMetadata?: (cluster: string, source: Source) => SourceMetadata | undefined;
   /** Told of each dependency at once, so that no change falls between a read and its entry in the index. */
   onRead?: (dependency: string, query?: NameQuery) => void;
 }
@@ -17,6 +18,8 @@ export interface ViewOptions {
 export class CacheView implements View {
   /** Everything that was read through it. */
   readonly dependencies = new Set<string>();
+  /** The sources in another cluster whose marks were asked for. */
+  readonly remoteSources: Source[] = [];
   readonly #options: ViewOptions;
 
   constructor(options: ViewOptions) {
@@ -45,16 +48,23 @@ export class CacheView implements View {
 
   marks(source: Source, cluster?: Cluster): Readonly<Record<string, string>> | undefined {
     this.dependOn(dependencyKey.source(cluster?.name ?? '', source));
-    const watch = this.#options.sourcesIn(cluster?.name ?? '');
-    if (!cluster && !watch?.informers[source.kind].isSynced(source.namespace)) throw new NotSynced();
-    const metadata = watch?.metadata(source);
+    const { sources, remoteMetadata } = this.#options;
+    if (cluster) this.remoteSources.push(source);
+    else if (!sources.informers[source.kind].isSynced(source.namespace)) throw new NotSynced();
+    const metadata = cluster ? remoteMetadata?.(cluster.name, source) : sources.metadata(source);
     return metadata && (metadata.marks ?? {});
+  }
+
+  /** True only if that is known, and of the local cluster. */
+  isMissing(source: Source): boolean {
+    this.dependOn(dependencyKey.source('', source));
+    return this.#options.sources.isMissing(source);
   }
 
   sourceNames(kind: SourceKind, namespace: string, filter?: NameFilter): string[] {
     this.dependOn(dependencyKey.sourceNames(kind, namespace, filter?.id), { kind, namespace, filter });
-    const sources = this.#options.sourcesIn('');
-    if (!sources?.informers[kind].isSynced(namespace)) throw new NotSynced();
+    const { sources } = this.#options;
+    if (!sources.informers[kind].isSynced(namespace)) throw new NotSynced();
     return sources.names[kind].in(namespace, filter);
   }
 }

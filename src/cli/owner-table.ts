@@ -1,5 +1,5 @@
 import { abridged } from '../inspect/abridged.ts';
-import { labelOf, type Owner, standingOf } from '../inspect/owner.ts';
+import { knownAs, type Owner, standingOf, titleOf } from '../inspect/owner.ts';
 import { isTroubled, type Progress } from '../inspect/progress.ts';
 import { ageOf, EXIT, section, table } from './output.ts';
 
@@ -15,7 +15,7 @@ export function verdictOn(owners: Owner[], late: Owner[]): { code: number; compl
 }
 
 export function labelsOf(owners: Owner[]): string[] {
-  return owners.map(({ id }) => labelOf(id));
+  return owners.map((owner) => titleOf(owner.id, knownAs(owner)));
 }
 
 export function rowOf(owner: Owner, progress: Progress) {
@@ -23,6 +23,7 @@ export function rowOf(owner: Owner, progress: Progress) {
   const unseen = progress.unseen(owner);
   return {
     ...owner.id,
+    knownAs: knownAs(owner),
     adapter: owner.adapter,
     ...standingOf(owner),
     lastChange,
@@ -33,22 +34,29 @@ export function rowOf(owner: Owner, progress: Progress) {
 
 export function ownerLines(rows: ReturnType<typeof rowOf>[], namespace: string | undefined): string[] {
   if (rows.length === 0) return [`No owner is tracked${namespace ? ` in namespace ${namespace}` : ''}.`];
+  const inClusters = rows.some((row) => row.knownAs);
   const cells = rows.map((row) => [
-    row.namespace,
-    `${row.kind}/${row.name}`,
+    (row.knownAs ?? row).namespace,
+    `${(row.knownAs ?? row).kind}/${(row.knownAs ?? row).name}`,
     row.phase,
     row.reason,
     row.lastChange?.source,
     row.lastChange && ageOf(row.lastChange.at),
+    ...(inClusters ? [row.knownAs?.cluster] : []),
   ]);
   const details = rows.flatMap((row) => [
-    ...(row.phase && row.phase !== 'Current' ? [`${labelOf(row)}: ${row.message}`] : []),
+    ...(row.phase && row.phase !== 'Current' ? [`${titleOf(row, row.knownAs)}: ${row.message}`] : []),
     ...(row.unseenWrites
-      ? [`${labelOf(row)}: The controller has not yet seen the last write to ${abridged(row.unseenWrites)}.`]
+      ? [
+          `${titleOf(row, row.knownAs)}: The controller has not yet seen the last write to ${abridged(row.unseenWrites)}.`,
+        ]
       : []),
   ]);
   return [
-    ...table(['NAMESPACE', 'OWNER', 'PHASE', 'REASON', 'LAST CHANGE', 'AGO'], cells),
+    ...table(
+      ['NAMESPACE', 'OWNER', 'PHASE', 'REASON', 'LAST CHANGE', 'AGO', ...(inClusters ? ['CLUSTER'] : [])],
+      cells,
+    ),
     ...section('Details', details),
   ];
 }

@@ -55,7 +55,7 @@ export class Controller {
     const { cache, policy, rate, burst, telemetry } = options;
     const { clock, log } = telemetry;
     const { memories } = this;
-    const observer = new Observer(cache, options.digester, options.createClient);
+    const observer = new Observer(cache, { ...options, deleteGrace: policy.deleteGrace });
     const pool = (this.pool = observer.pool);
     const index = new DependencyIndex();
     const laneOf = (owner: string) => pool.clusterOf(owner) ?? parseOwnerKey(owner).namespace;

@@ -17,8 +17,8 @@ export function readGauges(cache: Cache, controller: Controller | undefined): Ga
   if (!controller) return gauges;
 
   const { memories, pool } = controller;
-  for (const { cluster, watch, outage } of pool.all()) {
-    gauges.clusters.push({ name: cluster.name, healthy: Boolean(watch?.synced && !outage) });
+  for (const { cluster, sources, outage } of pool.all()) {
+    gauges.clusters.push({ name: cluster.name, healthy: Boolean(sources?.synced && !outage) });
   }
   const counts = new Map<string | undefined, Counts>();
   for (const { adapter } of cache.ownerClusters.flatMap(({ objects }) => objects.ownerTypes)) {

@@ -1,5 +1,5 @@
 import type { Resource, Source } from '../adapter.ts';
-import { ownerKey, resourceKey } from '../api/keys.ts';
+import { type OwnerId, ownerKey, resourceKey } from '../api/keys.ts';
 import type { StoredRecord } from '../api/resync.ts';
 import type { Cache, CacheListener } from '../cache/cache.ts';
 import type { ClusterPool } from '../cache/clusters/pool.ts';
@@ -70,6 +70,7 @@ export class Handlers implements CacheListener {
     const ours =
       after && (this.#options.isWritingRecordOf(key) || before?.resourceVersion === after.resourceVersion);
     if (!ours || after.damaged || before?.trigger !== after.trigger) queue.add(key, 'routine');
+    if (before?.resourceVersion !== after?.resourceVersion) this.#addPeers(owner);
   }
 
   addEverything(): void {
@@ -87,6 +88,17 @@ export class Handlers implements CacheListener {
         const owner = cache.ownerOf(record);
         if (owner) queue.add(ownerKey(owner), 'routine');
       }
+    }
+  }
+
+  #addPeers(id: OwnerId): void {
+    const { cache, index, queue } = this.#options;
+    const owner = cache.placeOf(id)?.type.informer.get(id.namespace, id.name);
+    if (!owner?.indexKeys) return;
+    const key = ownerKey(id);
+    for (const indexKey of owner.indexKeys) {
+      for (const peer of index.readersOf(dependencyKey.index(owner.type, indexKey)))
+        if (peer !== key) queue.addUnlessFailing(peer);
     }
   }
 

@@ -6,10 +6,11 @@ import type { Observer } from '../cache/observer.ts';
 import { type OwnerCluster, takeSnapshot } from '../cache/owner-cluster.ts';
 import type { CacheView } from '../cache/view.ts';
 import type { Next, OwnerMemory, Plan, Result, Save } from '../plan/action.ts';
-import { plan } from '../plan/plan.ts';
+import { plan, type PlanInput } from '../plan/plan.ts';
 import type { Policy } from '../plan/policy.ts';
 import { isWriteDue, whenRefused } from '../plan/status.ts';
-import { identify } from '../plan/subject.ts';
+import { identify, latestStatus } from '../plan/subject.ts';
+import { isSameTrigger } from '../plan/trigger.ts';
 import type { Clock } from '../runtime/clock.ts';
 import { NotSynced } from '../runtime/errors.ts';
 import type { Scheduler } from '../scheduler/scheduler.ts';
@@ -56,15 +57,17 @@ export class Reconciler {
   }
 
   async reconcile(key: string, type: OwnerType, signal: AbortSignal): Promise<Result> {
-    const { ownerCluster, observer, index, scheduler } = this.#options;
+    const { ownerCluster, observer, index, recorder, scheduler } = this.#options;
     const view = observer.viewFor(ownerCluster, (...dependency) => index.add(key, ...dependency));
     const live: LiveReads = { objects: new Set() };
     const end = scheduler.begin(key);
     try {
       for (let step = 0; step < MOST_STEPS; step++) {
-        const planned = await this.#plan(key, type, view, live, signal);
+        const input = await this.#observe(key, type, view, live, signal);
+        const planned = plan(input);
+        if ('owner' in input.subject) recorder.report(input.subject.owner, ...(planned.reports ?? []));
         if (planned.sawNewContent) live.objects.clear();
-        const next = await this.#execute(key, type, planned, live, signal);
+        const next = await this.#execute(key, type, planned, input, live, signal);
         if (next !== 'replan') return next;
       }
       throw new Error('it keeps changing while it is reconciled');
@@ -77,13 +80,13 @@ export class Reconciler {
     }
   }
 
-  async #plan(
+  async #observe(
     key: string,
     type: OwnerType,
     view: CacheView,
     live: LiveReads,
     signal: AbortSignal,
-  ): Promise<Plan> {
+  ): Promise<PlanInput> {
     const { ownerCluster, observer, memories, recorder, policy, clock } = this.#options;
     const id = parseOwnerKey(key);
     if (!memories.has(key)) memories.set(key, {});
@@ -105,23 +108,27 @@ export class Reconciler {
     const ordered = comparable ? (live.ordered ?? observer.isOrdered(type)) : false;
     const sources =
       subject.type === 'tracked' && owner ? await observer.observe(owner, subject, view, signal) : undefined;
-    const planned = plan({
+    return {
       ...{ subject, type, record, memory, view, sources, ordered, policy },
       id: { ...id, type: type.kind },
       live: live.objects,
       aheadOfWatch: type.informer.isAheadOfWatch(id.namespace, id.name),
       isWatched: (kind) => ownerCluster.objects.watches(kind),
+      statusOf: (other) => {
+        const otherKey = resourceKey(other);
+        return latestStatus(other, ownerCluster.records.get(parseOwnerKey(otherKey)), memories.get(otherKey));
+      },
+      isMissing: (source) => view.isMissing(source),
       now: clock.now(),
       newToken: () => clock.uuid(),
-    });
-    if (owner) recorder.report(owner, ...(planned.reports ?? []));
-    return planned;
+    };
   }
 
   async #execute(
     key: string,
     type: OwnerType,
     { memory, action }: Plan,
+    input: PlanInput,
     live: LiveReads,
     signal: AbortSignal,
   ): Promise<Next> {
@@ -140,8 +147,9 @@ export class Reconciler {
       case 'defer':
         return action.next;
       case 'trigger': {
-        const { error, ...rest } = await this.#triggers.write(action, signal);
-        const next = await this.#execute(key, type, rest, live, signal);
+        const isStillPlanned = () => isSameTrigger(action, plan(input).action);
+        const { error, ...rest } = await this.#triggers.write(action, isStillPlanned, signal);
+        const next = await this.#execute(key, type, rest, input, live, signal);
         if (error) throw error as Error;
         return next;
       }

@@ -54,7 +54,8 @@ export class Recorder {
         const { request, write } = report;
         const fields = { ...triggerFields(request, write), token: request.token };
         this.#log(owner, 'info', write.followUp ? 'followed up' : 'triggered', fields);
-        this.#event(owner, 'Normal', 'Triggered', `${causeOf(request)}. ${write.summary}.`);
+        for (const subject of report.shared ? [owner, write.target] : [owner])
+          this.#event(subject, 'Normal', 'Triggered', `${causeOf(request)}. ${write.summary}.`);
         if (write.followUp) return;
         metrics.triggers.inc({ ...labels, outcome: 'written' });
         if (!request.startedAt) metrics.toTrigger.observe(labels, ageOf(request, clock.now()));

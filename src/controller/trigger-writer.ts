@@ -9,7 +9,7 @@ import { pathOf } from '../kube/resources.ts';
 import type { OwnerMemory, Plan, Save, Trigger } from '../plan/action.ts';
 import { causeOf } from '../plan/gates.ts';
 import { withDraft } from '../plan/status.ts';
-import { afterPatch, beforePatch, type PatchResult, whileDelayed } from '../plan/trigger.ts';
+import { afterPatch, beforePatch, isShared, type PatchResult, whileDelayed } from '../plan/trigger.ts';
 import type { Clock } from '../runtime/clock.ts';
 import { messageOf } from '../runtime/errors.ts';
 import { KeyedLock } from '../runtime/keyed-lock.ts';
@@ -40,22 +40,24 @@ export class TriggerWriter {
     this.#options = options;
   }
 
-  write(trigger: Trigger, signal: AbortSignal): Promise<AfterTrigger> {
+  /** `isStillPlanned` is asked once no owner that shares a target with this one is writing. */
+  write(trigger: Trigger, isStillPlanned: () => boolean, signal: AbortSignal): Promise<AfterTrigger> {
     const { objects, scheduler, clock } = this.#options;
     const { basis, status, request, write, interval } = trigger;
     const { type, namespace, name, resourceVersion } = write.target;
     const target = resourceKey(write.target);
-    return this.#locks.exclusively(target, async () => {
+    const group = basis.memory.target;
+    return this.#locks.exclusively(group ?? target, async () => {
       signal.throwIfAborted();
       // Another owner may have written the same trigger while this one waited for the lock.
-      if (objects.informerOf(type).get(namespace, name)?.resourceVersion !== resourceVersion) {
-        return replan(withDraft(basis, status));
-      }
+      const moved = objects.informerOf(type).get(namespace, name)?.resourceVersion !== resourceVersion;
+      if (moved || (group !== undefined && !isStillPlanned())) return replan(withDraft(basis, status));
       if (write.followUp) return this.#send(trigger, undefined, signal);
       const { lastTriggerAt } = status;
       const turn = scheduler.acquire({
         owner: resourceKey(basis.owner),
         target,
+        group,
         lastTriggerAt,
         interval,
         retry: Boolean(write.retrying),
@@ -100,9 +102,11 @@ export class TriggerWriter {
     );
   }
 
-  #reportAccepted({ basis: { owner }, request, write }: Trigger, permit: Permit | undefined): void {
+  #reportAccepted(trigger: Trigger, permit: Permit | undefined): void {
     const { recorder } = this.#options;
-    recorder.report(owner, { type: 'triggered', request, write });
+    const { request, write } = trigger;
+    const { owner } = trigger.basis;
+    recorder.report(owner, { type: 'triggered', request, write, shared: isShared(trigger) });
     if (!permit) return;
     if (permit.accepted()) {
       const message = `${causeOf(request)} again. The interval between triggers now doubles, up to 5 minutes, until its sources settle.`;

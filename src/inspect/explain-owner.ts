@@ -1,16 +1,19 @@
-import { nameOf, type Source } from '../adapter.ts';
-import { resourceKey, sourceKey } from '../api/keys.ts';
-import { findingsOn } from './gaps.ts';
+import type { Source } from '../adapter.ts';
+import { sourceKey } from '../api/keys.ts';
+import { causesOf } from './forecaster.ts';
+import { deploysToExcluded, findingsOn } from './gaps.ts';
 import type { Inspector } from './inspector.ts';
-import { type Followed, labelOf, type Owner, partOf, referencesOf, sourcesOf, standingOf } from './owner.ts';
+import { type Followed, knownAs, type Owner, partOf, referencesOf, sourcesOf, standingOf } from './owner.ts';
 import { Progress } from './progress.ts';
+import { lastSharedTrigger, reachOf } from './reach.ts';
 
 export type OwnerReport = ReturnType<typeof explainOwner>;
 
 /** An owner's references and its last resync, or why it is not tracked. */
 export function explainOwner(inspector: Inspector, owner: Owner) {
-  const { record, tracking, untracked, disputed } = owner;
-  const { target, reach } = tracking?.description ?? {};
+  const { record, tracking, disputed } = owner;
+  const reaches = causesOf(owner).map((source) => ({ source, ...reachOf(inspector, owner, source) }));
+  const { target, reach, alsoRedeployed, warning } = reaches[0] ?? reachOf(inspector, owner);
   const { lastChange, lastResync, request } = record?.status ?? {};
   const unseen = new Progress(inspector.cache).unseen(owner);
   const row = ({ kind, namespace, name, ...part }: Source & { key?: string }, state: string) => ({
@@ -32,6 +35,7 @@ export function explainOwner(inspector: Inspector, owner: Owner) {
   return {
     type: 'owner' as const,
     owner: owner.id,
+    knownAs: knownAs(owner),
     adapter: owner.adapter,
     tracked: owner.recordHidden ? undefined : record !== undefined,
     ...standingOf(owner),
@@ -42,10 +46,17 @@ export function explainOwner(inspector: Inspector, owner: Owner) {
     undeliveredSince: request?.since,
     lastChange,
     lastResync,
-    target: untracked ? undefined : target && nameOf(target),
-    reach: untracked ? undefined : reach,
-    alsoRedeployed: untracked ? undefined : alsoRedeployed(inspector.owners, owner),
-    findings: [...findingsOn(owner), ...(otherSettings ? [otherSettings] : [])],
+    lastSharedTrigger: lastSharedTrigger(inspector, owner),
+    target,
+    reach,
+    alsoRedeployed,
+    forecasts: reaches.flatMap(({ source, forecast }) => (forecast ? { source, ...forecast } : [])),
+    findings: [
+      ...findingsOn(owner),
+      ...(warning ? [warning] : []),
+      ...deploysToExcluded(owner, inspector.rules),
+      ...(otherSettings ? [otherSettings] : []),
+    ],
   };
 }
 
@@ -57,18 +68,4 @@ function stateOf(reference: Followed, { record }: Owner, unseen: string[]): stri
   if (reference.seenVersion === '') return 'Missing';
   const cause = record?.status.request?.causes.some((source) => sourceKey(source) === sourceKey(reference));
   return reference.undelivered || cause ? 'Changed' : 'Tracked';
-}
-
-/** The other owners that this one's trigger redeploys, since they come from what it is written to. */
-export function alsoRedeployed(
-  owners: Owner[],
-  owner: Owner,
-  counts: (other: Owner) => boolean = () => true,
-): string[] | undefined {
-  const target = owner.tracking?.description.target;
-  if (!target) return undefined;
-  const key = resourceKey(target);
-  return owners
-    .filter((other) => other !== owner && other.related.has(key) && counts(other))
-    .map(({ id }) => labelOf(id));
 }

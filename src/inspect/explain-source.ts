@@ -1,11 +1,11 @@
-import { type Explanation, nameOf, type Source } from '../adapter.ts';
+import type { Explanation, Source } from '../adapter.ts';
 import { IGNORE_ANNOTATION, isTrue } from '../api/annotations.ts';
 import { sourceKey } from '../api/keys.ts';
-import { alsoRedeployed } from './explain-owner.ts';
-import { findingsOn } from './gaps.ts';
+import { deploysToExcluded, findingsOn } from './gaps.ts';
 import type { Inspector } from './inspector.ts';
 import { explainMarks } from './marks.ts';
-import { type Followed, type Owner, partOf, referencesOf, standingOf } from './owner.ts';
+import { type Followed, knownAs, type Owner, partOf, referencesOf, standingOf } from './owner.ts';
+import { reachOf } from './reach.ts';
 import { namespacesWith } from './target.ts';
 
 export type SourceReport = ReturnType<typeof explainSource>;
@@ -21,29 +21,38 @@ export function explainSource(inspector: Inspector, source: Source) {
 
   const triggers = [];
   const notTriggered = [];
+  const warnings = new Map<string, Explanation>();
   for (const owner of owners) {
     const own = referencesOf(owner).filter(isIt);
     const causes = owner.elsewhere
       ? []
       : own.filter((entry) => !entry.passive && !(ignored ?? entry.ignored));
     if (causes.length > 0) {
-      const { target, reach } = owner.tracking?.description ?? {};
+      const { warning, ...reach } = reachOf(
+        inspector,
+        owner,
+        source,
+        (other) => !referencesOf(other).some(isIt),
+      );
+      for (const finding of [...(warning ? [warning] : []), ...deploysToExcluded(owner, rules)])
+        warnings.set(finding.message, finding);
       triggers.push({
         owner: owner.id,
+        knownAs: knownAs(owner),
         adapter: owner.adapter,
         keys: [...new Set(causes.map(partOf))],
         ...standingOf(owner),
         held: rules.hold || owner.tracking?.settings.hold || undefined,
-        target: target && nameOf(target),
-        reach,
-        alsoRedeployed: alsoRedeployed(owners, owner, (other) => !referencesOf(other).some(isIt)),
+        ...reach,
       });
     } else {
       const why = whyNot(owner, own, isIt);
-      if (why) notTriggered.push({ owner: owner.id, adapter: owner.adapter, ...why });
+      if (why)
+        notTriggered.push({ owner: owner.id, knownAs: knownAs(owner), adapter: owner.adapter, ...why });
     }
   }
   const findings = [
+    ...warnings.values(),
     ...explainMarks(source.kind, metadata?.marks ?? {}),
     ...(exists === false ? [absenceOf(inspector, source)] : []),
     ...unwatched(

@@ -1,15 +1,17 @@
-import type { Explanation } from '../adapter.ts';
-import { labelOf, type Owner } from './owner.ts';
+import type { Explanation, Forecast } from '../adapter.ts';
+import type { Forecaster } from './forecaster.ts';
+import { knownAs, labelOf, type Owner } from './owner.ts';
+import type { Rules } from './owners.ts';
 
 /** Owners that a person may expect to be covered and that are not, or not wholly, for one reason. */
 export interface Gap extends Explanation {
   owners: string[];
 }
 
-export function gapsOf(owners: Owner[]): Gap[] {
+export function gapsOf(owners: Owner[], forecaster: Forecaster): Gap[] {
   const gaps = new Map<string, Gap>();
   for (const owner of owners) {
-    for (const { reason, message } of shortfallsOf(owner)) {
+    for (const { reason, message } of [...shortfallsOf(owner), ...guardsOn(owner, forecaster)]) {
       const gap = gaps.get(message) ?? { reason, message, owners: [] };
       gap.owners.push(labelOf(owner.id));
       gaps.set(message, gap);
@@ -23,6 +25,26 @@ function shortfallsOf(owner: Owner): Explanation[] {
   const { tracking, untracked } = owner;
   const wanted = untracked && !tracking?.untracked;
   return [...(wanted ? [untracked] : []), ...findingsOn(owner)];
+}
+
+/** What would block its next change, unless its record says so already. */
+function guardsOn(owner: Owner, forecaster: Forecaster): Explanation[] {
+  const guards = forecaster
+    .obstaclesOf(owner)
+    .filter(({ message }) => message !== owner.record?.status.message);
+  return [...new Map(guards.map((guard) => [guard.message, explainForecast(guard)])).values()];
+}
+
+export function explainForecast({ reason, message, blocked }: Forecast): Explanation {
+  return { reason, message: blocked ? `A change would be Blocked. ${message}` : message };
+}
+
+/** `--exclude-namespaces` means the owner's own namespace, which people can mistake for the one that it deploys to. */
+export function deploysToExcluded(owner: Owner, { excludeNamespaces }: Rules): Explanation[] {
+  const known = knownAs(owner);
+  if (!known || owner.untracked || !excludeNamespaces.includes(known.namespace)) return [];
+  const message = `${known.kind} ${known.name} deploys to ${known.namespace} and is tracked, because --exclude-namespaces is compared with the namespace of its ${owner.id.kind}, ${owner.id.namespace}. To leave it alone, give the ${known.kind} the annotation gitops-resync.io/enabled: "false".`;
+  return [{ reason: 'DeploysToExcluded', message }];
 }
 
 /** What is amiss in an owner's own configuration. */

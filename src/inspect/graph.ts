@@ -1,13 +1,14 @@
-import { nameOf } from '../adapter.ts';
+import { type KnownAs, nameOf } from '../adapter.ts';
 import { ownerKey, resourceKey, sourceKey } from '../api/keys.ts';
 import type { Phase } from '../api/resync.ts';
-import { labelOf, type Owner, partOf, referencesOf } from './owner.ts';
+import { knownAs, labelOf, type Owner, partOf, referencesOf, titleOf } from './owner.ts';
 
 interface Node {
   id: string;
   /** A target is what a trigger is written to, where that is not the owner. */
   type: 'source' | 'owner' | 'target';
   label: string;
+  knownAs?: KnownAs;
   phase?: Phase;
 }
 
@@ -44,7 +45,12 @@ export function graphOf(owners: Owner[]): Graph {
     const references = referencesOf(owner);
     if (references.length === 0) continue;
     const phase = owner.record?.status.phase;
-    const id = add(ownerKey(owner.id), { type: 'owner', label: labelOf(owner.id), phase });
+    const id = add(ownerKey(owner.id), {
+      type: 'owner',
+      label: labelOf(owner.id),
+      knownAs: knownAs(owner),
+      phase,
+    });
     for (const reference of references) {
       const label = sourceKey(reference) + (owner.elsewhere ? ` in ${owner.elsewhere}` : '');
       edges.push({
@@ -54,12 +60,12 @@ export function graphOf(owners: Owner[]): Graph {
         passive: reference.passive || reference.ignored || undefined,
       });
     }
-    const target = owner.tracking?.description.target;
+    const { target, reach } = owner.tracking?.description ?? {};
     if (!target) continue;
     edges.push({
       from: id,
       to: add(resourceKey(target), { type: 'target', label: nameOf(target) }),
-      label: 'redeploys',
+      label: owner.forecast && !reach ? 'may redeploy' : 'redeploys',
     });
   }
   return { nodes: [...nodes.values()], edges };
@@ -108,6 +114,7 @@ export function toDot({ nodes, edges }: Graph): string[] {
   ];
 }
 
-function captionOf({ label, phase }: Node): string {
-  return phase && phase !== 'Current' ? `${label} (${phase})` : label;
+function captionOf({ label, knownAs: known, phase }: Node): string {
+  const title = known ? titleOf(known, known) : label;
+  return phase && phase !== 'Current' ? `${title} (${phase})` : title;
 }

@@ -5,7 +5,8 @@ import { hasCode } from '../kube/errors.ts';
 import { type ApiResource, CONFIG_MAPS, METADATA_LIST, pathOf } from '../kube/resources.ts';
 import type { Clock } from '../runtime/clock.ts';
 import { SetupError } from '../runtime/errors.ts';
-import { type Owner, sourcesOf } from './owner.ts';
+import { Forecaster } from './forecaster.ts';
+import { knownAs, labelOf, type Owner, sourcesOf, titleOf } from './owner.ts';
 import { listOwners, type Rules } from './owners.ts';
 import { Progress } from './progress.ts';
 import { Refusals } from './refusals.ts';
@@ -38,6 +39,7 @@ export class Inspector {
   readonly #refusals = new Refusals();
   #askedForRefusalsAt = -Infinity;
   #owners: Owner[] | undefined;
+  #forecaster: { owners: Owner[]; of: Forecaster } | undefined;
 
   constructor({ cache, rules, namespace, notes }: InspectorOptions) {
     this.cache = cache;
@@ -54,12 +56,33 @@ export class Inspector {
     return (this.#owners ??= listOwners(this.cache, this.rules, this.#refusals));
   }
 
-  /** Those in the namespace, and those that read a source in it: Fleet keeps its owners in namespaces of its own. */
+  get forecaster(): Forecaster {
+    const { owners } = this;
+    if (this.#forecaster?.owners !== owners)
+      this.#forecaster = {
+        owners,
+        of: new Forecaster(owners, this.cache.sources, this.rules, this.#clock.now()),
+      };
+    return this.#forecaster.of;
+  }
+
+  /** Gives the function that turns an owner's label into the one that people know it by. */
+  get titles(): (label: string) => string {
+    const titles = new Map(
+      this.owners.map((owner) => [labelOf(owner.id), titleOf(owner.id, knownAs(owner))]),
+    );
+    return (label) => titles.get(label) ?? label;
+  }
+
+  /** Those in the namespace, and those that deploy to it or read a source in it from a namespace of the tool's. */
   get ownersInNamespace(): Owner[] {
     const { namespace } = this;
     const reads = (owner: Owner) =>
       !owner.elsewhere && sourcesOf(owner).some((source) => source.namespace === namespace);
-    return this.owners.filter((owner) => !namespace || owner.id.namespace === namespace || reads(owner));
+    return this.owners.filter(
+      (owner) =>
+        !namespace || [owner.id.namespace, knownAs(owner)?.namespace].includes(namespace) || reads(owner),
+    );
   }
 
   get installed(): boolean {

@@ -1,4 +1,4 @@
-import type { Explanation, Source } from '../adapter.ts';
+import type { Change, Explanation, Forecast, KnownAs, Source } from '../adapter.ts';
 import { type OwnerId, referenceId } from '../api/keys.ts';
 import type { Phase, ResyncStatus, StoredRecord } from '../api/resync.ts';
 import type { OwnerCluster } from '../cache/owner-cluster.ts';
@@ -27,6 +27,8 @@ export interface Owner {
   related: Set<string>;
   /** The sources that it would follow if it asked for all that it reads. */
   readable(): Source[];
+  /** Absent if its adapter makes none. */
+  forecast?: (change: Change) => Forecast | undefined;
 }
 
 export interface Followed extends TrackedReference {
@@ -85,6 +87,15 @@ export function standingOf({
 /** `Kind namespace/name`, for messages. */
 export function labelOf({ kind, namespace, name }: Omit<OwnerId, 'group'>): string {
   return `${kind} ${namespace && `${namespace}/`}${name}`;
+}
+
+export function knownAs({ tracking }: Owner): KnownAs | undefined {
+  return tracking?.description.knownAs;
+}
+
+/** As people know it, for text. JSON keeps `labelOf`. */
+export function titleOf(owner: Omit<OwnerId, 'group'>, known: KnownAs | undefined): string {
+  return known ? `${labelOf(known)} on cluster ${known.cluster}` : labelOf(owner);
 }
 
 /** The consumed keys, for a table. */

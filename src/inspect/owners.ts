@@ -1,10 +1,14 @@
-import type { Description, Explanation, Source } from '../adapter.ts';
+import type { Change, Description, Explanation, Source } from '../adapter.ts';
 import { type OwnerId, ownerKey, parseOwnerKey, resourceKey } from '../api/keys.ts';
+import { REASONS } from '../api/reasons.ts';
+import { intact } from '../api/resource.ts';
 import type { ResyncStatus } from '../api/resync.ts';
 import type { Cache } from '../cache/cache.ts';
 import type { CachedObject, OwnerType } from '../cache/objects.ts';
 import type { OwnerCluster } from '../cache/owner-cluster.ts';
+import type { Pace } from '../plan/peer.ts';
 import { judgeOwner } from '../plan/tracking.ts';
+import { messageOf } from '../runtime/errors.ts';
 import { LenientView } from './lenient-view.ts';
 import type { Owner } from './owner.ts';
 import type { Refusals } from './refusals.ts';
@@ -12,10 +16,9 @@ import type { Refusals } from './refusals.ts';
 const DOWNSTREAM = 'a downstream cluster';
 
 /** The controller's settings, as far as the command knows them. */
-export interface Rules {
+export interface Rules extends Pace {
   optIn: boolean;
   allowCrossNamespace: boolean;
-  hold: boolean;
   /** Empty for all. The caches may hold more. */
   namespaces: string[];
   excludeNamespaces: string[];
@@ -94,12 +97,7 @@ interface Subject {
 function judge({ cache, ownerCluster, type, entry }: Subject, record: Owner['record'], rules: Rules): Owner {
   const { adapter, kind } = type;
   const related = new Set<string>();
-  const view = new LenientView({
-    objects: ownerCluster.objects,
-    // Another cluster's sources are behind a kubeconfig in a Secret, which no command reads.
-    sourcesIn: (cluster) => (cluster ? undefined : cache.sources),
-    onRead: (dependency) => related.add(dependency),
-  });
+  const view = viewOf(cache, ownerCluster, (dependency) => related.add(dependency));
   const judged = judgeOwner(entry, type, view, record?.status, rules);
   const { tracking } = judged;
   // The controller keeps a record of an owner that it is stuck on, which is no sign of other settings.
@@ -121,6 +119,17 @@ function judge({ cache, ownerCluster, type, entry }: Subject, record: Owner['rec
     const eager = { ...entry, annotations: { ...entry.annotations, enabled: 'true' } };
     return tracking ? kind.describe(eager, view).references : [];
   };
+  const forecast = (change: Change) => {
+    try {
+      return kind.forecast?.(intact(entry), change, viewOf(cache, ownerCluster));
+    } catch (error) {
+      return {
+        reason: REASONS.adapterError,
+        message: `The ${adapter.name} adapter failed: ${messageOf(error)}`,
+        blocked: true,
+      };
+    }
+  };
   return {
     id: parseOwnerKey(resourceKey(entry)),
     ownerCluster,
@@ -132,7 +141,17 @@ function judge({ cache, ownerCluster, type, entry }: Subject, record: Owner['rec
     elsewhere: placeOfSources(cache, ownerCluster, tracking?.description, record?.status),
     related,
     readable,
+    forecast: kind.forecast && forecast,
   };
+}
+
+/** Another cluster's sources are behind a kubeconfig in a Secret, which no command reads. */
+function viewOf(
+  { sources }: Cache,
+  { objects }: OwnerCluster,
+  onRead?: (dependency: string) => void,
+): LenientView {
+  return new LenientView({ objects, sources, onRead });
 }
 
 /** Undefined for the cluster that the command reads. */

@@ -4,7 +4,7 @@ import { sourceKindOf } from '../api/references.ts';
 import { type ApiResource, groupOf, versionPath } from '../kube/resources.ts';
 import { SetupError } from '../runtime/errors.ts';
 import type { Inspector } from './inspector.ts';
-import { labelOf, type Owner, referencesOf, sourcesOf } from './owner.ts';
+import { knownAs, labelOf, type Owner, referencesOf, sourcesOf } from './owner.ts';
 
 /** An argument, as it was typed. */
 export interface Named {
@@ -16,7 +16,13 @@ export interface Named {
 export type Target =
   | { type: 'source'; source: Source }
   /** An owner, or what owners are made from, such as a GitRepo. `key` is its `ownerKey`. */
-  | { type: 'object'; key: string; label: string };
+  | {
+      type: 'object';
+      key: string;
+      label: string;
+      /** It was found by the namespace that its owners deploy to, and stands for those alone. */
+      deploysTo?: string;
+    };
 
 /** Reads `KIND/NAME` and `KIND/NAMESPACE/NAME` arguments, or `KIND NAME...` as kubectl does. */
 export function parseNames(args: string[]): Named[] {
@@ -46,6 +52,10 @@ export async function resolve(inspector: Inspector, named: Named): Promise<Targe
     (object) => !namespace || !object.namespace || object.namespace === namespace,
   );
   if (found.length > 0) return found.map(({ key, label }) => ({ type: 'object', key, label }));
+  const deploying = everywhere
+    .map(({ key, label }): Target => ({ type: 'object', key, label, deploysTo: namespace }))
+    .filter((target) => ownersOf(inspector.owners, target).length > 0);
+  if (deploying.length > 0) return deploying;
 
   const what = `${kinds[0]?.kind ?? named.kind} "${named.name}"`;
   const problem = kinds.find(({ problem }) => problem)?.problem;
@@ -89,7 +99,8 @@ export function namespacesWith({ cache, owners }: Inspector, kind: SourceKind, n
 export function ownersOf(owners: Owner[], target: Target): Owner[] {
   if (target.type === 'object') {
     const own = owners.filter(({ id }) => ownerKey(id) === target.key);
-    return own.length > 0 ? own : owners.filter(({ related }) => related.has(target.key));
+    const all = own.length > 0 ? own : owners.filter(({ related }) => related.has(target.key));
+    return all.filter((owner) => !target.deploysTo || knownAs(owner)?.namespace === target.deploysTo);
   }
   const key = sourceKey(target.source);
   return owners.filter(

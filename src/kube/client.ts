@@ -39,6 +39,8 @@ export interface KubeClient {
   update<T>(path: string, body: unknown, call?: Call): Promise<T>;
   patch<T>(path: string, type: keyof typeof PATCH_TYPES, body: unknown, call?: Call): Promise<T>;
   delete(path: string, resourceVersion: string, call?: Call): Promise<void>;
+  /** Closes the connections that are kept for later requests. */
+  closeIdle(): void;
   close(): void;
 }
 
@@ -62,6 +64,7 @@ export interface WireResponse {
 export interface Transport {
   /** `beforeSend` is called at the last moment at which throwing still stops the request. */
   send(request: WireRequest, beforeSend: () => void): Promise<WireResponse>;
+  closeIdle?(): void;
   close(): void;
 }
 
@@ -133,6 +136,10 @@ export class RestClient implements KubeClient {
       path,
       body: { preconditions: { resourceVersion } },
     });
+  }
+
+  closeIdle(): void {
+    this.#transport.closeIdle?.();
   }
 
   close(): void {

@@ -43,6 +43,10 @@ class HttpTransport implements Transport {
     };
   }
 
+  closeIdle(): void {
+    this.#connection.dropIdleSockets();
+  }
+
   close(): void {
     this.#connection.close();
   }

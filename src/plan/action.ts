@@ -33,7 +33,8 @@ export interface OwnerMemory {
 /** Something to tell the log, the owner's Events, the metrics or the notifier. */
 export type Report =
   | { type: 'baselined'; status: ResyncStatus }
-  | { type: 'would-trigger' | 'triggered'; request: StoredRequest; write: Write }
+  | { type: 'would-trigger'; request: StoredRequest; write: Write }
+  | { type: 'triggered'; request: StoredRequest; write: Write; shared: boolean }
   | { type: 'refused' }
   | { type: 'rekeyed'; changed: boolean }
   | { type: 'record-refused'; message: string; recordVersion: string; again: boolean }

@@ -42,6 +42,7 @@ export function deliver(basis: Basis, delivery: Delivery, step: Step): Plan {
         delivery,
         step.indefinite ? untimed(status) : timed(status, basis.now),
         explanationOf(step),
+        step.until,
       );
     case 'progress':
       return progress(basis, delivery, step);
@@ -115,13 +116,15 @@ function awaitTool(
   { policy }: Delivery,
   status: ResyncStatus,
   why: Omit<Standing, 'phase'>,
+  until = Infinity,
 ): Plan {
   const deadline = deadlineOf(status.request, policy.confirmTimeout);
   if (basis.now >= deadline) {
     const message = `No outcome within --confirm-timeout; a late one still counts. ${why.message} See: ${describeCommand(basis.owner)}`;
     return save(basis, status, { phase: 'Failed', reason: REASONS.confirmTimeout, message });
   }
-  const requeueAt = Number.isFinite(deadline) ? deadline : undefined;
+  const wakeAt = Math.min(deadline, until > basis.now ? until : Infinity);
+  const requeueAt = Number.isFinite(wakeAt) ? wakeAt : undefined;
   return status.request?.startedAt
     ? save(basis, status, { ...why, phase: 'Resyncing' }, { requeueAt })
     : wait(basis, status, { ...why, phase: 'Pending' }, requeueAt);

@@ -1,3 +1,4 @@
+import type { Settings } from '../api/annotations.ts';
 import { sourceKey } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
 import type { StoredReference, StoredRequest } from '../api/resync.ts';
@@ -13,6 +14,16 @@ export interface Timing {
   debounce: number;
   maxDelay: number;
   deleteGrace: number;
+}
+
+/** The flags, with an owner's annotations laid over them. */
+export function timingOf({ hold, debounce, maxDelay, deleteGrace }: Timing, settings: Settings): Timing {
+  return {
+    hold: hold || settings.hold === true,
+    debounce: settings.debounce ?? debounce,
+    maxDelay,
+    deleteGrace,
+  };
 }
 
 /** Something that forbids writing for now. */
@@ -85,10 +96,22 @@ function graceGate(removed: StoredReference[], { deleteGrace }: Timing, now: num
   return undefined;
 }
 
-function debounceGate(request: StoredRequest, { debounce, maxDelay }: Timing, now: number): Gate | undefined {
-  const quietAt = after(request.changedAt, debounce, now);
-  const until = Math.min(quietAt, after(request.burstAt, Math.max(maxDelay, debounce), now));
-  if (now >= until || request.manual) return undefined;
+/** The latest time to which further changes can put the request off. */
+export function dueBy(
+  { manual, burstAt }: StoredRequest,
+  { debounce, maxDelay }: Timing,
+  now: number,
+): number {
+  return manual ? now : after(burstAt, Math.max(maxDelay, debounce), now);
+}
+
+export function debounceEnd(request: StoredRequest, timing: Timing, now: number): number {
+  return Math.min(after(request.changedAt, timing.debounce, now), dueBy(request, timing, now));
+}
+
+function debounceGate(request: StoredRequest, timing: Timing, now: number): Gate | undefined {
+  const until = debounceEnd(request, timing, now);
+  if (now >= until) return undefined;
   const message = `${causeOf(request)}. Waiting for further changes.`;
   return { phase: 'Pending', reason: REASONS.debouncing, message, until };
 }

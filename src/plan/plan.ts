@@ -1,4 +1,4 @@
-import type { Adapter, Kind, OwnerKind, Request, Resource, View } from '../adapter.ts';
+import type { Adapter, Kind, OwnerKind, Request, Resource, Source, View } from '../adapter.ts';
 import type { Settings } from '../api/annotations.ts';
 import { type ObjectId, resourceKey } from '../api/keys.ts';
 import type { ResyncStatus, StoredRecord, StoredRequest } from '../api/resync.ts';
@@ -8,7 +8,8 @@ import { callAdapter, checkStep, explainFailure } from './adapter-calls.ts';
 import { compare, type Comparison, type Observed } from './changes.ts';
 import { coalesce } from './coalesce.ts';
 import { deadlineOf, deliver, type Delivery } from './delivery.ts';
-import { decide, type Timing } from './gates.ts';
+import { decide, dueBy, type Timing, timingOf } from './gates.ts';
+import { peerOf } from './peer.ts';
 import type { Policy } from './policy.ts';
 import { BASELINED, read, save, wait, withDraft, withRequest } from './status.ts';
 import type { Subject } from './subject.ts';
@@ -31,6 +32,9 @@ export interface PlanInput {
   ordered: boolean | undefined;
   aheadOfWatch: boolean;
   isWatched: (kind: Kind) => boolean;
+  /** Of another owner, if it is tracked. */
+  statusOf: (owner: Resource) => ResyncStatus | undefined;
+  isMissing: (source: Source) => boolean;
   policy: Policy;
   now: number;
   newToken: () => string;
@@ -74,15 +78,6 @@ function release({ id, record, memory, live, isWatched }: PlanInput): Plan {
   if (!record || !isWatched(id.type)) return { memory, action: { type: 'forget' } };
   if (live.has(resourceKey(id))) return { memory, action: { type: 'delete-record', record } };
   return { memory, action: { type: 'read', kind: id.type, namespace: id.namespace, name: id.name } };
-}
-
-function timingOf({ hold, debounce, maxDelay, deleteGrace }: Policy, settings: Settings): Timing {
-  return {
-    hold: hold || settings.hold === true,
-    debounce: settings.debounce ?? debounce,
-    maxDelay,
-    deleteGrace,
-  };
 }
 
 type Changes = Comparison & Observed & { timing: Timing; tracking: Tracking };
@@ -170,6 +165,10 @@ function askAdapter(
   if (ordered === undefined) return { memory: withDraft(basis, status), action: { type: 'probe-order' } };
   const shown: Request = {
     now,
+    dueBy: dueBy(request, timingOf(policy, settings), now),
+    peer: (other, annotations) =>
+      peerOf(input.statusOf(other), annotations, input.type.adapter.annotations, policy, now),
+    isMissing: input.isMissing,
     token: request.token,
     memo: request.memo,
     started: request.startedAt !== undefined,

@@ -98,14 +98,25 @@ function damageReport(lastKnown: StoredRecord | undefined): Report {
   return { type: 'warning', reason: REASONS.recordDamaged, messages: [message] };
 }
 
-function statusToStartFrom(
+/** That of its record, or the draft that is ahead of it. Undefined if it has no sound record. */
+export function latestStatus(
   { uid }: Resource,
-  { record, lastKnown }: OwnerSnapshot,
-  { draft }: OwnerMemory,
-): ResyncStatus {
+  record: StoredRecord | undefined,
+  { draft }: OwnerMemory = {},
+): ResyncStatus | undefined {
   if (draft?.status.ownerUID === uid && record && draft.basedOn === record.resourceVersion)
     return draft.status;
-  if (record?.status?.ownerUID === uid && !record.damaged) return record.status;
+  return record?.status?.ownerUID === uid && !record.damaged ? record.status : undefined;
+}
+
+function statusToStartFrom(
+  owner: Resource,
+  { record, lastKnown }: OwnerSnapshot,
+  memory: OwnerMemory,
+): ResyncStatus {
+  const latest = latestStatus(owner, record, memory);
+  if (latest) return latest;
+  const [{ uid }, { draft }] = [owner, memory];
   // Whatever is known is written back, so that no change falls between two baselines.
   const remembered = record && !record.damaged ? [] : [draft?.status, lastKnown?.status];
   const salvaged =

@@ -1,7 +1,9 @@
 import { nameOf } from '../adapter.ts';
+import { resourceKey } from '../api/keys.ts';
 import { type Delay, REASONS } from '../api/reasons.ts';
 import { type ResyncStatus, timestamp } from '../api/resync.ts';
-import type { Basis, Plan, Save, Trigger } from './action.ts';
+import { jsonEqual } from '../runtime/equal.ts';
+import type { Action, Basis, Plan, Save, Trigger } from './action.ts';
 import { start } from './changes.ts';
 import { coalesce } from './coalesce.ts';
 import { causeOf } from './gates.ts';
@@ -18,6 +20,19 @@ export type PatchResult =
   /** `passing` when the server asks for new credentials, or for patience. */
   | { type: 'rejected'; error: string; passing: boolean }
   | { type: 'unanswered'; error: string };
+
+export function isSameTrigger({ write }: Trigger, other: Action): boolean {
+  return (
+    other.type === 'trigger' &&
+    other.write.target === write.target &&
+    jsonEqual(other.write.patch, write.patch)
+  );
+}
+
+/** It is written to the object that the owner shares with others. */
+export function isShared({ basis, write }: Trigger): boolean {
+  return basis.memory.target === resourceKey(write.target);
+}
 
 /** The trigger must wait for its turn. */
 export function whileDelayed({ basis, status, request, write }: Trigger, delay: Delay, now: number): Plan {
@@ -37,13 +52,13 @@ export function whileDelayed({ basis, status, request, write }: Trigger, delay: 
  * Puts the request into the record, so that a crash cannot lose it. Until the patch is sent, the draft
  * stays the status from before: if this write goes wrong, the record may hold a memo that is not true.
  */
-export function beforePatch(
-  { basis, status, request, write }: Trigger,
-  now: number,
-): Plan & { action: Save } {
+export function beforePatch(trigger: Trigger, now: number): Plan & { action: Save } {
+  const { basis, status, request, write } = trigger;
+  const shared = { target: nameOf(write.target), cause: causeOf(request), at: timestamp(now) };
   const ahead = {
     ...start(status, { ...request, memo: write.memo ?? request.memo, waitingSince: timestamp(now) }, now),
     lastTriggerAt: write.followUp ? status.lastTriggerAt : timestamp(now),
+    lastSharedTrigger: isShared(trigger) ? shared : status.lastSharedTrigger,
   };
   const message = `${causeOf(request)}. ${write.summary}.`;
   const triggered = { phase: 'Resyncing', reason: REASONS.triggered, message, stage: 'triggered' } as const;

@@ -37,6 +37,7 @@ export class WorkQueue {
   readonly #queued = new Map<string, Lane>();
   /** For each running key, whether it was added meanwhile. */
   readonly #running = new Map<string, Priority | undefined>();
+  readonly #addedUnlessFailing = new Set<string>();
   readonly #timers = new Map<string, () => void>();
   readonly #failures = new Map<string, number>();
   /** News cuts a back-off short, but not the wait that a server has asked for. */
@@ -81,6 +82,12 @@ export class WorkQueue {
     this.#queued.set(key, lane);
     lane[priority].add(key);
     this.#schedule(name, lane);
+  }
+
+  /** For news that keys give each other: two that keep failing must not cut each other's back-off short. */
+  addUnlessFailing(key: string): void {
+    if (this.#running.has(key)) this.#addedUnlessFailing.add(key);
+    else if (!this.#failures.has(key)) this.add(key, 'routine');
   }
 
   /** Drops what waits, and resolves when what runs has ended. */
@@ -131,6 +138,7 @@ export class WorkQueue {
     const again = this.#running.get(key);
     this.#running.delete(key);
     if (again) this.add(key, again);
+    if (this.#addedUnlessFailing.delete(key)) this.addUnlessFailing(key);
   }
 
   #addAfter(key: string, delay: number, priority: Priority): void {

@@ -10,6 +10,12 @@ const RESTLESS_IN_A_ROW = 6;
 const QUIET_SPELL = 150_000;
 const MOST_TARGETS = 50_000;
 
+interface Asked {
+  changedAt: number;
+  /** A trigger has been written since. */
+  served: boolean;
+}
+
 interface History {
   triggeredAt: number;
   /** The later of the last trigger and the last change that asked for one. */
@@ -21,15 +27,23 @@ interface History {
   pressedInARow: number;
   restlessInARow: number;
   retriesInARow: number;
+  /** On a shared target: what each owner has last asked for in this run of triggers. */
+  asked?: Map<string, Asked>;
+  /** One owner has come back with another change. Until then, many sources have merely changed in a row. */
+  repeated: boolean;
+  warned: boolean;
 }
 
 export interface Asking {
+  owner: string;
   interval: number;
   /** It repeats a trigger that failed. */
   retry: boolean;
   /** Undefined if a person has asked. */
   changedAt?: number;
 }
+
+const CALM = { asked: undefined, repeated: false, warned: false };
 
 function historyFrom(triggeredAt: number): History {
   return {
@@ -40,11 +54,18 @@ function historyFrom(triggeredAt: number): History {
     pressedInARow: 0,
     restlessInARow: 0,
     retriesInARow: 0,
+    ...CALM,
   };
 }
 
 function doublingsOf({ pressedInARow, restlessInARow }: History): number {
   return Math.max(0, pressedInARow - PRESSED_IN_A_ROW + 1, restlessInARow - RESTLESS_IN_A_ROW + 1);
+}
+
+function noteAsking(history: History, owner: string, changedAt: number): void {
+  const last = (history.asked ??= new Map<string, Asked>()).get(owner);
+  if (last?.served && last.changedAt !== changedAt) history.repeated = true;
+  history.asked.set(owner, { changedAt, served: false });
 }
 
 /** Spaces the triggers on each object written, which many owners can share. */
@@ -58,7 +79,7 @@ export class TriggerInterval {
   }
 
   /** Asks for a trigger now, and returns the earliest time at which it may be written. */
-  ask(target: string, { interval, retry, changedAt }: Asking, now: number): number {
+  ask(target: string, { owner, interval, retry, changedAt }: Asking, now: number): number {
     const history = this.#histories.get(target);
     if (!history) return now;
     if (!retry && changedAt !== undefined && interval > 0) {
@@ -66,7 +87,9 @@ export class TriggerInterval {
         changedAt - history.activeAt <= Math.max(QUIET_SPELL, interval) &&
         (history.restless || history.activeAt === history.triggeredAt);
       history.activeAt = Math.max(history.activeAt, changedAt);
-      if (!history.restless) Object.assign(history, { pressedInARow: 0, restlessInARow: 0 });
+      if (!history.restless) Object.assign(history, { pressedInARow: 0, restlessInARow: 0, ...CALM });
+      if (owner === target) history.repeated = true;
+      else noteAsking(history, owner, changedAt);
     }
     const doublings = retry ? history.retriesInARow : doublingsOf(history);
     const base = retry ? Math.max(interval, SHORTEST_RETRY) : interval;
@@ -85,7 +108,10 @@ export class TriggerInterval {
       restlessInARow: count(before.restless, before.restlessInARow),
       retriesInARow: count(retry, before.retriesInARow),
     };
-    this.#histories.set(target, after);
-    return doublingsOf(before) === 0 && doublingsOf(after) > 0;
+    const { asked, repeated } = before;
+    for (const each of asked?.values() ?? []) each.served = true;
+    const warned = repeated && doublingsOf(after) > 0;
+    this.#histories.set(target, { ...after, asked, repeated, warned });
+    return warned && !before.warned;
   }
 }

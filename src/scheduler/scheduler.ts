@@ -18,9 +18,10 @@ export interface SchedulerOptions {
 }
 
 export interface WantedTrigger extends Asking {
-  owner: string;
   /** The object that it is written to. */
   target: string;
+  /** The target that the owner shares with others, even if this trigger is written elsewhere. */
+  group?: string;
   /** From the owner's record. */
   lastTriggerAt?: string;
 }
@@ -59,12 +60,13 @@ export class Scheduler {
     };
   }
 
-  acquire({ owner, target, lastTriggerAt, ...asking }: WantedTrigger): Permit | Delay {
+  acquire({ target, group, lastTriggerAt, ...asking }: WantedTrigger): Permit | Delay {
+    const { owner } = asking;
     const options = this.#options;
     const now = options.clock.now();
     if (
-      target !== owner &&
-      this.#batch.shouldWait(target, (other) => options.mayShareTarget(owner, other), now)
+      group !== undefined &&
+      this.#batch.shouldWait(group, (other) => options.mayShareTarget(owner, other), now)
     ) {
       return { reason: 'Debouncing', waitingFor: 'further changes', until: now + BATCH_POLL };
     }

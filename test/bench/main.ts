@@ -6,6 +6,7 @@ import { parseArgs } from 'node:util';
 import { installBinaries } from '../support/cluster/binaries.ts';
 import { hasOnlyLoopback, unshareArguments } from '../support/cluster/private-network.ts';
 import { buildProgram } from '../support/program/program.ts';
+import { clusters } from './clusters.ts';
 import { largePayloads, manyOwners, standard } from './footprint.ts';
 import { inputs } from './inputs.ts';
 import { againstReloader } from './reloader.ts';
@@ -25,6 +26,7 @@ const SECTIONS = {
   owners: async () => manyOwners(await standardRun()),
   speed,
   inputs,
+  clusters,
   ...(values.reloader && { reloader: () => againstReloader(resolve(values.reloader)) }),
 };
 

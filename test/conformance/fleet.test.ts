@@ -152,7 +152,7 @@ describeUpstream('Fleet', FLEET_FILES, () => {
     await trial.rotate('second', { cause: () => api.patch(created.gitRepo, { spec: { paused: false } }) });
   });
 
-  it("is blocked by a target's own number, and gets past it with strategy deployment", async () => {
+  it("is blocked by a target's own number, and gets past it with strategy auto", async () => {
     const { app, created, trial } = await begin((workspace, app) =>
       workspace.bundle(app, { targets: [{ clusterName: 'local', forceSyncGeneration: 7 }] }),
     );
@@ -168,7 +168,7 @@ describeUpstream('Fleet', FLEET_FILES, () => {
     await trial.settle();
     expect(await app.value()).toBe('first');
 
-    const cause = () => api.annotate(created, { 'gitops-resync.io/fleet-strategy': 'deployment' });
+    const cause = () => api.annotate(created, { 'gitops-resync.io/fleet-strategy': 'auto' });
     await trial.deliver('second', { cause });
   });
 

@@ -45,10 +45,11 @@ async function deployApps(cluster: Cluster): Promise<App[]> {
   const database = await syncSecret(cluster, ROTATED, { 'values.yaml': 'password: first', note: 'one' });
   const mail = await syncSecret(cluster, 'mail-credentials', { 'values.yaml': 'password: other' });
   await fleet.gitRepo('web', { web: bundleReading([database]) });
-  await fleet.gitRepo('mailer', { mailer: bundleReading([mail]) });
+  await fleet.gitRepo('jobs', { billing: bundleReading([database]), mailer: bundleReading([mail]) });
   const release = await cluster.api.create(helmRelease('shop', 'api', [entryFor(database)]));
   const apps = [
     { owner: fleet.deployment('web'), source: ROTATED, releases: fleet.releases },
+    { owner: fleet.deployment('billing'), source: ROTATED, releases: fleet.releases },
     { owner: release, source: ROTATED, releases: flux.releases },
     { owner: fleet.deployment('mailer'), source: mail.metadata.name, releases: fleet.releases },
   ];
@@ -78,7 +79,9 @@ async function showApps(controller: Controller, apps: App[]) {
         .join('  ')
         .trimEnd()}`,
     );
-  console.log(`   Triggers so far: ${controller.writes({ resource: ['gitrepos', 'helmreleases'] }).length}`);
+  console.log(
+    `   Triggers so far: ${controller.writes({ resource: ['gitrepos', 'bundledeployments', 'helmreleases'] }).length}`,
+  );
 }
 
 /** Waits until the controller has fetched the Secret again, and its debounce of 2 s has passed. */
@@ -95,9 +98,13 @@ export async function playStory(cluster: Cluster) {
   const apps = await deployApps(cluster);
 
   console.log(
-    '\n1. Three apps are running. The controller starts with its defaults and notes what they read.',
+    '\n1. Four apps are running; billing and mailer share a GitRepo. The controller starts and notes what they read.',
   );
-  const controller = await startController(cluster, { controllerNamespace: 'gitops-resync', quick: false });
+  const controller = await startController(cluster, {
+    controllerNamespace: 'gitops-resync',
+    quick: false,
+    flags: ['--fleet-strategy', 'auto'],
+  });
   for (const { owner } of apps) await recordIn(api, owner, 'Current');
   await showApps(controller, apps);
 

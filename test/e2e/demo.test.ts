@@ -41,8 +41,9 @@ describe('npm run demo', () => {
     expect((await demo.exited).code, demo.tail).toBe(0);
     const [intro, ...steps] = demo.stdout.join('\n').split(/^\d\. /m);
     expect(intro).toMatch(/Fleet and Flux are played by small stand-ins/);
-    expect(steps.map((step) => /Triggers so far: (\d+)/.exec(step)?.[1])).toEqual(['0', '0', '0', '2']);
-    expect(steps[3]).toMatch(/Event on BundleDeployment web: .*db-credentials/);
+    expect(steps.map((step) => /Triggers so far: (\d+)/.exec(step)?.[1])).toEqual(['0', '0', '0', '3']);
+    expect(steps[3]).toMatch(/Event on BundleDeployment web: .*db-credentials.*Raised forceSyncGeneration/);
+    expect(steps[3]).toMatch(/Event on BundleDeployment billing: .*alone, because .*mailer/);
     expect(steps[3]).toMatch(/Event on HelmRelease api: .*db-credentials/);
     expect(steps[3]).toMatch(/BundleDeployment web .*\(Deployed\) +2 +second/);
     expect(steps[3]).toMatch(/HelmRelease api .*\(Deployed\) +2 +second/);

@@ -75,7 +75,10 @@ export async function soak(cluster: Cluster, plan: Plan) {
   const stage = await setStage(cluster, plan);
   const { estate, replicas, traffic, witness, faults, times, crashes } = stage;
   const startedAt = Date.now();
-  const proxies = replicas.all.map(({ proxy }) => proxy);
+  const proxies = [
+    ...replicas.all.map(({ proxy }) => proxy),
+    ...(estate.downstream ? [estate.downstream] : []),
+  ];
   const mend = startBadNetwork(proxies, new Random(plan.seed, 'network'), plan.faultShare, stage.count);
   try {
     let abandoned: string | undefined;

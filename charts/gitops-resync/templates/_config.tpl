@@ -1,6 +1,7 @@
 {{- define "gitops-resync.fleetStrategy" -}}
 {{- $fleet := .Values.adapters.fleet }}
-{{- $fleet.strategy | default (empty $fleet.managementKubeconfig.secretName | ternary "owner" "deployment") }}
+{{- $local := empty $fleet.allowOtherStrategy | ternary "owner" "auto" }}
+{{- $fleet.strategy | default (empty $fleet.managementKubeconfig.secretName | ternary $local "deployment") }}
 {{- end }}
 
 {{/* The name of the Secret, if Fleet's objects are in another cluster. */}}

@@ -24,13 +24,15 @@ A new built-in adapter adds its block to "gitops-resync.ownerRules".
 {{- $fleet := .Values.adapters.fleet }}
 {{- $strategy := include "gitops-resync.fleetStrategy" . }}
 {{- include "gitops-resync.read" (list "fleet.cattle.io" "bundledeployments" "bundles" "gitrepos" "helmops") }}
-{{- if $fleet.downstream }}
+{{- if eq $strategy "auto" }}
+  {{- include "gitops-resync.read" (list "fleet.cattle.io" "clusters" "clustergroups") }}
+{{- else if $fleet.downstream }}
   {{- include "gitops-resync.read" (list "fleet.cattle.io" "clusters") }}
 {{- end }}
-{{- if or (eq $strategy "owner") $fleet.allowOtherStrategy }}
+{{- if or (ne $strategy "deployment") $fleet.allowOtherStrategy }}
   {{- include "gitops-resync.patch" (list "fleet.cattle.io" "bundles" "gitrepos" "helmops") }}
 {{- end }}
-{{- if or (eq $strategy "deployment") $fleet.allowOtherStrategy }}
+{{- if or (ne $strategy "owner") $fleet.allowOtherStrategy }}
   {{- include "gitops-resync.patch" (list "fleet.cattle.io" "bundledeployments/status") }}
 {{- end }}
 {{- end }}

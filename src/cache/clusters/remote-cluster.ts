@@ -10,38 +10,54 @@ import { pathOf, SECRETS } from '../../kube/resources.ts';
 import type { Standing } from '../../plan/action.ts';
 import { retry } from '../../runtime/backoff.ts';
 import { messageOf, SetupError } from '../../runtime/errors.ts';
-import { SourceCache, type SourceCacheOptions } from '../sources.ts';
+import type { SourceCacheOptions } from '../sources.ts';
+import { RemoteSources, type RemoteSourcesOptions } from './remote-sources.ts';
 
 const LONGEST_RETRY = 30_000;
 
 export type ClientFactory = (kubeconfig: KubeConfig) => KubeClient;
 
+export interface RemoteClusterOptions extends Pick<RemoteSourcesOptions, 'digester' | 'admit'> {
+  local: SourceCacheOptions;
+  createClient: ClientFactory;
+  /** For how long credentials are still used once their Secret is gone. */
+  deleteGrace: number;
+}
+
 /** One other cluster's sources, reached through a kubeconfig in a local Secret that may rotate. */
 export class RemoteCluster {
   readonly cluster: Cluster;
-  readonly #local: SourceCacheOptions;
-  readonly #createClient: ClientFactory;
+  /** What each owner reads here. */
+  readonly readers: Map<string, Source[]>;
+  readonly #options: RemoteClusterOptions;
   readonly #log: Logger;
   #loading = new AbortController();
-  #session: { kubeconfig: string; watch: SourceCache; end(): void } | undefined;
+  #session: { kubeconfig: string; sources: RemoteSources; end(): void } | undefined;
+  #cancelGrace: (() => void) | undefined;
   #outage: Standing | undefined;
 
-  constructor(cluster: Cluster, local: SourceCacheOptions, createClient: ClientFactory) {
+  constructor(cluster: Cluster, options: RemoteClusterOptions, readers = new Map<string, Source[]>()) {
     this.cluster = cluster;
-    this.#local = local;
-    this.#createClient = createClient;
-    this.#log = local.log.child({ cluster: cluster.name });
+    this.readers = readers;
+    this.#options = options;
+    this.#log = options.local.log.child({ cluster: cluster.name });
     this.reload();
   }
 
-  get watch(): SourceCache | undefined {
-    return this.#session?.watch;
+  get sources(): RemoteSources | undefined {
+    return this.#session?.sources;
   }
 
   /** Why its sources cannot be read. */
   get outage(): Standing | undefined {
-    const problem = this.watch?.problem;
+    const problem = this.sources?.problem;
     return problem ? this.#unreachable(problem) : this.#outage;
+  }
+
+  /** What nobody reads any more is dropped when something new is asked for. */
+  read(owner: string, sources: Source[]): void {
+    this.readers.set(owner, sources);
+    if (!sources.every((source) => this.sources?.isFollowed(source) ?? true)) this.#follow();
   }
 
   uses(source: Source): boolean {
@@ -61,7 +77,8 @@ export class RemoteCluster {
   }
 
   async #load(signal: AbortSignal): Promise<void> {
-    const { client, clock, namespaces } = this.#local;
+    const { local, admit } = this.#options;
+    const { client, clock, namespaces } = local;
     const { namespace, name } = this.cluster.kubeconfig;
     if (this.cluster.refusal) return this.#report(this.#refused(this.cluster.refusal));
     const shouldRetry = (error: unknown) => {
@@ -71,7 +88,7 @@ export class RemoteCluster {
     };
     while (!signal.aborted) {
       const secret = await retry(clock, { longest: LONGEST_RETRY, shouldRetry, signal }, () =>
-        client.find<Payload>(pathOf(SECRETS, namespace, name), { signal }),
+        admit(() => client.find<Payload>(pathOf(SECRETS, namespace, name), { signal })),
       ).catch(() => undefined);
       if (!signal.aborted) this.#connect(secret);
       // Outside the watched namespaces, nothing tells us of a rotation.
@@ -84,31 +101,44 @@ export class RemoteCluster {
     const { namespace, name, key } = this.cluster.kubeconfig;
     const origin = `key "${key}" of Secret ${namespace}/${name}`;
     const kubeconfig = Buffer.from(secret?.data?.[key] ?? '', 'base64').toString();
-    // Rancher rotates by deleting and creating; the old credentials serve in between.
-    if (this.#session && (!secret || kubeconfig === this.#session.kubeconfig)) return;
+    const { local, createClient, deleteGrace } = this.#options;
+    if (this.#session && !secret) {
+      // Rancher rotates by deleting and creating; the old credentials serve in between.
+      this.#cancelGrace ??= local.clock.setTimer(deleteGrace, () => {
+        this.#disconnect();
+        this.#connect(undefined);
+      });
+      return;
+    }
+    this.#endGrace();
+    if (kubeconfig === this.#session?.kubeconfig) return;
     this.#disconnect();
     try {
       if (!kubeconfig) throw new SetupError(`${origin} is missing: create it`);
-      const config = loadUntrustedKubeconfig(kubeconfig, origin);
-      const client = this.#createClient(config);
-      const cluster = this.cluster.name;
-      const watch = new SourceCache({
-        ...this.#local,
-        cluster,
-        client,
-        log: this.#log,
-        namespaces: undefined,
-      });
+      const client = createClient(loadUntrustedKubeconfig(kubeconfig, origin));
       const running = new AbortController();
-      void watch.run(running.signal).finally(() => client.close());
-      this.#session = { kubeconfig, watch, end: () => running.abort() };
+      const access = { cluster: this.cluster.name, client, log: this.#log };
+      const sources = new RemoteSources({ ...this.#options, ...local, ...access }, running.signal);
+      running.signal.addEventListener('abort', () => client.close());
+      this.#session = { kubeconfig, sources, end: () => running.abort() };
       this.#outage = undefined;
+      this.#follow();
     } catch (error) {
       this.#report(this.#refused(messageOf(error)));
     }
   }
 
+  #follow(): void {
+    this.sources?.follow([...this.readers.values()].flat());
+  }
+
+  #endGrace(): void {
+    this.#cancelGrace?.();
+    this.#cancelGrace = undefined;
+  }
+
   #disconnect(): void {
+    this.#endGrace();
     this.#session?.end();
     this.#session = undefined;
   }
@@ -117,7 +147,7 @@ export class RemoteCluster {
     if (outage.message === this.#outage?.message) return;
     this.#outage = outage;
     this.#log.warn({ error: outage.message }, 'cluster is not watched');
-    this.#local.listener.onHealth(this.cluster.name);
+    this.#options.local.listener.onHealth(this.cluster.name);
   }
 
   #refused(cause: string): Standing {

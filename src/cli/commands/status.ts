@@ -39,7 +39,7 @@ async function status(args: string[], flags: StatusFlags): Promise<void> {
   const chosen = selection.owners();
   const owners = chosen.filter((owner) => !owner.untracked || selection.targets.length > 0);
   const rows = owners.map((owner) => rowOf(owner, progress));
-  const gaps = gapsOf(chosen);
+  const gaps = gapsOf(chosen, inspector.forecaster);
   const { namespaces } = inspector.rules;
   const notes = [...inspector.notes];
   if (namespaces.length > 0 && !inspector.namespace && names.length === 0) {
@@ -51,9 +51,13 @@ async function status(args: string[], flags: StatusFlags): Promise<void> {
       `A write in another cluster cannot be seen from here, and may be still to come for ${abridged(labelsOf(remote))}.`,
     );
   }
+  const { titles } = inspector;
   const lines = () => [
     ...ownerLines(rows, inspector.namespace),
-    ...section('Not covered', gaps.flatMap(gapLines)),
+    ...section(
+      'Not covered',
+      gaps.flatMap((gap) => gapLines(gap, titles)),
+    ),
   ];
   await finish(flags.output, { data: { owners: rows, gaps }, lines, notes, ...verdictOn(owners, late) });
 }
@@ -97,6 +101,6 @@ async function settle(
   return late;
 }
 
-function gapLines({ reason, message, owners }: Gap): string[] {
-  return [`${reason}: ${message}`, `  ${abridged(owners)}`];
+function gapLines({ reason, message, owners }: Gap, titles: Inspector['titles']): string[] {
+  return [`${reason}: ${message}`, `  ${abridged(owners.map(titles))}`];
 }

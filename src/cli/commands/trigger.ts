@@ -55,6 +55,13 @@ async function trigger(args: string[], flags: TriggerFlags, command: Command): P
   });
 
   const keys = new Set(chosen.map(({ id }) => ownerKey(id)));
+  const reaches = new Map(
+    chosen.map((owner) => [
+      ownerKey(owner.id),
+      inspector.forecaster.ofResync(owner, keys)?.reach ??
+        (owner.forecast ? undefined : owner.tracking?.description.reach),
+    ]),
+  );
   const current = () => inspector.owners.filter(({ id, record }) => record && keys.has(ownerKey(id)));
   const unsettled = () =>
     current().filter((owner) => awaitsTrigger(owner) || (flags.wait && isUnderWay(owner)));
@@ -77,7 +84,7 @@ async function trigger(args: string[], flags: TriggerFlags, command: Command): P
   const progress = new Progress(inspector.cache);
   const rows = current().map((owner) => ({
     ...rowOf(owner, progress),
-    reach: owner.tracking?.description.reach,
+    reach: reaches.get(ownerKey(owner.id)),
   }));
   const lines = () =>
     rows.length === 0

@@ -12,6 +12,8 @@ import { inspect } from '../connect.ts';
 import { addInspectFlags, type InspectFlags } from '../flags.ts';
 import { ageOf, finish, outputFlag, section, table } from '../output.ts';
 
+type Titles = Inspector['titles'];
+
 export function addWhyCommand(program: Command): void {
   const command = program
     .command('why')
@@ -29,9 +31,13 @@ async function why(args: string[], flags: InspectFlags): Promise<void> {
   const inspector = await inspect(flags, names);
   const { targets } = await select(inspector, names);
   const items = targets.flatMap((target) => explain(inspector, target));
+  const { titles } = inspector;
   const lines = () =>
     items
-      .flatMap((item) => ['', ...(item.type === 'source' ? sourceLines(item) : ownerLines(item))])
+      .flatMap((item) => [
+        '',
+        ...(item.type === 'source' ? sourceLines(item, titles) : ownerLines(item, titles)),
+      ])
       .slice(1);
   await finish(flags.output, { data: { items }, lines, notes: inspector.notes });
 }
@@ -47,15 +53,25 @@ function explain(inspector: Inspector, target: Target): (SourceReport | OwnerRep
   return owners.map((owner) => explainOwner(inspector, owner));
 }
 
-function sourceLines({ source, triggers, notTriggered, findings }: SourceReport): string[] {
+function sourceLines({ source, triggers, notTriggered, findings }: SourceReport, titles: Titles): string[] {
   const rows = triggers.flatMap(({ keys, owner, phase, reason, held }) =>
-    keys.map((key) => [key, labelOf(owner), phase, reason + (held ? ' (on hold)' : '')]),
+    keys.map((key) => [key, titles(labelOf(owner)), phase, reason + (held ? ' (on hold)' : '')]),
   );
   const reaches = triggers.flatMap(({ reach, alsoRedeployed = [] }) => {
     const others =
-      alsoRedeployed.length > 0 ? `, including what does not read it: ${abridged(alsoRedeployed)}` : '';
+      alsoRedeployed.length > 0
+        ? `, including what does not read it: ${abridged(alsoRedeployed.map(titles))}`
+        : '';
     return reach ? `${reach}${others}` : [];
   });
+  const forecasts = new Map<string, string[]>();
+  for (const { owner, forecast } of triggers) {
+    if (forecast)
+      forecasts.set(sentence(forecast), [
+        ...(forecasts.get(sentence(forecast)) ?? []),
+        titles(labelOf(owner)),
+      ]);
+  }
   return [
     labelOf(source),
     ...(rows.length > 0
@@ -63,26 +79,32 @@ function sourceLines({ source, triggers, notTriggered, findings }: SourceReport)
       : ['', `Nothing reads this ${source.kind} as a tracked source, so a change to it triggers nothing.`]),
     ...section('That redeploys', [...new Set(reaches)]),
     ...section(
+      'How',
+      [...forecasts].flatMap(([how, owners]) => [abridged(owners), `  ${how}`]),
+    ),
+    ...section(
       'Not triggered',
-      notTriggered.flatMap((entry) => [labelOf(entry.owner), `  ${sentence(entry)}`]),
+      notTriggered.flatMap((entry) => [titles(labelOf(entry.owner)), `  ${sentence(entry)}`]),
     ),
     ...section('Findings', findings.map(sentence)),
   ];
 }
 
-function ownerLines(report: OwnerReport): string[] {
+function ownerLines(report: OwnerReport, titles: Titles): string[] {
   const {
     phase,
     reason,
     message,
     lastChange,
     lastResync,
+    lastSharedTrigger: shared,
     undeliveredSince,
     reach,
     alsoRedeployed = [],
   } = report;
   const when = (time: string) => `${time} (${ageOf(time)} ago)`;
   const facts = {
+    Object: report.knownAs && labelOf(report.owner),
     Adapter: report.adapter,
     [phase ? 'Phase' : report.tracked === false ? 'Not tracked' : 'Unknown']: phase
       ? `${phase} (${reason})`
@@ -91,8 +113,13 @@ function ownerLines(report: OwnerReport): string[] {
     'Sources in': report.sourcesIn,
     'Last change': lastChange && `${lastChange.source}, ${when(lastChange.at)}`,
     Undelivered: undeliveredSince && `since ${when(undeliveredSince)}`,
-    'Last resync': lastResync ? `${lastResync.reason}, ${when(lastResync.at)}` : phase && 'never',
-    Redeploys: reach && reach + (alsoRedeployed.length > 0 ? `, including ${abridged(alsoRedeployed)}` : ''),
+    'Last resync': lastResync
+      ? `${lastResync.reason}, ${when(lastResync.at)}`
+      : phase && (shared ? 'none for a change of its own' : 'never'),
+    'With others': shared && `${shared.cause}, so ${shared.target} was triggered, ${when(shared.at)}`,
+    Redeploys:
+      reach &&
+      reach + (alsoRedeployed.length > 0 ? `, including ${abridged(alsoRedeployed.map(titles))}` : ''),
   };
   const rows = report.references.map(({ source, key, optional, state }) => [
     labelOf(source),
@@ -100,9 +127,13 @@ function ownerLines(report: OwnerReport): string[] {
     state + (optional ? ' (optional)' : ''),
   ]);
   return [
-    labelOf(report.owner),
+    titles(labelOf(report.owner)),
     ...Object.entries(facts).flatMap(([name, value]) => (value ? `  ${`${name}:`.padEnd(14)}${value}` : [])),
     ...section('References', rows.length > 0 ? table(['SOURCE', 'KEY', 'STATE'], rows) : []),
+    ...section(
+      'On a change',
+      report.forecasts.flatMap((forecast) => [labelOf(forecast.source), `  ${sentence(forecast)}`]),
+    ),
     ...section('Findings', report.findings.map(sentence)),
   ];
 }

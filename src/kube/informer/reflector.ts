@@ -1,5 +1,5 @@
 import type { KubeObject } from '../../adapter.ts';
-import { backoff } from '../../runtime/backoff.ts';
+import { backoff, type BackoffLimits } from '../../runtime/backoff.ts';
 import type { Clock } from '../../runtime/clock.ts';
 import { MAX_OBJECT_BYTES } from '../client.ts';
 import { ApiError, hasCode, parseJson, TooLargeError } from '../errors.ts';
@@ -54,6 +54,7 @@ export class Reflector {
   readonly #sink: Sink;
   readonly #clock: Clock;
   readonly #signal: AbortSignal;
+  readonly #retry: BackoffLimits;
   #version: string | undefined;
   #open = false;
   #fruitless = 0;
@@ -61,7 +62,14 @@ export class Reflector {
   #events = 0;
   #wasSilent = false;
 
-  constructor(collection: Collection, sink: Sink, clock: Clock, signal: AbortSignal) {
+  constructor(
+    collection: Collection,
+    sink: Sink,
+    clock: Clock,
+    signal: AbortSignal,
+    retry: BackoffLimits = RETRY,
+  ) {
+    this.#retry = retry;
     this.#collection = collection;
     this.#sink = sink;
     this.#clock = clock;
@@ -76,7 +84,7 @@ export class Reflector {
       failures = this.#open && this.#clock.monotonic() - started > SHORTEST_HEALTHY_WATCH ? 0 : failures + 1;
       if (this.#open) this.#judge(error);
       if (failures > 0 || error)
-        await this.#clock.sleep(backoff(this.#clock, failures, RETRY, error), this.#signal);
+        await this.#clock.sleep(backoff(this.#clock, failures, this.#retry, error), this.#signal);
     }
   }
 

@@ -70,14 +70,19 @@ export async function createWorkspace(management: Cluster, { target = management
     },
 
     /** A GitRepo with one Bundle for each app, named after it. `more` goes into each fleet.yaml. */
-    async gitRepo(git, apps: App[], more = {}) {
+    async gitRepo(git, apps: App[], more = {}, spec = {}) {
       const files = apps.map((app) => ({
         ...chartFiles(app.name),
         [`${app.name}/fleet.yaml`]: stringify({ name: app.name, ...optionsFor(app), ...more }),
       }));
       const remote = git.create(workspace, Object.assign({}, ...files));
       const paths = apps.map((app) => app.name);
-      const gitRepo = await create('GitRepo', 'repo', { repo: remote.url, branch: remote.branch, paths });
+      const gitRepo = await create('GitRepo', 'repo', {
+        repo: remote.url,
+        branch: remote.branch,
+        paths,
+        ...spec,
+      });
       return { gitRepo, remote };
     },
 

@@ -69,7 +69,13 @@ describe.skipIf(lacks('helm')).concurrent('the chart', () => {
 
   test("has the program's defaults, but for those of a pod", async () => {
     const pod = { controllerNamespace: 'system', leaderElect: true, listen: ':8080', logFormat: 'json' };
-    expect(understood(configOf(await render()))).toEqual(understood({ ...pod, fleetStrategy: 'owner' }));
+    expect(understood(configOf(await render()))).toEqual(understood({ ...pod, fleetStrategy: 'auto' }));
+  });
+
+  test('grants no new write to an install that allowed strategy owner alone', async () => {
+    const values = { adapters: { fleet: { allowOtherStrategy: false } } };
+    expect(configOf(await render(values)).fleetStrategy).toBe('owner');
+    expect((await granted(values)).join()).not.toContain('bundledeployments/status');
   });
 
   test('reaches every option of the program', async () => {

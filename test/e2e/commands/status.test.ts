@@ -47,7 +47,7 @@ describe('status', () => {
         .map((line) => line.split(/ {2,}/).slice(1, 5)),
     ).toEqual([
       ['OWNER', 'PHASE', 'REASON', 'LAST CHANGE'],
-      [`BundleDeployment/${repo.owner.metadata.name}`, 'Current', 'Baselined', '-'],
+      [`Bundle/${repo.owner.metadata.name}`, 'Current', 'Baselined', '-'],
       [
         `HelmRelease/${app.owner.metadata.name}`,
         'Current',
@@ -56,7 +56,9 @@ describe('status', () => {
       ],
     ]);
     expect(gaps).toMatch(/AdapterOff: .*--workloads.*\n +Deployment \S+\/reloaded$/m);
-    expect(gaps).toMatch(/ClusterNotWatched: .*--fleet-downstream.*\n +BundleDeployment \S+\/far$/m);
+    expect(gaps).toMatch(
+      /ClusterNotWatched: .*--fleet-downstream.*\n +Bundle default\/far on cluster edge$/m,
+    );
     expect(gaps).toMatch(/NoSourcesDeclared: .*gitops-resync.io\/sources.*\n +Application \S+\/rendered$/m);
     expect(gaps).not.toContain('plain');
   });

@@ -102,10 +102,12 @@ describe.concurrent('why, for a source', () => {
     const { namespace, name } = app.target.metadata;
     const { stdout } = await cli('why', argumentFor(app.source), `gitrepo/${namespace}/${name}`);
     expect(stdout).toMatch(
-      new RegExp(`every Bundle of GitRepo ${namespace}/${name}.*does not read it: \\S+ \\S+/bystander`),
+      new RegExp(
+        `every Bundle of GitRepo ${namespace}/${name}.*does not read it: Bundle default/bystander on cluster local`,
+      ),
     );
-    expect(stdout).toMatch(/\/far\n +ClusterNotWatched: .*--fleet-downstream/);
-    expect(stdout).toMatch(/\/bystander\n.*\n +Not tracked: +NoReferences/);
+    expect(stdout).toMatch(/\/far on cluster edge\n +ClusterNotWatched: .*--fleet-downstream/);
+    expect(stdout).toMatch(/\/bystander on cluster local\n.*\n.*\n +Not tracked: +NoReferences/);
   });
 
   test('says that it is ignored, or that it is in another namespace', async () => {
@@ -215,6 +217,61 @@ describe.concurrent('why, for an owner', () => {
   });
 });
 
+describe.concurrent('why and status, for Fleet', () => {
+  const AUTO_STRATEGY = { 'gitops-resync.io/fleet-strategy': 'auto' };
+  const idle = (count: number) =>
+    Object.fromEntries(Array.from({ length: count }, () => [uniqueName('idle'), bundleReading([])]));
+
+  test('foretell a guard, in the namespace that the Bundle deploys to', async () => {
+    const namespace = await cluster.namespace('shop');
+    const app = await scene.gitRepo({ bundle: { namespace }, others: idle(11) });
+    const { name } = app.owner.metadata;
+    const [why, status] = await Promise.all([
+      cli('why', `bundle/${name}`, argumentFor(app.source), '-A'),
+      cli('status', `bundle/${name}`, '-n', namespace),
+    ]);
+    const foretold = /TooManyBystanders: A change would be Blocked.* 11 Bundles.*fleet-strategy: auto/g;
+    expect(why.stdout.match(foretold)).toHaveLength(2);
+    expect(why.stdout).not.toContain('every Bundle');
+    expect(status.stdout).toMatch(new RegExp(`^${namespace} +Bundle/${name} +Current .* local$`, 'm'));
+    expect(status.stdout).toMatch(foretold);
+    await app.set('b');
+    expect(why.stdout).toContain((await app.is('Blocked/TooManyBystanders')).message);
+  });
+
+  test('say which way strategy auto would take, and what a raise would ship or exclusion miss', async () => {
+    const source = await scene.source();
+    const apps = await Promise.all([
+      scene.gitRepo({ source, annotations: AUTO_STRATEGY }),
+      scene.gitRepo({ source, annotations: AUTO_STRATEGY, others: idle(1) }),
+      scene.gitRepo({ source, spec: { disablePolling: true }, bundle: { namespace: excluded } }),
+    ]);
+    const [{ triggers, findings }] = (await cli('why', argumentFor(source), '-o', 'json')).json.items;
+    expect(
+      apps.map((app) => triggers.find(({ owner }) => owner.name === app.owner.metadata.name)),
+    ).toMatchObject([
+      { forecast: { reason: 'Raise' }, target: expect.stringContaining('GitRepo'), alsoRedeployed: [] },
+      { forecast: { reason: 'SiblingUnchanged' }, reach: expect.stringMatching(/on cluster local alone$/) },
+      { forecast: { reason: 'Raise' }, knownAs: { kind: 'Bundle', cluster: 'local', namespace: excluded } },
+    ]);
+    expect(findings).toMatchObject([
+      { reason: 'MayDeployCommit' },
+      { reason: 'DeploysToExcluded', message: expect.stringContaining('enabled: "false"') },
+    ]);
+    await api.delete(apps[2].target);
+  });
+
+  test('show a sibling the raise that redeployed it', async () => {
+    const others = idle(1);
+    const app = await scene.gitRepo({ others });
+    await app.rotate('b');
+    const { stdout } = await cli('why', `bundle/${Object.keys(others)[0]}`, '-n', 'default');
+    expect(stdout).toMatch(
+      new RegExp(`With others: +Secret \\S+/${app.source.metadata.name} changed, so GitRepo`),
+    );
+  });
+});
+
 describe.concurrent('graph', () => {
   test('leads from a source to its owners and on to their GitRepo, as Mermaid and DOT', async () => {
     const app = await scene.release();
@@ -222,7 +279,7 @@ describe.concurrent('graph', () => {
     const label = ({ kind, metadata }: Manifest) => `${kind} ${metadata.namespace}/${metadata.name}`;
     expect((await cli('graph', argumentFor(app.source))).stdout.split('\n')).toEqual([
       'flowchart LR',
-      `  n0["${label(repo.owner)}"]`,
+      `  n0["Bundle default/${repo.owner.metadata.name} on cluster local"]`,
       `  n1(["${label(app.source)}"])`,
       `  n2{{"${label(repo.target)}"}}`,
       `  n3["${label(app.owner)}"]`,

@@ -3,6 +3,7 @@ import type { Random } from '../../support/checker/random.ts';
 import type { Fault, ProxiedRequest } from '../../support/faults/fault-rules.ts';
 import type { Controller } from '../../support/program/controller.ts';
 import type { SimulatedCluster } from '../../support/sim/cluster.ts';
+import type { SimulatedProxy } from '../../support/sim/proxy.ts';
 import { setTimer, sleep, uniqueSuffix } from '../../support/time.ts';
 
 export class SeededFaults {
@@ -12,7 +13,7 @@ export class SeededFaults {
   readonly #random: Random;
   readonly #onRestart: () => void;
   #restarting: Promise<void> | undefined;
-  #lift: (() => void) | undefined;
+  readonly #lifts: (() => void)[] = [];
 
   constructor(cluster: SimulatedCluster, controller: Controller, random: Random, onRestart: () => void) {
     this.#cluster = cluster;
@@ -21,9 +22,9 @@ export class SeededFaults {
     this.#onRestart = onRestart;
   }
 
-  start() {
+  /** Call it for each way that the controller's requests take. */
+  start(proxy: SimulatedProxy) {
     const random = this.#random;
-    const proxy = this.#cluster.direct;
     const share = random.pick([0, 0.1, 0.2, 0.35]);
     // Each watch has a lag of its own, so that one kind's news overtakes another's.
     const lags = new Map<string | undefined, number>();
@@ -31,27 +32,28 @@ export class SeededFaults {
       if (!lags.has(resource)) lags.set(resource, random.pick([2, 2, 50, 500, 3000]));
       return random.below(lags.get(resource)!);
     };
-    this.#lift = proxy.addRule((request) => {
+    const lift = proxy.addRule((request) => {
       // The first requests of a start, and Events, have their own tests; failing them here would only slow it.
       if (!request.namespace || request.resource === 'events' || !random.chance(share)) return undefined;
-      const choices = { ...this.#forAny(), ...(request.verb === 'write' && this.#forWrite(request)) };
+      const choices = { ...this.#forAny(proxy), ...(request.verb === 'write' && this.#forWrite(request)) };
       const name = random.pick(Object.keys(choices));
       this.counts[name] = (this.counts[name] ?? 0) + 1;
       return choices[name]() ?? undefined;
     });
+    this.#lifts.push(lift);
   }
 
   async stop() {
-    this.#lift?.();
+    for (const lift of this.#lifts) lift();
     await this.#restarting;
   }
 
-  #forAny(): Record<string, () => Fault | void> {
+  #forAny(proxy: SimulatedProxy): Record<string, () => Fault | void> {
     return {
       'dropped request': () => ({ type: 'drop' }),
       'server error': () => ({ type: 'status', code: this.#random.pick([429, 500, 503]) }),
       'slow answer': () => ({ type: 'slow', milliseconds: this.#random.below(3000) }),
-      'watch gap': () => this.#breakWatch(),
+      'watch gap': () => this.#breakWatch(proxy),
     };
   }
 
@@ -64,12 +66,12 @@ export class SeededFaults {
     };
   }
 
-  #breakWatch() {
+  #breakWatch(proxy: SimulatedProxy) {
     // Those of kinds with no object would be chosen most of the time.
     const used = new Set(
       this.#cluster.server.audit.filter(({ name }) => name).map(({ resource }) => resource),
     );
-    const watch = this.#random.pick(this.#cluster.direct.watches(({ resource }) => used.has(resource)));
+    const watch = this.#random.pick(proxy.watches(({ resource }) => used.has(resource)));
     const how = this.#random.pick(['drop', 'tear', 'expire', 'gap'] as const);
     if (how !== 'gap') return watch?.[how]();
     watch?.stall();

@@ -11,6 +11,7 @@ import { secret } from '../../support/cluster/objects.ts';
 import { eventually } from '../../support/eventually.ts';
 import { Controller } from '../../support/program/controller.ts';
 import { LEASE } from '../../support/program/replicas.ts';
+import type { SimulatedProxy } from '../../support/sim/proxy.ts';
 import { Simulation } from '../../support/sim/simulation.ts';
 import { now, sleep } from '../../support/time.ts';
 import { SeededFaults } from './faults.ts';
@@ -78,7 +79,8 @@ async function play(simulation: Simulation, seed: number) {
   try {
     await controller.start();
     await atRest();
-    faults.start();
+    faults.start(cluster.direct);
+    if (estate.downstream) faults.start(estate.downstream as SimulatedProxy);
     for (let round = 0; round < ROUNDS; round++) {
       await Promise.all(scripts.map((script) => script[script.random.pick([...EPISODES])]()));
       await atRest();

@@ -1,15 +1,16 @@
 // The tools, owners and sources that the soak runs on.
 import type { Manifest } from '../cluster/api.ts';
-import { type Cluster, uniqueName } from '../cluster/cluster.ts';
+import { type Cluster, kubeconfigOf, uniqueName } from '../cluster/cluster.ts';
 import { installCrds } from '../cluster/crds.ts';
 import { configMap, secret } from '../cluster/objects.ts';
 import { eventually } from '../eventually.ts';
+import { startFaultProxy } from '../faults/fault-proxy.ts';
 import { startArgo } from '../stand-ins/argocd/argocd.ts';
-import { startFleet } from '../stand-ins/fleet/fleet.ts';
+import { type Fleet, startFleet } from '../stand-ins/fleet/fleet.ts';
 import { startFlux } from '../stand-ins/flux/flux.ts';
 import { customKinds, startSimpleTools } from '../stand-ins/simple-tools.ts';
 import type { Owner } from './history.ts';
-import { KEY, SHAPES } from './shapes.ts';
+import { DOWNSTREAM, KEY, SHAPES } from './shapes.ts';
 
 /** More than the first page of a list holds. */
 const UNREFERENCED = 60;
@@ -34,6 +35,15 @@ function isDeployed({ metadata, status, operation, kind }: Manifest) {
   );
 }
 
+/** It is the same server by another way, so that the checker can put all writes in one order. Gives that way. */
+async function addDownstream(cluster: Cluster, fleet: Fleet) {
+  const [user, proxy] = await Promise.all([cluster.createUser(), startFaultProxy(cluster)]);
+  const value = JSON.stringify(kubeconfigOf({ ...user, server: proxy.server }));
+  await cluster.api.create(secret(fleet.workspace, DOWNSTREAM, { value }));
+  await fleet.addCluster(DOWNSTREAM, { spec: { kubeConfigSecret: DOWNSTREAM } });
+  return proxy;
+}
+
 /** Resolves when the tools have deployed `copies` groups of each shape. */
 export async function buildEstate(
   cluster: Cluster,
@@ -50,6 +60,7 @@ export async function buildEstate(
     startFlux(cluster, { namespaces: [namespace] }),
     startSimpleTools(cluster, [namespace], kinds),
   ]);
+  const downstream = shapes.includes('downstream') ? await addDownstream(cluster, fleet) : undefined;
   await Promise.all(
     Array.from({ length: unreferenced }, (_, n) => api.create(secret(namespace, `unused-${n}`, FIRST_DATA))),
   );
@@ -74,11 +85,12 @@ export async function buildEstate(
   const config = cluster.writeFile('config', { customAdapters: kinds.customAdapters });
   return {
     fleet,
+    downstream,
     groups,
     owners: groups.flatMap((group) => group.owners),
     kinds,
     namespaces: [namespace, argo.namespace, ...fleet.namespaces],
-    flags: [...fleet.flags, '--workloads', '--config', config],
-    stop: () => [fleet, argo, ...others].forEach((tool) => tool.stop()),
+    flags: [...fleet.flags, '--workloads', '--config', config, ...(downstream ? ['--fleet-downstream'] : [])],
+    stop: () => [fleet, argo, ...others, downstream].forEach((part) => void part?.stop()),
   };
 }

@@ -24,6 +24,8 @@ export interface Owner {
   trigger: Signal;
   /** A second write that each change may need. */
   followUp?: Signal;
+  /** Written in place of `trigger`, for several owners at once. It counts as a trigger for each. */
+  sharedTrigger?: Signal;
   /** After this the tool reads the sources again. Default: the trigger. */
   delivery?: Signal;
   /** In place of `delivery`: its value is the content that is deployed. */

@@ -17,6 +17,8 @@ import { type CustomKinds, REQUEST } from '../stand-ins/simple-tools.ts';
 import { type Owner, signal } from './history.ts';
 
 export const KEY = 'values.yaml';
+/** The Fleet Cluster whose sources the controller reaches through a kubeconfig. */
+export const DOWNSTREAM = 'edge';
 
 export interface Site {
   api: Api;
@@ -79,9 +81,31 @@ async function fleetDeployment({ fleet, source: newSource }: Site, name: string)
   const source = await newSource();
   const annotations = { 'gitops-resync.io/fleet-strategy': 'deployment' };
   await fleet.gitRepo(name, { [name]: bundleReading([source]) }, { annotations });
-  const object = fleet.deployment(name);
+  return [cleared(fleet.deployment(name), source)];
+}
+
+function cleared(object: Manifest, source: Manifest): Owner {
   const trigger = signal(object, 'clear', ({ status }) => (status?.appliedDeploymentID ? undefined : true));
-  return [{ object, adapter: 'fleet', reads: keyed([source]), trigger }];
+  return { object, adapter: 'fleet', reads: keyed([source]), trigger };
+}
+
+/** One Bundle for each source, under strategy `auto`. A raise must then find a change in every one of them. */
+async function autoRepo({ fleet }: Site, name: string, sources: Manifest[], cluster = 'local') {
+  const annotations = { 'gitops-resync.io/fleet-strategy': 'auto' };
+  const bundles = sources.map(
+    (source, index) => [`${name}-${index}`, bundleReading([source], [cluster])] as const,
+  );
+  const repo = await fleet.gitRepo(name, Object.fromEntries(bundles), { annotations });
+  const sharedTrigger = signal(repo, 'bump', ({ spec }) => spec.forceSyncGeneration);
+  return sources.map((source, index): Owner => {
+    const object = fleet.deployment(bundles[index][0], cluster);
+    const delivery = signal(object, 'run', ({ spec, status }) =>
+      status?.appliedDeploymentID === spec.deploymentID
+        ? undefined
+        : `${spec.deploymentID} ${status?.release}`,
+    );
+    return { ...cleared(object, source), sharedTrigger, delivery };
+  });
 }
 
 async function declaring({ argo, source: newSource }: Site, name: string) {
@@ -144,6 +168,10 @@ export const SHAPES: Record<string, Shape> = {
   'helm-op': fleetParent('helmOp'),
   bundle: fleetParent('bundle'),
   'fleet-deployment': fleetDeployment,
+  auto: async (site, name) => autoRepo(site, name, [await site.source(), await site.source()]),
+  'auto-shared-source': async (site, name) => autoRepo(site, name, Array(2).fill(await site.source())),
+  downstream: async (site, name) =>
+    autoRepo(site, name, [await site.source(), await site.source()], DOWNSTREAM),
   application,
   'application-set': applicationSet,
   widget: async (site, name) => [await custom(site, site.kinds.widget, name)],

@@ -129,11 +129,18 @@ class Replay {
       const { trigger, delivery = trigger, deployed } = state.owner;
       if ((deployed ?? delivery).id === fact.id) state.delivered = deployed ? `${fact.value}` : state.content;
     }
+    const sharing = this.#owners.filter(({ owner }) => owner.sharedTrigger?.id === fact.id);
     const channel = this.#channels.get(fact.id);
-    if (!channel) return;
-    const { verdict } = this;
-    const place = placeOf(channel.signal.object);
+    const written = channel?.signal ?? sharing[0]?.owner.sharedTrigger;
+    if (!written) return;
+    const place = placeOf(written.object);
     this.#seenWrites.set(place, (this.#seenWrites.get(place) ?? 0) + 1);
+    for (const each of channel ? [channel] : sharing.flatMap((state) => this.#channelsOf(state)))
+      this.#count(each, fact);
+  }
+
+  #count(channel: Channel, fact: Fact & { type: 'signal' }) {
+    const { verdict } = this;
     if (channel.signal.id === channel.owners[0].owner.trigger.id) {
       verdict.triggers[channel.adapter] = (verdict.triggers[channel.adapter] ?? 0) + 1;
     }

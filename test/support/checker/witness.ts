@@ -44,10 +44,12 @@ export class Witness {
   constructor(api: Api, owners: Owner[], lease: Manifest) {
     this.#api = api;
     this.#cover(lease);
-    for (const { object, reads, trigger, followUp, delivery, deployed } of owners) {
+    for (const { object, reads, trigger, followUp, sharedTrigger, delivery, deployed } of owners) {
       this.#cover({ ...RESYNC, metadata: object.metadata });
       for (const { source } of reads) this.#sources.add(this.#cover(source));
-      for (const signal of [trigger, followUp, delivery, deployed].filter((each) => each !== undefined)) {
+      for (const signal of [trigger, followUp, sharedTrigger, delivery, deployed].filter(
+        (each) => each !== undefined,
+      )) {
         const id = this.#cover(signal.object);
         const others = (this.#signals.get(id) ?? []).filter((other) => other.id !== signal.id);
         this.#signals.set(id, [...others, signal]);

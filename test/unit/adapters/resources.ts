@@ -39,6 +39,9 @@ export function requestWith(fields: object): any {
   return {
     ...{
       now: 0,
+      dueBy: 30_000,
+      peer: () => ({ held: false, settings: {}, missing: [] }),
+      isMissing: () => false,
       token: 'token',
       causes: [source],
       settings: {},

@@ -30,12 +30,12 @@ async function withBystanders(where: Scene, count: number) {
 }
 
 /** Changes the source, and checks that the remedy in the message works. */
-async function expectBlockedUntilDeployment(app: App, reason: string) {
+async function expectBlockedUntilAuto(app: App, reason: string) {
   await app.set('b');
   const { message } = await app.is(`Blocked/${reason}`);
-  expect(message).toMatch(/fleet-strategy.*deployment/);
+  expect(message).toMatch(/fleet-strategy.*auto/);
   expect((await eventOn(api, app.owner, reason)).type).toBe('Warning');
-  await api.annotate(app.target, strategy('deployment'));
+  await api.annotate(app.target, strategy('auto'));
   await app.delivered('b');
   expect(app.triggers).toEqual([]);
   expect(app.history).toEqual(['a', 'b']);
@@ -43,9 +43,9 @@ async function expectBlockedUntilDeployment(app: App, reason: string) {
 }
 
 describe.concurrent('strategy owner', () => {
-  test('is Blocked by 41 bystanders; with deployment, the one Bundle alone redeploys', async () => {
+  test('is Blocked by 41 bystanders; with auto, the one Bundle alone redeploys', async () => {
     const { app, revisions } = await withBystanders(scene, 41);
-    const message = await expectBlockedUntilDeployment(app, 'TooManyBystanders');
+    const message = await expectBlockedUntilAuto(app, 'TooManyBystanders');
     expect(message).toContain('41');
     expect(message).toMatch(/\bowner\b|--fleet-max-bystanders/);
     expect(revisions()).toEqual(new Set([1]));
@@ -69,7 +69,7 @@ describe.concurrent('strategy owner', () => {
     const app = await scene.gitRepo({
       bundle: { targets: [{ clusterName: 'local', forceSyncGeneration: 5 }] },
     });
-    await expectBlockedUntilDeployment(app, 'TargetMasked');
+    await expectBlockedUntilAuto(app, 'TargetMasked');
   });
 
   test.each(['', '^1.2.0', '1.x', '>=1.0.0 <2.0.0'])(
@@ -81,7 +81,7 @@ describe.concurrent('strategy owner', () => {
         ...spec,
         helm: { ...spec.helm, version },
       });
-      const message = await expectBlockedUntilDeployment(
+      const message = await expectBlockedUntilAuto(
         await scene.fleetApp(helmOp, source).settled(),
         'ChartNotPinned',
       );

@@ -74,3 +74,18 @@ spec:
       subresources: { status: {} }
       schema:
         openAPIV3Schema: { type: object, x-kubernetes-preserve-unknown-fields: true }
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: { name: clustergroups.fleet.cattle.io }
+spec:
+  group: fleet.cattle.io
+  scope: Namespaced
+  names: { kind: ClusterGroup, plural: clustergroups }
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources: { status: {} }
+      schema:
+        openAPIV3Schema: { type: object, x-kubernetes-preserve-unknown-fields: true }

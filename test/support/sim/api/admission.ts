@@ -14,7 +14,8 @@ function tidy(object: Manifest): Manifest {
   }
   for (const field of ['labels', 'annotations'])
     if (Object.keys(metadata[field] ?? {}).length === 0) delete metadata[field];
-  delete metadata.managedFields;
+  // It tracks no managers, but keeps those that a writer names.
+  if (!metadata.managedFields?.[0]?.manager) delete metadata.managedFields;
   return { ...object, metadata };
 }
 

@@ -82,7 +82,8 @@ export class Agent {
       release: message
         ? null
         : `${releaseNamespace(deployment.spec.options)}/${deployment.metadata.name}:${revision}`,
-      ready: !message,
+      // Values with `unready: true` stand for pods that do not start.
+      ready: !message && !values.unready,
       conditions: withConditions(deployment, {
         Deployed: { status: 'True' },
         Installed: verdict,

@@ -94,7 +94,10 @@ export class Bundles {
     );
     for (const cluster of targeted) await this.#stage(bundle, cluster);
     await this.#prune(bundle, targeted);
-    await this.#api.patchStatus(bundle, { observedGeneration: bundle.metadata.generation });
+    await this.#api.patchStatus(bundle, {
+      observedGeneration: bundle.metadata.generation,
+      summary: { desiredReady: targeted.length },
+    });
   }
 
   async #stage(bundle: Manifest, cluster: Manifest) {

@@ -73,8 +73,11 @@ export class Fleet {
   }
 
   /** Registers a Cluster and starts its agent, which reads values in `target`. */
-  async addCluster(name: string, options: { target?: Cluster; namespace?: string; spec?: object } = {}) {
-    const { target = this.#cluster, spec = {} } = options;
+  async addCluster(
+    name: string,
+    options: { target?: Cluster; namespace?: string; spec?: object; labels?: Record<string, string> } = {},
+  ) {
+    const { target = this.#cluster, spec = {}, labels } = options;
     const namespace = options.namespace ?? (await this.#cluster.namespace(`cluster-${name}`));
     this.#clusterNamespaces.set(name, namespace);
     const { gates, releases } = this;
@@ -82,7 +85,11 @@ export class Fleet {
     await this.#run(
       new Agent({ ...apis, namespace, copies: this.#options.copies, gates, releases }).reconciler,
     );
-    const cluster = await this.#api.create({ ...ref(FLEET_CLUSTER, this.workspace, name), spec });
+    const cluster = await this.#api.create({
+      ...FLEET_CLUSTER,
+      metadata: { namespace: this.workspace, name, labels },
+      spec,
+    });
     return this.#api.patchStatus(cluster, { namespace });
   }
 

@@ -68,7 +68,7 @@ export class GitJobs {
 
   push(repo: Manifest, commit: Commit) {
     this.#heads.set(keyOf(repo), commit);
-    this.reconciler.enqueue(repo);
+    if (!repo.spec?.disablePolling) this.reconciler.enqueue(repo);
   }
 
   /** Jobs fail while it is false. Its return starts none. */

@@ -7,6 +7,7 @@ export const HELM_OP = { apiVersion, kind: 'HelmOp' };
 export const BUNDLE = { apiVersion, kind: 'Bundle' };
 export const BUNDLE_DEPLOYMENT = { apiVersion, kind: 'BundleDeployment' };
 export const FLEET_CLUSTER = { apiVersion, kind: 'Cluster' };
+export const CLUSTER_GROUP = { apiVersion, kind: 'ClusterGroup' };
 
 export const LABELS = {
   repo: 'fleet.cattle.io/repo-name',

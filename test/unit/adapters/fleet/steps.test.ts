@@ -1,87 +1,11 @@
 import { describe, expect, test } from 'vitest';
-import { fleet } from '../../../adapters/fleet/index.ts';
-import { gistOf, reduced, requestWith, source, viewOf } from './resources.ts';
+import { gistOf, source } from '../resources.ts';
+import { chart, failing, MASKED, numbered, stepOf, workspace } from './workspace.ts';
 
 const STRATEGY = 'gitops-resync.io/fleet-strategy';
-const READS = { helm: { valuesFrom: [{ secretKeyRef: { namespace: 'apps', name: 'values' } }] } };
-const labelled = (labels: object) =>
-  Object.fromEntries(Object.entries(labels).map(([name, value]) => [`fleet.cattle.io/${name}`, value]));
 
-/** A GitRepo with a Bundle that is deployed. Each field is laid over one of its objects; `null` removes that. */
-function workspace({
-  flags,
-  parent = 'repo-name',
-  spec,
-  options,
-  status,
-  labels,
-  bundle = {},
-  top = {},
-  cluster,
-  bystanders = 0,
-  marks,
-}: any = {}) {
-  const [
-    {
-      owners: [type],
-      related = [],
-    },
-  ] = fleet.create({ fleet: true, fleetMaxBystanders: 2, fleetLocalCluster: 'ws/local', ...flags });
-  const make = (kind: string, name: string, { labels = {}, annotations, ...fields }: any) =>
-    reduced(
-      related.find((each) => each.kind === kind)!,
-      {
-        ...fields,
-        metadata: { namespace: 'ws', name, generation: 1, labels: labelled(labels), annotations },
-        status: { observedGeneration: 1, ...fields.status },
-      },
-    );
-  const lineage = parent ? { [parent]: 'top' } : {};
-  const owner = reduced(type, {
-    metadata: {
-      ...{ namespace: 'cluster-local', name: 'web' },
-      labels: labelled({
-        'bundle-namespace': 'ws',
-        'cluster-namespace': 'ws',
-        cluster: 'local',
-        ...lineage,
-        ...labels,
-      }),
-    },
-    spec: { deploymentID: 'one', options: { ...READS, ...options }, ...spec },
-    status: { appliedDeploymentID: 'one', release: 'web:1', syncGeneration: 0, ...status },
-  });
-  const others = [
-    bundle && make('Bundle', 'web', { labels: lineage, ...bundle }),
-    top && parent && make(parent === 'repo-name' ? 'GitRepo' : 'HelmOp', 'top', top),
-    cluster && make('Cluster', 'edge', { spec: cluster }),
-    ...Array.from({ length: bystanders }, (_, n) => make('Bundle', `other-${n}`, { labels: lineage })),
-  ];
-  return { type, owner, view: viewOf([owner, ...others.filter(Boolean)], marks) };
-}
-
-function stepOf(now: object, { memo = {}, ...request }: any = {}): any {
-  const noted = workspace();
-  const { type, owner, view } = workspace(now);
-  const note = noted.type.note(noted.owner, undefined, noted.view) as object;
-  return type.step(owner, requestWith({ memo: { ...note, ...memo }, ...request }), view);
-}
-
-const failing = (type: string, message: string) => ({
-  conditions: [{ type, status: 'False', message, lastUpdateTime: 'now' }],
-});
-const numbered = (forceSyncGeneration: number, more = {}) => ({ spec: { forceSyncGeneration }, ...more });
 const NEW_ID = { deploymentID: 'two' };
 const APPLIED = { appliedDeploymentID: 'two', release: 'web:2' };
-const HELM_OP = { parent: 'fleet-helm-name' };
-const chart = (helm: object) => ({
-  ...HELM_OP,
-  top: { spec: { helm: { repo: 'https://charts.invalid', ...helm } } },
-});
-const MASKED = {
-  spec: { stagedOptions: { forceSyncGeneration: 5 } },
-  bundle: { spec: { targets: [{ forceSyncGeneration: 5 }] } },
-};
 
 describe('strategy owner', () => {
   test.each([
@@ -128,6 +52,33 @@ describe('strategy owner', () => {
       {},
       'write',
     ],
+    ['is not ready again', { spec: NEW_ID, status: { ...APPLIED, ready: false } }, {}, 'progress/NotReady'],
+    [
+      'shows the readiness of the revision before',
+      { spec: NEW_ID, options: { forceSyncGeneration: 1 }, status: APPLIED },
+      {},
+      'progress/NotReady',
+    ],
+    [
+      'could not be monitored',
+      { spec: NEW_ID, status: { ...APPLIED, ...failing('Monitored', 'hunter2') } },
+      {},
+      'progress/NotReady',
+    ],
+    [
+      'was not ready before either',
+      { spec: NEW_ID, status: { ...APPLIED, ready: false } },
+      { memo: { wasReady: false } },
+      'done/Deployed',
+    ],
+    [
+      'has a memo of the first release',
+      { spec: NEW_ID, status: { ...APPLIED, ready: false } },
+      { memo: { wasReady: undefined } },
+      'done/Deployed',
+    ],
+    ['has had its raise taken back', {}, { memo: { awaited: 1 } }, 'failed/Reverted'],
+    ['may never have got our raise', {}, { memo: { raising: 1 } }, 'write'],
     [
       'could not be installed',
       { spec: NEW_ID, status: { ...APPLIED, ...failing('Installed', 'hunter2') } },
@@ -232,6 +183,7 @@ describe('strategy deployment', () => {
     ],
     ['shows our write', { status: CLEARED }, sent('sending'), 'progress', undefined],
     ['is being redeployed by it', { status: CLEARED }, sent('sent'), 'progress', undefined],
+    ['has ignored it', { status: CLEARED }, sent('sent', { overdue: true }), 'failed/NotTakenUp', undefined],
     ['has been redeployed by it', { status: { release: 'web:2' } }, sent('sent'), 'done/Deployed', undefined],
     ['is in the middle of an earlier deploy', { status: CLEARED }, {}, 'wait/DeployUnderWay', undefined],
     ['is paused', { spec: { paused: true } }, {}, 'wait/Paused', undefined],

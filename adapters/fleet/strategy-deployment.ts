@@ -1,14 +1,19 @@
-import type { Request, Step } from '../../src/adapter.ts';
+// Strategy `deployment`: makes the agent of one cluster run Helm again for one BundleDeployment.
+import { describeCommand, type Request, type Step } from '../../src/adapter.ts';
 import { type Deployment, type FleetMemo, outcomeOf, underWay, waitFor } from './outcome.ts';
 
-/** Strategy `deployment`: makes the agent of one cluster run Helm again for one BundleDeployment. */
-export function resetStep(deployment: Deployment, { memo, written }: Request<FleetMemo>): Step<FleetMemo> {
+export function resetStep(
+  deployment: Deployment,
+  { memo, written, overdue }: Request<FleetMemo>,
+): Step<FleetMemo> {
   const { state } = deployment;
   // It is cleared only while applied, so any of these shows that the write is there.
   if (memo.reset === 'sending' && (written || state.unapplied || state.release !== memo.release)) {
     return { action: 'progress', memo: { ...memo, reset: 'sent' } };
   }
   const outcome = outcomeOf(deployment, memo);
+  if (overdue && memo.reset === 'sent' && state.unapplied && !state.gate && !state.failure)
+    return notTakenUp(deployment);
   if (outcome) return outcome;
   if (state.gate) return waitFor(state.gate);
   // A cleared deployment counts as unavailable, which would let it jump a held rollout.
@@ -21,8 +26,13 @@ export function resetStep(deployment: Deployment, { memo, written }: Request<Fle
     subresource: 'status',
     patch: { status: { appliedDeploymentID: null, ...wakeAgent(deployment) } },
     summary: 'Asked the Fleet agent to redeploy this BundleDeployment alone',
-    memo: { id: state.id, release: state.release, reset: 'sending' },
+    memo: { id: state.id, release: state.release, wasReady: memo.wasReady, reset: 'sending' },
   };
+}
+
+function notTakenUp(deployment: Deployment): Step<FleetMemo> {
+  const message = `The Fleet agent has not finished this redeploy within --confirm-timeout; a late outcome still counts. If the agent is running and does not take it up, set gitops-resync.io/fleet-strategy: owner. See: ${describeCommand(deployment)}`;
+  return { action: 'failed', reason: 'NotTakenUp', message };
 }
 
 /** After a failed deploy the field is unset. It is set first, so that the clear can unset it: see `wakeAgent`. */

@@ -1,0 +1,85 @@
+import type { Change, Peer, Resource, View } from '../../src/adapter.ts';
+import { type Bumpable, bundle, type BundleState } from './kinds.ts';
+import { annotationsOf, type Lineage, lineageOf } from './lineage.ts';
+import type { Deployment } from './outcome.ts';
+import type { Placement } from './placement.ts';
+import type { DeploymentState } from './state.ts';
+
+export const STRATEGIES = ['auto', 'owner', 'deployment'];
+
+export interface FleetSettings extends Placement {
+  strategy: string;
+  maxBystanders: number;
+  /** We run in a downstream cluster, and see only its BundleDeployments. */
+  inside: boolean;
+  /** Clusters and ClusterGroups are watched, so that the members of partitions are known. */
+  seesGroups: boolean;
+}
+
+/** A BundleDeployment with a change, and what it comes from. */
+export interface Situation extends Lineage {
+  deployment: Deployment;
+  bundle: Resource<BundleState>;
+  top: Resource<Bumpable>;
+  change: Change;
+  settings: FleetSettings;
+  view: View;
+}
+
+/** A BundleDeployment that comes from the same GitRepo, HelmOp or Bundle. */
+export interface Sibling {
+  deployment: Deployment;
+  bundle: Resource<BundleState>;
+}
+
+export function strategyOf(annotations: Readonly<Record<string, string>>, settings: FleetSettings): string {
+  const chosen = annotations['fleet-strategy']?.trim().toLowerCase() ?? '';
+  if (settings.inside) return 'deployment';
+  return STRATEGIES.includes(chosen) ? chosen : settings.strategy;
+}
+
+/** Undefined if its Bundle, GitRepo or HelmOp is not in view. */
+export function situationOf(
+  deployment: Deployment,
+  change: Change,
+  settings: FleetSettings,
+  view: View,
+): Situation | undefined {
+  const { bundle: own, top, ...rest } = lineageOf(deployment.state, view);
+  return own && top && { ...rest, bundle: own, top, deployment, change, settings, view };
+}
+
+export function bundleKey({ bundleNamespace, bundleName }: DeploymentState): string {
+  return `${bundleNamespace}/${bundleName}`;
+}
+
+/** The Bundles that get a raised number. */
+export function bundlesOf({ repo, bundle: own, view }: Situation): Resource<BundleState>[] {
+  return repo
+    ? view.find(bundle, `${repo.namespace}/${repo.name}`).filter(({ deleting }) => !deleting)
+    : [own];
+}
+
+export function deploymentsOf(
+  { namespace, name }: Resource<BundleState>,
+  { deployment, view }: Situation,
+): Deployment[] {
+  return view.find(deployment.type, `${namespace}/${name}`).filter(({ deleting }) => !deleting);
+}
+
+/** Every BundleDeployment that a raise would redeploy, one at a time: there can be thousands. */
+export function* reachedByRaise(situation: Situation): Generator<Sibling> {
+  for (const each of bundlesOf(situation)) {
+    for (const deployment of deploymentsOf(each, situation))
+      if (!isMasked(deployment.state, each.state)) yield { deployment, bundle: each };
+  }
+}
+
+export function peerOf({ deployment, bundle: own }: Sibling, { top, change }: Situation): Peer {
+  return change.peer(deployment, annotationsOf(deployment, { top, bundle: own }));
+}
+
+/** A target's own number hides a raise from this cluster. */
+export function isMasked({ stagedNumber }: DeploymentState, own: BundleState): boolean {
+  return own.observed && stagedNumber !== own.number && own.targetNumbers.includes(stagedNumber);
+}

@@ -1,0 +1,88 @@
+import type { Change, Forecast, Source } from '../adapter.ts';
+import { ownerKey, resourceKey, sourceKey } from '../api/keys.ts';
+import type { SourceCache } from '../cache/sources.ts';
+import { type Pace, peerOf } from '../plan/peer.ts';
+import { type Owner, referencesOf } from './owner.ts';
+
+/** Asks adapters what a change would lead to, with the other owners as their records show them. */
+export class Forecaster {
+  readonly #owners: Map<string, Owner>;
+  readonly #sources: SourceCache;
+  readonly #pace: Pace;
+  readonly #now: number;
+
+  constructor(owners: Owner[], sources: SourceCache, pace: Pace, now: number) {
+    this.#owners = new Map(owners.map((owner) => [ownerKey(owner.id), owner]));
+    this.#sources = sources;
+    this.#pace = pace;
+    this.#now = now;
+  }
+
+  /** Of a change to one source. Undefined if its adapter makes none. */
+  of(owner: Owner, source: Source): Forecast | undefined {
+    const gets = (other: Owner) =>
+      other.elsewhere === owner.elsewhere &&
+      causesOf(other).some((cause) => sourceKey(cause) === sourceKey(source));
+    return this.#ask(owner, [source], this.#peersWith(gets));
+  }
+
+  /** Of a resync that a person asks of these owners. */
+  ofResync(owner: Owner, asked: ReadonlySet<string>): Forecast | undefined {
+    return this.#ask(
+      owner,
+      [],
+      this.#peersWith(({ id }) => asked.has(ownerKey(id))),
+    );
+  }
+
+  /** What would block a change to any of its sources. That does not depend on who else has the change. */
+  obstaclesOf(owner: Owner): Forecast[] {
+    const forecasts = owner.forecast
+      ? causesOf(owner).map((source) => this.#ask(owner, [source], this.#asRecorded))
+      : [];
+    return forecasts.flatMap((forecast) => (forecast?.blocked ? forecast : []));
+  }
+
+  readonly #asRecorded: Change['peer'] = (other, annotations) => {
+    const owner = this.#owners.get(resourceKey(other));
+    const choices = owner?.ownerCluster.objects.ownerType(other.type)?.adapter.annotations;
+    return peerOf(owner?.record?.status, annotations, choices, this.#pace, this.#now);
+  };
+
+  #ask(owner: Owner, causes: Source[], peer: Change['peer']): Forecast | undefined {
+    if (owner.untracked || !owner.tracking) return undefined;
+    return owner.forecast?.({
+      now: this.#now,
+      dueBy: this.#now + this.#pace.maxDelay,
+      causes,
+      settings: owner.tracking.settings.adapter,
+      peer,
+      isMissing: (other) => this.#sources.isMissing(other),
+    });
+  }
+
+  /** The peers as they would be, if those that `gets` accepts had just got a change. */
+  #peersWith(gets: (other: Owner) => boolean): Change['peer'] {
+    return (resource, annotations) => {
+      const peer = this.#asRecorded(resource, annotations);
+      const other = this.#owners.get(resourceKey(resource));
+      if (!other || !gets(other)) return peer;
+      const debounce = other.tracking?.settings.debounce ?? this.#pace.debounce;
+      const dueAt = peer.missing.length > 0 ? undefined : this.#now + debounce;
+      return { ...peer, request: { memo: undefined, dueAt } };
+    };
+  }
+}
+
+/** The sources whose change triggers the owner. */
+export function causesOf(owner: Owner): Source[] {
+  const causes = referencesOf(owner).filter(({ passive, ignored }) => !passive && !ignored);
+  return [
+    ...new Map(
+      causes.map(({ kind, namespace, name }) => [
+        sourceKey({ kind, namespace, name }),
+        { kind, namespace, name },
+      ]),
+    ).values(),
+  ];
+}

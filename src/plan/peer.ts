@@ -1,0 +1,29 @@
+import type { Adapter, Peer, Resource } from '../adapter.ts';
+import { readSettings } from '../api/annotations.ts';
+import { ABSENT } from '../api/digest.ts';
+import type { ResyncStatus } from '../api/resync.ts';
+import { debounceEnd, timingOf } from './gates.ts';
+import type { Policy } from './policy.ts';
+
+export type Pace = Pick<Policy, 'hold' | 'debounce' | 'maxDelay' | 'minInterval' | 'deleteGrace'>;
+
+/** What an adapter is told of another owner, which has this status unless it is not tracked. */
+export function peerOf(
+  status: ResyncStatus | undefined,
+  annotations: Resource['annotations'],
+  adapterChoices: Adapter['annotations'],
+  pace: Pace,
+  now: number,
+): Peer {
+  const settings = readSettings(annotations, '', adapterChoices);
+  const missing = status?.references.filter(({ digest }) => digest === ABSENT) ?? [];
+  const peer = { held: settings.hold === true, settings: settings.adapter, missing };
+  if (!status?.request) return peer;
+  const { request, lastTriggerAt, stage } = status;
+  const stopped = peer.held || stage === 'source-missing' || stage === 'unobserved';
+  if (stopped || request.startedAt || request.unnoted) return { ...peer, request: { memo: request.memo } };
+  const interval = Math.max(pace.minInterval, settings.minInterval ?? 0);
+  const restedAt = lastTriggerAt ? Math.min(Date.parse(lastTriggerAt), now) + interval : now;
+  const dueAt = Math.max(debounceEnd(request, timingOf(pace, settings), now), restedAt);
+  return { ...peer, request: { memo: request.memo, dueAt } };
+}
