@@ -121,11 +121,6 @@ function reduce({ metadata, spec, status: stored }: RawRecord, now: number): Sto
   const { status, damaged } = readStatus(stored && rest, now);
   const misnamed =
     recordName(owner) !== metadata.name || (ownerUID !== undefined && ownerUID !== status?.ownerUID);
-  const all = (Array.isArray(conditions) ? conditions : []) as ({
-    type?: string;
-    lastTransitionTime?: string;
-  } | null)[];
-  const others = all.filter((condition) => condition?.type !== 'Ready');
   return {
     owner,
     // The same string as the status holds, unless they differ: this is kept for every owner.
@@ -133,9 +128,20 @@ function reduce({ metadata, spec, status: stored }: RawRecord, now: number): Sto
     resourceVersion: metadata.resourceVersion,
     status,
     damaged: damaged ?? misnamed,
-    readyChangedAt: all.find((condition) => condition?.type === 'Ready')?.lastTransitionTime,
-    otherConditions: others.length > 0 ? others : undefined,
+    ...splitConditions(conditions),
     trigger: metadata.annotations?.[TRIGGER_ANNOTATION],
     managedByUsAlone: metadata.managedFields?.every(({ manager }) => manager === FIELD_MANAGER),
+  };
+}
+
+function splitConditions(conditions: unknown): Pick<StoredRecord, 'readyChangedAt' | 'otherConditions'> {
+  const all = (Array.isArray(conditions) ? conditions : []) as ({
+    type?: string;
+    lastTransitionTime?: string;
+  } | null)[];
+  const others = all.filter((condition) => condition?.type !== 'Ready');
+  return {
+    readyChangedAt: all.find((condition) => condition?.type === 'Ready')?.lastTransitionTime,
+    otherConditions: others.length > 0 ? others : undefined,
   };
 }

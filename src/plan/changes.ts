@@ -39,6 +39,17 @@ export function compare(
   observations: Observation[],
   options: CompareOptions,
 ): Comparison {
+  const { references, gone, moved, missing, removed } = followAll(status, observations, options);
+  const request = status.request && noLaterThan(status.request, options.now);
+  const next = { ...status, references, remembered: stillHeld(status, gone, references), request };
+  const asked = options.trigger !== undefined && options.trigger !== status.handledTrigger;
+  if (asked) next.handledTrigger = options.trigger;
+  if (moved[0]) next.lastChange = { source: sourceKey(moved[0]), at: timestamp(options.now) };
+  if (asked || moved[0]) next.request = extend(next, moved, asked, options);
+  return { status: next, moved: asked || moved.length > 0, missing, removed };
+}
+
+function followAll(status: ResyncStatus, observations: Observation[], options: CompareOptions) {
   const references: StoredReference[] = [];
   const gone: StoredReference[] = [];
   const moved: StoredReference[] = [];
@@ -63,13 +74,7 @@ export function compare(
     else if (next.requested) removed.push(next);
   }
 
-  const request = status.request && noLaterThan(status.request, options.now);
-  const next = { ...status, references, remembered: stillHeld(status, gone, references), request };
-  const asked = options.trigger !== undefined && options.trigger !== status.handledTrigger;
-  if (asked) next.handledTrigger = options.trigger;
-  if (moved[0]) next.lastChange = { source: sourceKey(moved[0]), at: timestamp(options.now) };
-  if (asked || moved[0]) next.request = extend(next, moved, asked, options);
-  return { status: next, moved: asked || moved.length > 0, missing, removed };
+  return { references, gone, moved, missing, removed };
 }
 
 function hasOutstayedGrace(

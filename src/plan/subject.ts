@@ -1,4 +1,4 @@
-import type { Adapter, OwnerKind, Resource, View } from '../adapter.ts';
+import type { Adapter, Explanation, OwnerKind, Resource, View } from '../adapter.ts';
 import { ABSENT, EMPTY } from '../api/digest.ts';
 import { resourceKey } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
@@ -54,11 +54,7 @@ export function identify(
   if (!tracking) return { subject, memory: { ...memory, adapter: type.adapter.name }, reports: [] };
 
   const unwatched = verdict.type === 'unwatched' ? verdict.why : undefined;
-  const warned = [...tracking.warnings, unwatched?.message ?? ''].join('') || undefined;
-  const reports: Report[] = [
-    { type: 'warning', reason: REASONS.invalidConfiguration, messages: tracking.warnings },
-  ];
-  if (unwatched) reports.push({ type: 'warning', reason: unwatched.reason, messages: [unwatched.message] });
+  const { warned, reports } = warningsOf(tracking.warnings, unwatched);
   const { target } = tracking.description;
   return {
     subject,
@@ -75,6 +71,16 @@ export function identify(
       ...(damage ? [damageReport(snapshot.lastKnown)] : []),
     ],
   };
+}
+
+/** `warned` differs whenever the reports do. */
+function warningsOf(
+  messages: string[],
+  unwatched: Explanation | undefined,
+): { warned?: string; reports: Report[] } {
+  const reports: Report[] = [{ type: 'warning', reason: REASONS.invalidConfiguration, messages }];
+  if (unwatched) reports.push({ type: 'warning', reason: unwatched.reason, messages: [unwatched.message] });
+  return { warned: [...messages, unwatched?.message ?? ''].join('') || undefined, reports };
 }
 
 /** The mark alone is not believed on digests that we made, or writing it would silence an owner. */
