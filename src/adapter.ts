@@ -131,6 +131,8 @@ export interface NameFilter {
   /** Filters with the same ID accept the same names. */
   id: string;
   accepts(name: string): boolean;
+  /** Every name that it accepts contains one of these texts, so that the others need not be tried. */
+  literals?: string[];
 }
 
 /** Another cluster, which holds an owner's sources. */

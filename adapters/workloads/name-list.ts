@@ -34,7 +34,8 @@ export class NameList {
   }
 
   get filter(): NameFilter {
-    return { id: this.#value, accepts: (name) => this.includes(name) };
+    const literals = [...this.names, ...this.#patterns.map(({ literal }) => literal)];
+    return { id: this.#value, accepts: (name) => this.includes(name), literals };
   }
 
   includes(name: string): boolean {

@@ -8,6 +8,8 @@ const checked = new LRUCache<string, Pattern>({ max: 10_000 });
 export interface Pattern {
   /** Of its RE2 program, which bounds the time of a match. */
   size: number;
+  /** Text that every match holds. It may be empty. */
+  literal: string;
   test(name: string): boolean;
 }
 
@@ -19,6 +21,7 @@ export function patternOf(entry: string): Pattern | undefined {
     const literal = requiredLiteral(entry);
     pattern = {
       size: compile(entry).programSize(),
+      literal,
       test: (name) => name.includes(literal) && compile(entry).test(name),
     };
   } catch {

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash as hashOf } from 'node:crypto';
 import { z } from 'zod';
 import type { ApiResource } from '../kube/resources.ts';
 import type { OwnerId } from './keys.ts';
@@ -120,7 +120,7 @@ const LONGEST_STEM = 54;
 
 /** Stored records are found by this name, so it can never change. */
 export function recordName({ group, kind, name }: Omit<OwnerId, 'namespace'>): string {
-  const hash = createHash('sha256').update(`${group}/${kind}/${name}`).digest('hex').slice(0, 8);
+  const hash = hashOf('sha256', `${group}/${kind}/${name}`).slice(0, 8);
   const stem = `${kind}-${name}`.toLowerCase().slice(0, LONGEST_STEM);
   return `${stem.replace(/[^a-z0-9]+/g, '-').replace(/-$/, '')}-${hash}`;
 }

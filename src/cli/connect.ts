@@ -13,10 +13,12 @@ import { retryAtStart } from '../manager/preflight.ts';
 import { assemble, createAdapters, systemHost } from '../manager/setup.ts';
 import { systemClock } from '../runtime/clock.ts';
 import type { InspectFlags } from './flags.ts';
+import { favourSpeed } from './heap.ts';
 import { AS_PLUGIN } from './output.ts';
 
 /** Reads the cluster as the controller would. Named objects are in the context's namespace by default. */
 export async function inspect(flags: InspectFlags, names: Named[]): Promise<Inspector> {
+  favourSpeed();
   const own = resolveConfig(flags, process.env);
   const load = () => loadKubeconfig(own.kubeconfig, own.context);
   const kubeconfig = load();

@@ -1,4 +1,4 @@
-import './small-heap.ts';
+import './heap.ts';
 import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { messageOf } from '../runtime/errors.ts';

@@ -57,7 +57,6 @@ class HttpTransport implements Transport {
       agent,
       method: message.method,
       path: server.pathname.replace(/\/$/, '') + message.url,
-      signal: message.signal,
       timeout: message.timeout ?? SILENCE_LIMIT,
       headers: {
         ...headers,
@@ -70,11 +69,17 @@ class HttpTransport implements Transport {
       },
     };
     return new Promise((resolve, reject) => {
+      const { signal } = message;
+      signal?.throwIfAborted();
       const request = (server.protocol === 'http:' ? httpRequest : httpsRequest)(server, options, resolve);
       request.on('error', reject).on('timeout', () => {
         request.destroy(new Error('the server did not answer in time'));
         this.#connection.dropIdleSockets();
       });
+      // Node's own `signal` option costs several listeners more for each request.
+      const abort = () => request.destroy(new Error('The operation was aborted'));
+      signal?.addEventListener('abort', abort);
+      request.once('close', () => signal?.removeEventListener('abort', abort));
       request.end(body);
     });
   }

@@ -23,6 +23,7 @@ const LONGEST_FLUSH = 2000;
 
 /** One replica: its caches, its Lease, and a controller while it leads. */
 export interface Manager extends Probed {
+  queueDepth: () => number;
   /** Resolves after the signal, once nothing more is written. */
   run(signal: AbortSignal): Promise<void>;
 }
@@ -79,6 +80,7 @@ export async function createManager(host: Host, config: RunConfig, log: Logger):
   };
   return {
     problems,
+    queueDepth: () => elector.controller?.queueDepth ?? 0,
     renderMetrics: () => metrics.render(readGauges(cache, elector.controller)),
     async run(signal) {
       log.info({ server, adapters: adapters.map(({ name }) => name), dryRun: config.dryRun }, 'started');

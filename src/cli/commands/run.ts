@@ -7,6 +7,7 @@ import { systemHost } from '../../manager/setup.ts';
 import { createLog } from '../../telemetry/log.ts';
 import { serveProbes } from '../../telemetry/probes.ts';
 import { addFlags } from '../flags.ts';
+import { followBacklog } from '../heap.ts';
 
 export function addRunCommand(program: Command): void {
   addFlags(program.command('run').description('run the controller'))
@@ -25,6 +26,7 @@ async function run(config: RunConfig): Promise<void> {
   for (const name of ['SIGTERM', 'SIGINT']) process.on(name, () => onSignal());
 
   const manager = await createManager(systemHost, config, log);
+  followBacklog(manager.queueDepth);
   const server = await serveProbes(config.listen, manager);
   log.info({ port: (server.address() as AddressInfo).port }, 'listening');
   for (const variable of strayVariables(process.env)) log.warn({ variable }, 'unknown variable is ignored');
