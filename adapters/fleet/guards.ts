@@ -4,7 +4,15 @@ import { bundle, gitRepo, helmOp } from './kinds.ts';
 import { lineageOf, placeOf } from './lineage.ts';
 import type { Deployment } from './outcome.ts';
 import { isLocal } from './placement.ts';
-import { bundlesOf, isMasked, peerOf, reachedByRaise, type Sibling, type Situation } from './situation.ts';
+import {
+  bundlesOf,
+  isMasked,
+  isOwn,
+  peerOf,
+  reachedByRaise,
+  type Sibling,
+  type Situation,
+} from './situation.ts';
 import type { DeploymentState } from './state.ts';
 
 export const USE_AUTO = 'set gitops-resync.io/fleet-strategy: auto';
@@ -36,9 +44,7 @@ export function whyBlocked(situation: Situation): Explanation | undefined {
     const message = `A resync of ${nameOf(top)} would also redeploy ${bystanders} Bundles that do not read the source; --fleet-max-bystanders is ${settings.maxBystanders}. On the GitRepo, ${USE_AUTO} to redeploy this one alone, or gitops-resync.io/fleet-strategy: owner to redeploy them all.`;
     return { reason: 'TooManyBystanders', message };
   }
-  const obstacle = obstaclesOf(situation).find(
-    ({ sibling }) => sibling.uid !== deployment.uid || sibling.namespace !== deployment.namespace,
-  );
+  const obstacle = obstaclesOf(situation).find(({ sibling }) => !isOwn(sibling, situation));
   return obstacle && { reason: obstacle.reason, message: obstacle.message };
 }
 

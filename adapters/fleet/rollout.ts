@@ -3,7 +3,7 @@ import { nameOf, type Wait } from '../../src/adapter.ts';
 import type { RolloutStrategy } from './kinds.ts';
 import type { Deployment, FleetMemo } from './outcome.ts';
 import { limitOf, type Partition, partitionsOf } from './partitions.ts';
-import { deploymentsOf, peerOf, type Situation } from './situation.ts';
+import { deploymentsOf, isOwn, peerOf, type Situation } from './situation.ts';
 
 /** Undefined if it is this BundleDeployment's turn. */
 export function awaitRollout(situation: Situation): Wait | undefined {
@@ -21,9 +21,7 @@ export function awaitRollout(situation: Situation): Wait | undefined {
   const partitions = partitionsOf(all, rollout, situation) ?? [
     { name: 'of any cluster', members: all, maxUnavailable: 1 },
   ];
-  const own = partitions.find(({ members }) =>
-    members.some(({ namespace }) => namespace === deployment.namespace),
-  );
+  const own = partitions.find(({ members }) => members.some((member) => isOwn(member, situation)));
   if (own && !hasRoom(own, deployment))
     return wait(`lets no more clusters be unavailable in partition ${own.name}`);
   const earlier = own ? partitions.slice(0, partitions.indexOf(own)) : partitions;

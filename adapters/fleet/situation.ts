@@ -75,6 +75,10 @@ export function* reachedByRaise(situation: Situation): Generator<Sibling> {
   }
 }
 
+export function isOwn({ namespace, name }: Deployment, { deployment }: Situation): boolean {
+  return namespace === deployment.namespace && name === deployment.name;
+}
+
 export function peerOf({ deployment, bundle: own }: Sibling, { top, change }: Situation): Peer {
   return change.peer(deployment, annotationsOf(deployment, { top, bundle: own }));
 }

@@ -8,6 +8,7 @@ import {
   bundlesOf,
   deploymentsOf,
   isMasked,
+  isOwn,
   peerOf,
   reachedByRaise,
   type Sibling,
@@ -68,7 +69,7 @@ function alone(reason: string, message: string): { alone: Explanation } {
 }
 
 function routeOf(situation: Situation): Route {
-  const objection = whatElseShips(situation) ?? whatIsHidden(situation);
+  const objection = whatElseShips(situation);
   if (objection) return objection;
   let raiseAt = 0;
   for (const sibling of reachedByRaise(situation)) {
@@ -76,7 +77,7 @@ function routeOf(situation: Situation): Route {
     if ('alone' in route) return route;
     raiseAt = Math.max(raiseAt, route.raiseAt);
   }
-  return { raiseAt };
+  return whatIsHidden(situation) ?? { raiseAt };
 }
 
 function whatElseShips(situation: Situation): Route | undefined {
@@ -111,10 +112,7 @@ function routeFor(sibling: Sibling, situation: Situation): Route {
   const { state } = deployment;
   const objection = (reason: string, why: string) =>
     alone(reason, `a raise would also redeploy ${placeOf(deployment)}, which ${why}`);
-  if (
-    deployment.namespace === situation.deployment.namespace &&
-    deployment.name === situation.deployment.name
-  )
+  if (isOwn(deployment, situation))
     return state.unapplied ? alone('DeployUnderWay', 'its last deploy has not finished') : { raiseAt: 0 };
   const { held, request, settings } = peerOf(sibling, situation);
   if (held) return objection('SiblingHeld', 'is on hold');

@@ -9,7 +9,7 @@ export class FairTokenBucket {
   #filledAt: number;
   /** In order of service: a lane that was served goes to the back. */
   readonly #lanes = new Map<string, Map<string, () => void>>();
-  /** Tokens set aside for those who were woken, and tokens in the hands of a running pass. */
+  /** Tokens set aside for those who were woken, and tokens in the hands of a running reconcile. */
   readonly #reserved = new Set<string>();
   readonly #granted = new Set<string>();
   #cancelTimer: (() => void) | undefined;

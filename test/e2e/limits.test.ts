@@ -189,7 +189,9 @@ describe.concurrent('the limit on', () => {
         await giant.is('Blocked/TooLarge');
         expect(giant.triggers).toEqual([]);
       }
-      const command = commandsOf({ user: scene.controller.user, namespace: scene.namespace });
+      // Or it would take the settings from the Lease of another test's controller.
+      const flags = ['--controller-namespace', scene.controller.namespace];
+      const command = commandsOf({ user: scene.controller.user, namespace: scene.namespace, flags });
       const { json } = await command('why', argumentFor(first.owner), '-o', 'json');
       expect(json.items).toMatchObject([
         { tracked: true, phase: 'Blocked', reason: 'TooLarge', findings: [] },

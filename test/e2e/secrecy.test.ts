@@ -75,9 +75,9 @@ describe.concurrent('a marked value', () => {
     // The first answer is a failure that quotes the URL, so that the controller has something to log.
     webhook.answer = (response, { path }) =>
       response.writeHead(webhook.posts.length > 1 ? 200 : 500).end(path);
-    const kubeconfig = await api.create(secret(fleet.workspace, 'edge', { value: `token: "${MARK}\n: [` }));
-    await fleet.addCluster('edge', { spec: { kubeConfigSecret: kubeconfig.metadata.name } });
-    await fleet.bundle('edge', bundleReading([sources[0]], ['edge']));
+    const kubeconfig = await api.create(secret(fleet.workspace, 'broken', { value: `token: "${MARK}\n: [` }));
+    await fleet.addCluster('broken', { spec: { kubeConfigSecret: kubeconfig.metadata.name } });
+    await fleet.bundle('broken', bundleReading([sources[0]], ['broken']));
 
     const namespaces = [...new Set([...estate.namespaces, ...fleet.namespaces])];
     const scope = [...estate.flags, '--fleet-downstream'];
@@ -96,7 +96,7 @@ describe.concurrent('a marked value', () => {
         }
       });
     await Promise.all(owners.map(({ object }) => recordIn(api, object, 'Current')));
-    await recordIn(api, fleet.deployment('edge', 'edge'), 'Blocked/KubeconfigRefused');
+    await recordIn(api, fleet.deployment('broken', 'broken'), 'Blocked/KubeconfigRefused');
 
     // Answers and watch lines that hold the value and cannot be parsed, and an error page that quotes it.
     const reads = ({ verb, name }) => verb === 'get' && name === sources[0].metadata.name;

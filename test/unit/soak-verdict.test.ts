@@ -12,7 +12,7 @@ const trigger = signal(object, 'request', () => undefined);
 
 /**
  * A lower-case letter writes the source with that value. T is a trigger, R a record at rest and L a new
- * leader. The audit log alone has N (a write that changes nothing) and G (a list).
+ * leader. The audit log alone has N (a write that changes nothing), G (a list) and W (one of all namespaces).
  */
 function countsFor(adapter: string, story: string) {
   const facts: Fact[] = [];
@@ -23,6 +23,7 @@ function countsFor(adapter: string, story: string) {
     const patch = { user: '', verb: 'patch', uri: '', code: 200, at, resource: 'apps', ...object.metadata };
     if ('TN'.includes(step)) requests.push(patch);
     if (step === 'G') requests.push({ ...patch, verb: 'list' });
+    if (step === 'W') requests.push({ ...patch, verb: 'list', namespace: undefined });
     if (step === 'T') facts.push({ ...when, type: 'signal', id: trigger.id, value: at });
     if (step === 'L') facts.push({ ...when, type: 'term' });
     if (step === 'R')
@@ -63,6 +64,7 @@ test.each([
 test.each([
   ['after a crash', 'bTLTR', { afterCrash: 1 }],
   ['after a gap in the watch', 'bTGTR', { afterRelist: 1 }],
+  ['after a gap in a watch of the whole cluster', 'bTWTR', { afterRelist: 1 }],
   ['for no reason', 'bTTR', { repeated: 1 }],
   ['after a crash that came before the change', 'LbTTR', { repeated: 1 }],
   ['twice after one crash', 'bTLTTR', { afterCrash: 1, repeated: 1 }],

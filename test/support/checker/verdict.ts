@@ -159,7 +159,9 @@ class Replay {
     if (excess <= terms) return 'afterCrash';
     const lists = this.#requests.filter(
       ({ at, verb, resource, namespace }) =>
-        verb === 'list' && within(at) && placeOf(object).startsWith(`${resource} ${namespace}/`),
+        verb === 'list' &&
+        within(at) &&
+        placeOf(object).startsWith(`${resource} ${namespace ? `${namespace}/` : ''}`),
     );
     return excess <= terms + lists.length ? 'afterRelist' : 'repeated';
   }

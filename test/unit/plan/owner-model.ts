@@ -1,4 +1,4 @@
-// One owner, driven through the engine's pure functions with real digests and a clock of its own.
+// One owner, driven through the plan's pure functions with real digests and a clock of its own.
 import { Digester } from '../../../src/api/digest.ts';
 import { referenceId } from '../../../src/api/keys.ts';
 import { statusSchema } from '../../../src/api/resync.ts';
@@ -11,12 +11,24 @@ export function reads(name, more = {}) {
   return { kind: 'ConfigMap', namespace: 'apps', name, key: 'values', ...more };
 }
 
+const digests = new WeakMap<Digester, Map<string, string>>();
+const DIGESTER = new Digester(Buffer.alloc(32, 1));
+
+/** The property test asks for the same few again and again. */
+function digestOf(digester: Digester, reference, payload) {
+  if (!digests.has(digester)) digests.set(digester, new Map());
+  const [known, key] = [digests.get(digester)!, JSON.stringify([reference, payload?.data])];
+  if (!known.has(key))
+    known.set(key, digester.of(payload && digester.snapshot('', reference, payload), reference));
+  return known.get(key)!;
+}
+
 export class OwnerModel {
   now = Date.parse('2030-01-01T00:00:00Z');
   timing = { ...TIMING };
   sources = new Map();
   trigger;
-  digester = new Digester(Buffer.alloc(32, 1));
+  digester = DIGESTER;
   status: any = { phase: 'Current', reason: '', message: '', ownerUID: 'uid', references: [] };
   references;
   #version = 0;
@@ -77,7 +89,7 @@ export class OwnerModel {
     const payload = this.sources.get(reference.name);
     if (payload === 'unreadable') return { reference, stored };
     const reading = {
-      digest: this.digester.of(payload && this.digester.snapshot('', reference, payload), reference),
+      digest: digestOf(this.digester, reference, payload),
       resourceVersion: payload?.metadata.resourceVersion ?? '',
       ignored: payload?.ignored,
       rekeyed: stored && !this.digester.canCompare(stored.digest),
