@@ -56,8 +56,9 @@ describeUpstream('Fleet', FLEET_FILES, () => {
     return { app, sibling, owner, gitRepo, trial, siblingState, before: await siblingState() };
   }
 
-  /** No kubelet runs, so this is what becomes of the app's pods. */
-  async function startPods(app) {
+  /** No kubelet runs, and the agent's watch of deployed objects gets no events from this server, so it is woken. */
+  async function startPods(app, owner) {
+    await agentPass(api, owner);
     const { metadata } = await api.get(ref(DEPLOYMENT, app.namespace, app.name));
     const counts = { replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1 };
     const conditions = [
@@ -69,8 +70,9 @@ describeUpstream('Fleet', FLEET_FILES, () => {
       conditions,
       observedGeneration: metadata.generation,
     });
+    await agentPass(api, owner);
+    await eventually(async () => (await api.get(owner)).status.ready === true);
   }
-  const isReady = (owner) => eventually(async () => (await api.get(owner)).status?.ready === true);
 
   describe('strategy auto', () => {
     it('raises the number for Bundles that share a Secret, and leaves a held one alone', async () => {
@@ -140,8 +142,7 @@ describeUpstream('Fleet', FLEET_FILES, () => {
       const owners = [fleetObject('BundleDeployment', namespace, 'app'), workspace.deployment('app')];
       for (const [n, app] of apps.entries()) {
         await app.deployed('first');
-        await eventually(() => startPods(app));
-        await isReady(owners[n]);
+        await startPods(app, owners[n]);
       }
       const partitions = [
         { name: 'canary', clusterName: 'canary', maxUnavailable: 0 },
@@ -158,7 +159,7 @@ describeUpstream('Fleet', FLEET_FILES, () => {
       await trial.reaches('Pending/RolloutLimit');
       await trial.settle();
       expect(await Promise.all(apps.map((app) => app.value()))).toEqual(['second', 'first']);
-      await startPods(apps[0]);
+      await startPods(apps[0], owners[0]);
       await apps[1].deployed('second');
     });
   });
@@ -241,8 +242,8 @@ describeUpstream('Fleet', FLEET_FILES, () => {
       const app = await workspace.app();
       await app.set('first', { workload: true });
       await workspace.bundle(app);
-      await eventually(() => startPods(app));
-      await isReady(workspace.deployment(app.name));
+      const owner = workspace.deployment(app.name);
+      await startPods(app, owner);
       const trial = workspace.trial(app);
       await trial.install(cluster, workspace.scope(`--fleet-strategy=${strategy}`, '--confirm-timeout=8s'));
 
@@ -250,7 +251,7 @@ describeUpstream('Fleet', FLEET_FILES, () => {
       await trial.reaches('Resyncing/NotReady');
       await trial.reaches('Failed/ConfirmTimeout');
       expect(trial.states()).not.toContain('Current/Deployed');
-      await startPods(app);
+      await startPods(app, owner);
       expect((await trial.reaches('Current/Deployed')).message).toContain('it is ready');
     },
   );

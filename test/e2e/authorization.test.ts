@@ -42,7 +42,16 @@ describe.concurrent('the cluster', () => {
       expect((await eventOn(api, app.owner, 'RecordRefused')).type).toBe('Warning');
       expect(await read('owners', { phase: 'Blocked' }, controller)).toBe(1);
       const status = () =>
-        commandsOf({ namespace })('status', '--wait', '-o', 'json', '--namespaces', namespace);
+        commandsOf({ namespace })(
+          'status',
+          '--wait',
+          '-o',
+          'json',
+          '--namespaces',
+          namespace,
+          '--controller-namespace',
+          namespace,
+        );
       expect(await status()).toMatchObject({
         code: 2,
         json: {

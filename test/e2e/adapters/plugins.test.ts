@@ -45,7 +45,10 @@ describe.concurrent('a plugin', () => {
     ns = await cluster.namespace();
     const flags = ['--plugin', file('faulty.mjs', FAULTY)];
     await startController(cluster, { namespaces: [ns], flags });
-    command = commandsOf({ namespace: ns, flags: [...flags, '--namespaces', ns] });
+    command = commandsOf({
+      namespace: ns,
+      flags: [...flags, '--namespaces', ns, '--controller-namespace', ns],
+    });
   });
 
   test.for(['reduce', 'describe', 'note', 'step'])(

@@ -23,7 +23,7 @@ test.concurrent.each(['json', 'pretty'])(
         const { message } = await eventOn(api, owner, 'InvalidConfiguration');
         const logged = await until(() => controller.process.stdout.find((line) => line.includes('31m')));
         const output = format === 'json' ? 'json' : 'yaml';
-        const { stdout } = await commandsOf({ namespace })(
+        const { stdout } = await commandsOf({ namespace, flags: ['--controller-namespace', namespace] })(
           'why',
           argumentFor(owner),
           '-o',
