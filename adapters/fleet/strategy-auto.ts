@@ -117,7 +117,7 @@ function routeFor(sibling: Sibling, situation: Situation): Route {
   const { held, request, settings } = peerOf(sibling, situation);
   if (held) return objection('SiblingHeld', 'is on hold');
   const memo = request?.memo as Partial<FleetMemo> | undefined;
-  // A sibling that was only asked about has no memo.
+  // A sibling has no memo if it was only asked about, or is about to be noted.
   const waits = request && (!memo || (memo.id === state.id && memo.release === state.release));
   if (!waits) return objection('SiblingUnchanged', 'has no change');
   // One whose own raise never arrived is as due as it was then.

@@ -87,7 +87,7 @@ export class Reconciler {
     live: LiveReads,
     signal: AbortSignal,
   ): Promise<PlanInput> {
-    const { ownerCluster, observer, memories, recorder, policy, clock } = this.#options;
+    const { ownerCluster, observer, memories, recorder, scheduler, policy, clock } = this.#options;
     const id = parseOwnerKey(key);
     if (!memories.has(key)) memories.set(key, {});
     const snapshot = takeSnapshot(ownerCluster, type, id);
@@ -118,6 +118,7 @@ export class Reconciler {
         const otherKey = resourceKey(other);
         return latestStatus(other, ownerCluster.records.get(parseOwnerKey(otherKey)), memories.get(otherKey));
       },
+      opensAt: (other, interval) => scheduler.opensAt(resourceKey(other), interval),
       isMissing: (source) => view.isMissing(source),
       now: clock.now(),
       newToken: () => clock.uuid(),
@@ -166,13 +167,19 @@ export class Reconciler {
     { memory, action }: Plan & { action: Save },
     signal: AbortSignal,
   ): Promise<StoredRecord | undefined> {
-    const { memories, recorder } = this.#options;
+    const { memories, recorder, scheduler, policy } = this.#options;
     const { owner } = action;
     memories.set(resourceKey(owner), memory);
     const stored = isWriteDue(action) ? await this.#put(memory, action, signal) : action.record;
     if (!stored) return undefined;
     memories.set(resourceKey(owner), action.memory);
     recorder.report(owner, ...action.reports);
+    const covered =
+      memory.target === undefined ? undefined : action.reports.find((report) => report.type === 'covered');
+    if (covered) {
+      const changedAt = Date.parse(covered.request.changedAt);
+      scheduler.covered({ owner: resourceKey(owner), interval: policy.minInterval, retry: false, changedAt });
+    }
     return stored;
   }
 

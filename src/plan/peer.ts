@@ -7,13 +7,14 @@ import type { Policy } from './policy.ts';
 
 export type Pace = Pick<Policy, 'hold' | 'debounce' | 'maxDelay' | 'minInterval' | 'deleteGrace'>;
 
-/** What an adapter is told of another owner, which has this status unless it is not tracked. */
+/** What an adapter is told of another owner, which has this status unless it is not tracked. `opensAt` is the scheduler's word. */
 export function peerOf(
   status: ResyncStatus | undefined,
   annotations: Resource['annotations'],
   adapterChoices: Adapter['annotations'],
   pace: Pace,
   now: number,
+  opensAt: (interval: number) => number = () => 0,
 ): Peer {
   const settings = readSettings(annotations, '', adapterChoices);
   const missing = status?.references.filter(({ digest }) => digest === ABSENT) ?? [];
@@ -21,9 +22,9 @@ export function peerOf(
   if (!status?.request) return peer;
   const { request, lastTriggerAt, stage } = status;
   const stopped = peer.held || stage === 'source-missing' || stage === 'unobserved';
-  if (stopped || request.startedAt || request.unnoted) return { ...peer, request: { memo: request.memo } };
+  if (stopped || request.startedAt) return { ...peer, request: { memo: request.memo } };
   const interval = Math.max(pace.minInterval, settings.minInterval ?? 0);
   const restedAt = lastTriggerAt ? Math.min(Date.parse(lastTriggerAt), now) + interval : now;
-  const dueAt = Math.max(debounceEnd(request, timingOf(pace, settings), now), restedAt);
-  return { ...peer, request: { memo: request.memo, dueAt } };
+  const dueAt = Math.max(debounceEnd(request, timingOf(pace, settings), now), restedAt, opensAt(interval));
+  return { ...peer, request: { memo: request.unnoted ? undefined : request.memo, dueAt } };
 }

@@ -34,6 +34,8 @@ export interface PlanInput {
   isWatched: (kind: Kind) => boolean;
   /** Of another owner, if it is tracked. */
   statusOf: (owner: Resource) => ResyncStatus | undefined;
+  /** When the scheduler would let another owner be triggered, given its shortest interval. */
+  opensAt: (owner: Resource, interval: number) => number;
   isMissing: (source: Source) => boolean;
   policy: Policy;
   now: number;
@@ -167,7 +169,9 @@ function askAdapter(
     now,
     dueBy: dueBy(request, timingOf(policy, settings), now),
     peer: (other, annotations) =>
-      peerOf(input.statusOf(other), annotations, input.type.adapter.annotations, policy, now),
+      peerOf(input.statusOf(other), annotations, input.type.adapter.annotations, policy, now, (interval) =>
+        input.opensAt(other, interval),
+      ),
     isMissing: input.isMissing,
     token: request.token,
     memo: request.memo,

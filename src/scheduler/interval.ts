@@ -62,6 +62,12 @@ function doublingsOf({ pressedInARow, restlessInARow }: History): number {
   return Math.max(0, pressedInARow - PRESSED_IN_A_ROW + 1, restlessInARow - RESTLESS_IN_A_ROW + 1);
 }
 
+function openingOf(history: History, interval: number, retry: boolean): number {
+  const doublings = retry ? history.retriesInARow : doublingsOf(history);
+  const base = retry ? Math.max(interval, SHORTEST_RETRY) : interval;
+  return history.triggeredAt + Math.max(base, Math.min(base * 2 ** doublings, LONGEST_BACKOFF));
+}
+
 function noteAsking(history: History, owner: string, changedAt: number): void {
   const last = (history.asked ??= new Map<string, Asked>()).get(owner);
   if (last?.served && last.changedAt !== changedAt) history.repeated = true;
@@ -91,15 +97,19 @@ export class TriggerInterval {
       if (owner === target) history.repeated = true;
       else noteAsking(history, owner, changedAt);
     }
-    const doublings = retry ? history.retriesInARow : doublingsOf(history);
-    const base = retry ? Math.max(interval, SHORTEST_RETRY) : interval;
-    const opensAt = history.triggeredAt + Math.max(base, Math.min(base * 2 ** doublings, LONGEST_BACKOFF));
+    const opensAt = openingOf(history, interval, retry);
     if (now < opensAt && !retry) history.pressed = true;
     return opensAt;
   }
 
-  /** Records a trigger. True if it is the one that shows the target's sources to be flapping. */
-  triggered(target: string, retry: boolean, now: number): boolean {
+  /** As `ask`, for somebody else's sake: it leaves no trace. */
+  opensAt(target: string, interval: number): number {
+    const history = this.#histories.peek(target);
+    return history ? openingOf(history, interval, false) : 0;
+  }
+
+  /** Records a trigger. True if it is the one that shows the target's sources to be flapping, which no quiet one does. */
+  triggered(target: string, retry: boolean, now: number, how?: 'quietly'): boolean {
     const before = this.#histories.get(target) ?? historyFrom(now);
     const count = (goesOn: boolean, inARow: number) => (goesOn ? Math.min(inARow + 1, 64) : 0);
     const after = {
@@ -110,7 +120,7 @@ export class TriggerInterval {
     };
     const { asked, repeated } = before;
     for (const each of asked?.values() ?? []) each.served = true;
-    const warned = repeated && doublingsOf(after) > 0;
+    const warned = how ? before.warned : repeated && doublingsOf(after) > 0;
     this.#histories.set(target, { ...after, asked, repeated, warned });
     return warned && !before.warned;
   }

@@ -39,9 +39,11 @@ export class Scheduler {
   readonly #batch = new TargetBatch();
   readonly #interval = new TriggerInterval();
   readonly #rate: FairTokenBucket;
+  readonly #startedAt: number;
 
   constructor(options: SchedulerOptions) {
     this.#options = options;
+    this.#startedAt = options.clock.now();
     this.#rate = new FairTokenBucket(options.clock, options.rate, options.burst);
   }
 
@@ -60,6 +62,18 @@ export class Scheduler {
     };
   }
 
+  /** When the owner's own pace lets it be triggered again. */
+  opensAt(owner: string, interval: number): number {
+    return this.#interval.opensAt(owner, interval);
+  }
+
+  /** A trigger on the target that it shares has served the owner, which counts as one of its own. */
+  covered(asking: Asking): void {
+    const now = this.#options.clock.now();
+    this.#interval.ask(asking.owner, asking, now);
+    this.#interval.triggered(asking.owner, false, now, 'quietly');
+  }
+
   acquire({ target, group, lastTriggerAt, ...asking }: WantedTrigger): Permit | Delay {
     const { owner } = asking;
     const options = this.#options;
@@ -70,8 +84,11 @@ export class Scheduler {
     ) {
       return { reason: 'Debouncing', waitingFor: 'further changes', until: now + BATCH_POLL };
     }
-    if (lastTriggerAt) this.#interval.remember(target, Date.parse(lastTriggerAt), now);
-    const until = this.#interval.ask(target, asking, now);
+    // An owner that is triggered now through a shared object and now by itself keeps one pace for both.
+    const paced = target === group ? [target, owner] : [target];
+    const recorded = Date.parse(lastTriggerAt ?? '');
+    if (recorded < this.#startedAt) for (const key of paced) this.#interval.remember(key, recorded, now);
+    const until = Math.max(...paced.map((key) => this.#interval.ask(key, asking, now)));
     if (now < until)
       return { reason: 'MinInterval', waitingFor: 'the interval since the last trigger to pass', until };
     if (!this.#rate.take(owner, options.laneOf(owner), () => options.wake(owner))) {
@@ -79,7 +96,8 @@ export class Scheduler {
     }
     return {
       spend: () => this.#rate.spend(owner),
-      accepted: () => this.#interval.triggered(target, asking.retry, options.clock.now()),
+      accepted: () =>
+        paced.map((key) => this.#interval.triggered(key, asking.retry, options.clock.now())).includes(true),
     };
   }
 }

@@ -6,6 +6,7 @@ import { FLUX_ONLY } from '../support/faults/fault-scene.ts';
 import type { App } from '../support/scenes/app.ts';
 import { eventsOf } from '../support/scenes/records.ts';
 import { inScene } from '../support/scenes/scene.ts';
+import { bundleReading } from '../support/stand-ins/fleet/objects.ts';
 import { now, sleep } from '../support/time.ts';
 
 const DEFAULTS = { quick: false, flags: FLUX_ONLY };
@@ -47,6 +48,34 @@ describe('a source that changes for ever', () => {
       await app.rotate('calm');
       expect(app.triggers.at(-1)!.at - changedAt).toBeLessThan(2500);
     })(),
+  );
+
+  test.each([1000, 15_000])(
+    'every %i ms is held to that under strategy auto, whichever way each redeploy takes',
+    (period) =>
+      inScene(
+        { quick: false, fleet: {}, flags: ['--fleet-strategy', 'auto', '--no-argocd'] },
+        async (scene) => {
+          const source = await scene.source();
+          const [name, began] = [`slow-${period}`, now()];
+          const app = await scene.gitRepo({ source, others: { [name]: bundleReading([source]) } });
+          const slow = await scene.fleetApp(app.target, source, scene.fleet.deployment(name)).settled();
+          // Each deploy of the sibling takes long enough for the next change to find it busy.
+          const { gates } = scene.fleet;
+          const pass = gates.pass.bind(gates);
+          gates.pass = (object, point) =>
+            point === 'install' && object.metadata.name === name ? sleep(20_000) : pass(object, point);
+          const span = period < 10_000 ? 20 * MINUTE : HOUR;
+          for (let count = 1; now() < began + span; count++)
+            await Promise.all([app.set(`v${count}`), sleep(period)]);
+          for (const { history } of [app, slow])
+            expect(history.length - 1 + (HOUR - span) / (5 * MINUTE)).toBeLessThanOrEqual(25);
+          expect(scene.controller.logs.filter(({ reason }) => reason === 'Flapping')).not.toEqual([]);
+          await app.set('last');
+          await sleep(6 * MINUTE);
+          await Promise.all([app.delivered('last'), slow.delivered('last')]);
+        },
+      )(),
   );
 
   test.each([15_000, MINUTE])('is not assumed of a person who edits six times, %i ms apart', (gap) =>
