@@ -38,7 +38,9 @@ export class RelayedWatch implements ProxiedWatch {
         }
         unfinished.push(chunk.subarray(end));
       }
-      if (this.#live) this.#client.end();
+      if (!this.#live) return;
+      this.#state = 'ended';
+      this.#client.end();
     } catch {
       if (this.#live) this.drop();
     }
