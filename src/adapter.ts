@@ -189,7 +189,7 @@ export interface Peer {
   settings: Readonly<Record<string, string>>;
   /** What it follows and does not exist. */
   missing: Reference[];
-  /** Its undelivered change, with no memo until that is noted. `dueAt` is when its pace lets a trigger be written; absent if one has been, or may not be. */
+  /** Its undelivered change. `dueAt` is when its pace lets a trigger be written; absent if one has been, or may not be. */
   request?: { memo: unknown; dueAt?: number };
 }
 

@@ -59,6 +59,9 @@ function aloneStep(
 ): Step<FleetMemo> {
   const step = resetStep(deployment, request);
   if (step.action !== 'write') return step;
+  // A sibling may have raised the number while an earlier try at this write was failing.
+  const raised = situation && raiseFor(situation, request);
+  if (raised?.type === 'on-its-way') return raised.step;
   const summary = because && !step.followUp ? `${step.summary}, because ${because}` : step.summary;
   const memo = { ...(step.memo ?? request.memo), alone: true };
   return (situation && awaitRollout(situation)) ?? { ...step, summary, memo };
@@ -117,7 +120,7 @@ function routeFor(sibling: Sibling, situation: Situation): Route {
   const { held, request, settings } = peerOf(sibling, situation);
   if (held) return objection('SiblingHeld', 'is on hold');
   const memo = request?.memo as Partial<FleetMemo> | undefined;
-  // A sibling has no memo if it was only asked about, or is about to be noted.
+  // A sibling that was only asked about has no memo.
   const waits = request && (!memo || (memo.id === state.id && memo.release === state.release));
   if (!waits) return objection('SiblingUnchanged', 'has no change');
   // One whose own raise never arrived is as due as it was then.

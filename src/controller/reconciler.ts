@@ -6,10 +6,11 @@ import type { Observer } from '../cache/observer.ts';
 import { type OwnerCluster, takeSnapshot } from '../cache/owner-cluster.ts';
 import type { CacheView } from '../cache/view.ts';
 import type { Next, OwnerMemory, Plan, Result, Save } from '../plan/action.ts';
+import { peerStatus } from '../plan/peer.ts';
 import { plan, type PlanInput } from '../plan/plan.ts';
 import type { Policy } from '../plan/policy.ts';
 import { isWriteDue, whenRefused } from '../plan/status.ts';
-import { identify, latestStatus } from '../plan/subject.ts';
+import { identify } from '../plan/subject.ts';
 import { isSameTrigger } from '../plan/trigger.ts';
 import type { Clock } from '../runtime/clock.ts';
 import { NotSynced } from '../runtime/errors.ts';
@@ -116,7 +117,7 @@ export class Reconciler {
       isWatched: (kind) => ownerCluster.objects.watches(kind),
       statusOf: (other) => {
         const otherKey = resourceKey(other);
-        return latestStatus(other, ownerCluster.records.get(parseOwnerKey(otherKey)), memories.get(otherKey));
+        return peerStatus(other, ownerCluster.records.get(parseOwnerKey(otherKey)), memories.get(otherKey));
       },
       opensAt: (other, interval) => scheduler.opensAt(resourceKey(other), interval),
       isMissing: (source) => view.isMissing(source),

@@ -1,9 +1,12 @@
 import type { Adapter, Peer, Resource } from '../adapter.ts';
 import { readSettings } from '../api/annotations.ts';
 import { ABSENT } from '../api/digest.ts';
-import type { ResyncStatus } from '../api/resync.ts';
+import type { ResyncStatus, StoredRecord } from '../api/resync.ts';
+import type { OwnerMemory } from './action.ts';
 import { debounceEnd, timingOf } from './gates.ts';
 import type { Policy } from './policy.ts';
+import { withRequest } from './status.ts';
+import { latestStatus } from './subject.ts';
 
 export type Pace = Pick<Policy, 'hold' | 'debounce' | 'maxDelay' | 'minInterval' | 'deleteGrace'>;
 
@@ -22,9 +25,24 @@ export function peerOf(
   if (!status?.request) return peer;
   const { request, lastTriggerAt, stage } = status;
   const stopped = peer.held || stage === 'source-missing' || stage === 'unobserved';
-  if (stopped || request.startedAt) return { ...peer, request: { memo: request.memo } };
+  if (stopped || request.startedAt || request.unnoted) return { ...peer, request: { memo: request.memo } };
   const interval = Math.max(pace.minInterval, settings.minInterval ?? 0);
   const restedAt = lastTriggerAt ? Math.min(Date.parse(lastTriggerAt), now) + interval : now;
   const dueAt = Math.max(debounceEnd(request, timingOf(pace, settings), now), restedAt, opensAt(interval));
-  return { ...peer, request: { memo: request.unnoted ? undefined : request.memo, dueAt } };
+  return { ...peer, request: { memo: request.memo, dueAt } };
+}
+
+/**
+ * Its latest status, in which a request counts as noted only once the record has it. An owner that is noted
+ * after a trigger has reached it, be it by the next leader, cannot tell that it was served.
+ */
+export function peerStatus(
+  owner: Resource,
+  record: StoredRecord | undefined,
+  memory?: OwnerMemory,
+): ResyncStatus | undefined {
+  const status = latestStatus(owner, record, memory);
+  const recorded = record?.status?.request;
+  const inRecord = recorded?.token === status?.request?.token && !recorded?.unnoted;
+  return status && !inRecord ? withRequest(status, { unnoted: true }) : status;
 }

@@ -4,6 +4,8 @@ import { type Manifest, ref } from '../../../support/cluster/api.ts';
 import { uniqueName } from '../../../support/cluster/cluster.ts';
 import { api } from '../../../support/cluster/shared-cluster.ts';
 import { eventually } from '../../../support/eventually.ts';
+import type { ProxiedRequest } from '../../../support/faults/fault-rules.ts';
+import { inFaultScene } from '../../../support/faults/fault-scene.ts';
 import { eventOn, eventsOf } from '../../../support/scenes/records.ts';
 import { inScene, type Scene, startScene } from '../../../support/scenes/scene.ts';
 import { BUNDLE, bundleReading } from '../../../support/stand-ins/fleet/objects.ts';
@@ -80,6 +82,25 @@ describe.concurrent('strategy auto', () => {
     await Promise.all([app.rotate('b'), sibling.delivered('b')]);
     expect([app.history, sibling.history, app.triggers.length]).toEqual([['a', 'b'], ['a', 'b'], 1]);
   });
+
+  test.each([
+    ['be read', { verb: 'get', resource: 'bundledeployments' }],
+    ['write its record', { verb: 'write', resource: 'resyncs' }],
+  ])('does not raise for a sibling that cannot %s, which would then be redeployed twice', (_, request) =>
+    inFaultScene({ fleet: {}, flags: ['--fleet', '--fleet-strategy', 'auto'] }, async (own, proxy) => {
+      const source = await own.source();
+      const app = await own.gitRepo({ source, others: { twin: bundleReading([source]) } });
+      const twin = await own.fleetApp(app.target, source, own.fleet.deployment('twin')).settled();
+      const isTwins = ({ verb, resource, name }: ProxiedRequest) =>
+        verb === request.verb && resource === request.resource && Boolean(name?.includes('twin'));
+      const fault = proxy.fail(isTwins, { type: 'status', code: 500 });
+      await app.rotate('b');
+      await own.controller.restart();
+      fault.lift();
+      await twin.delivered('b');
+      expect([app.history, twin.history]).toEqual(Array(2).fill(['a', 'b']));
+    })(),
+  );
 
   test('does not ship a commit that waits for want of polling', async () => {
     const app = await scene.gitRepo({ annotations: strategy('auto'), spec: { disablePolling: true } });

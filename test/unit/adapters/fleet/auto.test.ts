@@ -86,6 +86,11 @@ describe('the way that strategy auto takes, and foretells', () => {
   });
 });
 
+test('a single redeploy that never arrived is not repeated once a raise is on its way', () => {
+  const memo = { alone: true, reset: 'sending' };
+  expect(stepOf({ ...AUTO, ...repo({ forceSyncGeneration: 1 }) }, { memo }).action).toBe('progress');
+});
+
 describe('a single redeploy within a rolloutStrategy', () => {
   const DOWN = { status: { ready: false } };
   const named = (...names: string[]) => names.map((clusterName) => ({ clusterName }));
