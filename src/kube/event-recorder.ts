@@ -7,6 +7,8 @@ import { FIELD_MANAGER, type KubeClient } from './client.ts';
 import { EVENTS, pathOf } from './resources.ts';
 
 const MOST_WAITING = 5000;
+/** With fewer, Events pile up in memory whenever the server is slow. */
+const WRITES_AT_ONCE = 8;
 const LONGEST_MESSAGE = 1000;
 
 export interface InvolvedObject {
@@ -23,7 +25,7 @@ export class EventRecorder {
   readonly #clock: Clock;
   readonly #log: Logger;
   readonly #turn: (since: number) => Promise<void>;
-  readonly #queue = new PQueue({ concurrency: 2 });
+  readonly #queue = new PQueue({ concurrency: WRITES_AT_ONCE });
 
   /** `turn` resolves when no more urgent work is waiting, or an Event from `since` has waited enough. */
   constructor(client: KubeClient, clock: Clock, log: Logger, turn: (since: number) => Promise<void>) {

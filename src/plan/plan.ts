@@ -1,4 +1,4 @@
-import type { Adapter, Kind, OwnerKind, Request, Resource, Source, View } from '../adapter.ts';
+import type { Adapter, Explanation, Kind, OwnerKind, Request, Resource, Source, View } from '../adapter.ts';
 import type { Settings } from '../api/annotations.ts';
 import { type ObjectId, resourceKey } from '../api/keys.ts';
 import type { ResyncStatus, StoredRecord, StoredRequest } from '../api/resync.ts';
@@ -11,6 +11,7 @@ import { deadlineOf, deliver, type Delivery } from './delivery.ts';
 import { decide, dueBy, type Timing, timingOf } from './gates.ts';
 import { peerOf } from './peer.ts';
 import type { Policy } from './policy.ts';
+import { mayStillBeGone } from './reference.ts';
 import { BASELINED, read, save, wait, withDraft, withRequest } from './status.ts';
 import type { Subject } from './subject.ts';
 import type { Tracking } from './tracking.ts';
@@ -121,6 +122,9 @@ function planRequest(input: PlanInput, basis: Basis, changes: Changes): Plan {
   const { owner } = basis;
   const { status } = changes;
   const ownerIsLive = input.live.has(resourceKey(owner));
+  const { unreadable, observations } = changes;
+  if (unreadable && status.request && !status.request.startedAt && observations.some(mayStillBeGone))
+    return save(basis, status, blockedBy(unreadable));
   const decision = decide(changes, changes.timing, input.now);
   if (decision.type === 'rest') return rest(basis, status, changes);
   if (decision.type === 'deliver')
@@ -146,9 +150,13 @@ function note(
   };
 }
 
+function blockedBy(unreadable: Explanation): Standing {
+  return { ...unreadable, phase: 'Blocked', stage: 'source-unreadable' };
+}
+
 function rest(basis: Basis, draft: ResyncStatus, { unreadable, tracking }: Changes): Plan {
   const status = { ...draft, request: undefined };
-  if (unreadable) return save(basis, status, { ...unreadable, phase: 'Blocked', stage: 'source-unreadable' });
+  if (unreadable) return save(basis, status, blockedBy(unreadable));
   const { reason, message } = status.lastResync ?? BASELINED;
   // Its last reference was a discovered one, and has just been dropped.
   const next = tracking.untracked && status.references.length === 0 && !status.remembered ? 'replan' : {};

@@ -37,6 +37,12 @@ export function mayBeHeld({ discovered, transient, digest, requested }: StoredRe
   return Boolean(discovered && !transient && digest === ABSENT && requested);
 }
 
+/** It was missing when it could last be read, and a trigger would have had to wait for it. */
+export function mayStillBeGone({ reference, stored, reading }: Observation): boolean {
+  if (reading || stored?.digest !== ABSENT || reference.passive || stored.ignored) return false;
+  return !reference.optional || stored.requested !== undefined;
+}
+
 /** Brings one stored reference up to date with its source. */
 export function follow(
   observation: Observation & { reading: Reading },

@@ -139,3 +139,24 @@ describe.concurrent('the cluster', () => {
     }),
   );
 });
+
+test.each([false, true])(
+  'a source that was deleted and then cannot be read triggers nothing meanwhile (optional: %s)',
+  (optional) =>
+    inFaultScene({ flags: ['--debounce', '2s'] }, async (scene, proxy) => {
+      const app = await scene.release({ entry: { optional } });
+      await api.delete(app.source);
+      await app.is('Pending');
+      const forbidden = proxy.fail(
+        { verb: 'get', name: app.source.metadata.name },
+        { type: 'status', code: 403 },
+      );
+      await app.set('b');
+      await forbidden.hit();
+      await scene.caughtUp();
+      await app.is('Blocked/SourceUnreadable');
+      expect(app.triggers).toEqual([]);
+      forbidden.lift();
+      await expectDeliveredOnce(scene, app, 'b');
+    })(),
+);
