@@ -86,9 +86,22 @@ export class Handlers implements CacheListener {
     for (const { records } of cache.ownerClusters) {
       for (const record of records.all()) {
         const owner = cache.ownerOf(record);
-        if (owner) queue.add(ownerKey(owner), 'routine');
+        if (owner) this.#addRecorded(ownerKey(owner), record);
       }
     }
+  }
+
+  /** Until its first reconcile, only an owner's record says what it reads and whether a change waits. */
+  #addRecorded(key: string, { status, trigger }: StoredRecord): void {
+    const { cache, index, queue } = this.#options;
+    if (!status || this.#options.isKnown(key)) return queue.add(key, 'routine');
+    let behind = status.request !== undefined || (trigger !== undefined && trigger !== status.handledTrigger);
+    for (const reference of status.references) {
+      index.add(key, dependencyKey.source('', reference));
+      const version = cache.sources.metadata(reference)?.resourceVersion;
+      behind ||= version !== undefined && version !== reference.resourceVersion;
+    }
+    queue.add(key, behind ? 'urgent' : 'routine');
   }
 
   #addPeers(id: OwnerId): void {

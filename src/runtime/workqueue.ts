@@ -5,7 +5,7 @@ import type { Clock } from './clock.ts';
 const WORKERS = 64;
 /** Far fewer than all, so that lanes that hang leave workers for the others. */
 const WORKERS_PER_LANE = 8;
-/** Outcomes, retries and the changes found at a start are routine, and must not starve. */
+/** Outcomes, retries and the first look at an owner are routine, and must not starve. */
 const URGENT_IN_A_ROW = 16;
 const RETRY = { longest: 60_000 };
 /** A Node timer fires at once when set beyond 2^31 ms. */
