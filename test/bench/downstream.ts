@@ -1,8 +1,8 @@
 // Hundreds of downstream clusters behind one loopback port, each under a path of its own, as Rancher serves them.
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { createServer } from 'node:https';
-import type { AddressInfo } from 'node:net';
+import { createSecureServer } from 'node:http2';
+import type { AddressInfo, Socket } from 'node:net';
 import { join } from 'node:path';
 import { configMap, secret } from '../support/cluster/objects.ts';
 
@@ -51,17 +51,17 @@ class Downstream {
   }
 }
 
-/** It uses the certificate of the management cluster, which is one for loopback. */
+/** It uses the certificate of the management cluster, which is one for loopback. Like an API server, it offers HTTP/2. */
 export async function startDownstreams({ folder, ca }) {
   const clusters = new Map<string, Downstream>();
   const lists = { now: 0, most: 0 };
   const tls = {
     cert: ca,
     key: readFileSync(join(folder, 'apiserver.key')),
-    keepAliveTimeout: 0,
-    requestTimeout: 0,
+    allowHTTP1: true,
   };
-  const server = createServer(tls, ({ url, headers, socket }, response) => {
+  const server = createSecureServer(tls, ({ url, headers, stream, socket: ofHttp1 }, response) => {
+    const socket = stream?.session ?? ofHttp1;
     const { pathname, searchParams } = new URL(url!, 'https://downstream.invalid');
     const [, id, resource, name] = PATH.exec(pathname)!;
     const cluster = clusters.get(id)!;
@@ -91,6 +91,10 @@ export async function startDownstreams({ folder, ca }) {
       .on('close', () => (clearTimeout(timer), cluster.watches[resource].delete(response)))
       .flushHeaders();
   });
+  const connections = new Set<Socket>();
+  server.on('secureConnection', (socket) =>
+    connections.add(socket.on('close', () => connections.delete(socket))),
+  );
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {
     lists,
@@ -104,7 +108,7 @@ export async function startDownstreams({ folder, ca }) {
     },
     stop() {
       server.close();
-      server.closeAllConnections();
+      for (const socket of connections) socket.destroy();
     },
   };
 }

@@ -13,20 +13,21 @@ import { inScene } from '../support/scenes/scene.ts';
 const SECRET_WATCH = { verb: 'watch', resource: 'secrets' } as const;
 
 describe.concurrent('the transport', () => {
-  test(
-    'a watch that is dropped, or ends in mid-line or in garbage, resumes with no list',
-    inFaultScene({}, async (scene, proxy) => {
-      const app = await scene.release();
-      const lists = proxy.requests({ verb: 'list' }).length;
-      const breaks = { b: (w) => w.drop(), c: (w) => w.tear(), d: (w) => w.endWith('<html>') };
-      for (const [value, apply] of Object.entries(breaks)) {
-        await eventually(() => proxy.watches(SECRET_WATCH).some(({ flowing }) => flowing));
-        proxy.watches().forEach(apply);
-        await app.rotate(value);
-      }
-      await expectDeliveredOnce(scene, app, 'b', 'c', 'd');
-      expect(proxy.requests({ verb: 'list' })).toHaveLength(lists);
-    }),
+  test.each(['HTTP/2', 'HTTP/1.1'] as const)(
+    'over %s, a watch that is dropped, or ends in mid-line or in garbage, resumes with no list',
+    (protocol) =>
+      inFaultScene({ protocol }, async (scene, proxy) => {
+        const app = await scene.release();
+        const lists = proxy.requests({ verb: 'list' }).length;
+        const breaks = { b: (w) => w.drop(), c: (w) => w.tear(), d: (w) => w.endWith('<html>') };
+        for (const [value, apply] of Object.entries(breaks)) {
+          await eventually(() => proxy.watches(SECRET_WATCH).some(({ flowing }) => flowing));
+          proxy.watches().forEach(apply);
+          await app.rotate(value);
+        }
+        await expectDeliveredOnce(scene, app, 'b', 'c', 'd');
+        expect(proxy.requests({ verb: 'list' })).toHaveLength(lists);
+      })(),
   );
 
   test(

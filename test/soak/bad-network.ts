@@ -31,7 +31,14 @@ function draw(request: ProxiedRequest, random: Random, share: number): [string, 
 
 /** Fails about `share` of the requests. Gives the function that ends it. */
 export function startBadNetwork(proxies: FaultProxy[], random: Random, share: number, count: Count) {
+  const dropConnections = () => {
+    const proxy = random.pick(proxies);
+    proxy.cut();
+    proxy.restore();
+    count('connection dropped, with all its requests');
+  };
   const breakWatch = () => {
+    if (random.chance(0.01)) return dropConnections();
     const watch = random.pick(proxies.flatMap((proxy) => proxy.watches()).filter(({ flowing }) => flowing));
     const how = random.pick(['drop', 'tear', 'expire'] as const);
     watch?.[how]();

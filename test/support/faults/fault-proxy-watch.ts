@@ -11,6 +11,15 @@ export function statusOf(code: number) {
   return { kind: 'Status', apiVersion: 'v1', status: 'Failure', message: `injected fault ${code}`, code };
 }
 
+/** Ends the request with no answer: its stream in HTTP/2, and its connection in HTTP/1.1. */
+export function reset(response: ServerResponse) {
+  response.destroy(new Error('reset by the proxy'));
+}
+
+export function isClosed(response: ServerResponse & { stream?: Readable }) {
+  return (response.stream ?? response).destroyed;
+}
+
 export class RelayedWatch implements ProxiedWatch {
   readonly closed: Promise<unknown>;
   pieceSize: (available: number) => number;
@@ -51,7 +60,7 @@ export class RelayedWatch implements ProxiedWatch {
   }
 
   drop() {
-    this.#client.destroy();
+    reset(this.#client);
   }
 
   stall() {
@@ -82,7 +91,7 @@ export class RelayedWatch implements ProxiedWatch {
       this.#client.end(lines.subarray(0, lines.indexOf(NEWLINE) >> 1));
     }
     if (!this.#live) return;
-    for (let start = 0; start < lines.length && !this.#client.destroyed;) {
+    for (let start = 0; start < lines.length && !isClosed(this.#client);) {
       // Without a pause the client would read the pieces as one.
       if (start > 0) await sleep(1);
       const end = start + this.pieceSize(lines.length - start);

@@ -2,8 +2,9 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { type Agent, createServer, request as send, type Server } from 'node:https';
-import type { AddressInfo } from 'node:net';
+import { createSecureServer } from 'node:http2';
+import { type Agent, createServer, request as send } from 'node:https';
+import type { AddressInfo, Server, Socket } from 'node:net';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { pipeline, Readable } from 'node:stream';
@@ -11,24 +12,40 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { agentFor } from '../cluster/api.ts';
 import type { Cluster, ClusterInfo } from '../cluster/cluster.ts';
-import { RelayedWatch, statusOf } from './fault-proxy-watch.ts';
+import { isClosed, RelayedWatch, reset, statusOf } from './fault-proxy-watch.ts';
 import { describeRequest, type Fault, FaultProxy, type ProxiedRequest } from './fault-rules.ts';
+
+export type Protocol = 'HTTP/2' | 'HTTP/1.1';
+
+/** The headers that belong to one connection, and HTTP/2's own. */
+const NOT_RELAYED = /^(:|connection$|keep-alive$|transfer-encoding$)/;
+
+const relayed = (headers: object) =>
+  Object.fromEntries(Object.entries(headers).filter(([name]) => !NOT_RELAYED.test(name)));
 
 class HttpsFaultProxy extends FaultProxy {
   readonly #info: ClusterInfo;
   readonly #prefix: string;
   readonly #agent: Agent;
   readonly #server: Server;
+  readonly #sockets = new Set<Socket>();
 
   /** It presents the API server's own certificate, so only a connection's `server` has to change. */
-  constructor({ info }: Cluster, prefix: string) {
+  constructor({ info }: Cluster, prefix: string, protocol: Protocol) {
     super();
     this.#info = info;
     this.#prefix = prefix;
     this.#agent = agentFor(info);
     const key = readFileSync(join(info.folder, 'apiserver.key'));
-    this.#server = createServer({ key, cert: info.ca, keepAliveTimeout: 120_000 }, (incoming, outgoing) => {
-      this.#handle(incoming, outgoing).catch(() => outgoing.destroy());
+    const listener = (incoming, outgoing) =>
+      void this.#handle(incoming, outgoing).catch(() => reset(outgoing));
+    const tls = { key, cert: info.ca };
+    this.#server =
+      protocol === 'HTTP/2'
+        ? createSecureServer({ ...tls, allowHTTP1: true, maxSessionMemory: 1000 }, listener)
+        : createServer({ ...tls, keepAliveTimeout: 120_000 }, listener);
+    this.#server.on('secureConnection', (socket: Socket) => {
+      this.#sockets.add(socket.on('close', () => this.#sockets.delete(socket)));
     });
   }
 
@@ -42,19 +59,19 @@ class HttpsFaultProxy extends FaultProxy {
   }
 
   protected closeConnections() {
-    this.#server.closeAllConnections();
+    for (const socket of this.#sockets) socket.destroy();
   }
 
   async stop() {
-    const closed = once(this.#server.close(), 'close');
-    this.#server.closeAllConnections();
+    const closed = new Promise((resolve) => this.#server.close(resolve));
+    this.closeConnections();
     this.#agent.destroy();
     await closed;
   }
 
   async #handle(incoming: IncomingMessage, outgoing: ServerResponse) {
     const { url = '', method = '' } = incoming;
-    if (!this.reachable) return void outgoing.destroy();
+    if (!this.reachable) return reset(outgoing);
     if (!url.startsWith(`${this.#prefix}/`)) return void outgoing.writeHead(404).end();
     this.open++;
     outgoing.on('close', () => this.open--);
@@ -62,11 +79,11 @@ class HttpsFaultProxy extends FaultProxy {
     const request = describeRequest(method, url.slice(this.#prefix.length), body);
     const fault = this.admit(request);
     if (fault?.type === 'stall') return;
-    if (fault?.type === 'drop') return void outgoing.destroy();
+    if (fault?.type === 'drop') return reset(outgoing);
     if (fault?.type === 'status') return answerWith(fault, outgoing);
     if (fault?.type === 'hold') await fault.until;
     const answer = await new Promise<IncomingMessage>((resolve, reject) => {
-      const options = { method, headers: incoming.headers, agent: this.#agent };
+      const options = { method, headers: relayed(incoming.headers), agent: this.#agent };
       send(this.#info.server + request.url, options, resolve)
         .on('error', reject)
         .end(body);
@@ -79,12 +96,12 @@ class HttpsFaultProxy extends FaultProxy {
     if (this.withholds(request)) return void answer.resume();
     if (fault?.type === 'slow') await sleep(fault.milliseconds);
     if (fault?.type === 'lose-answer') await fault.meanwhile?.();
-    if (fault?.type === 'lose-answer' || outgoing.destroyed) {
+    if (fault?.type === 'lose-answer' || isClosed(outgoing)) {
       answer.destroy();
-      return void outgoing.destroy();
+      return reset(outgoing);
     }
     const body = fault?.type === 'rewrite' ? rewritten(answer, fault.line) : answer;
-    outgoing.writeHead(answer.statusCode ?? 502, answer.headers);
+    outgoing.writeHead(answer.statusCode ?? 502, relayed(answer.headers));
     if (request.verb !== 'watch' || answer.statusCode !== 200) return void pipeline(body, outgoing, () => {});
     outgoing.flushHeaders();
     const watch = new RelayedWatch(body, outgoing, (available) => this.pieceSize?.(available) ?? available);
@@ -105,6 +122,10 @@ function answerWith({ code, retryAfter, body }: Fault & { type: 'status' }, outg
   outgoing.writeHead(code, headers).end(body ?? JSON.stringify(statusOf(code)));
 }
 
-export async function startFaultProxy(cluster: Cluster, prefix = ''): Promise<FaultProxy> {
-  return cluster.simulation?.startProxy(cluster) ?? new HttpsFaultProxy(cluster, prefix).start();
+export async function startFaultProxy(
+  cluster: Cluster,
+  prefix = '',
+  protocol: Protocol = 'HTTP/2',
+): Promise<FaultProxy> {
+  return cluster.simulation?.startProxy(cluster) ?? new HttpsFaultProxy(cluster, prefix, protocol).start();
 }

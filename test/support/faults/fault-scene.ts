@@ -10,18 +10,18 @@ import { startArgo } from '../stand-ins/argocd/argocd.ts';
 import type { Argo } from '../stand-ins/argocd/objects.ts';
 import { startFlux } from '../stand-ins/flux/flux.ts';
 import { now } from '../time.ts';
-import { startFaultProxy } from './fault-proxy.ts';
+import { type Protocol, startFaultProxy } from './fault-proxy.ts';
 import type { FaultProxy } from './fault-rules.ts';
 
 /** Each kind costs a watch, and the scene has Flux alone. */
 export const FLUX_ONLY = ['--no-fleet', '--no-argocd'];
 
 export function inFaultScene(
-  options: SceneOptions,
+  { protocol, ...options }: SceneOptions & { protocol?: Protocol },
   play: (scene: Scene, proxy: FaultProxy) => Promise<void>,
 ) {
   return async () => {
-    const proxy = await startFaultProxy(cluster);
+    const proxy = await startFaultProxy(cluster, '', protocol);
     const user = { ...(options.user ?? (await cluster.createUser())), server: proxy.server };
     const flags = [...FLUX_ONLY, ...(options.flags ?? [])];
     await inScene({ ...options, user, flags }, (scene) => play(scene, proxy))().finally(() => proxy.stop());

@@ -1,12 +1,15 @@
 import type { Agent, OutgoingHttpHeaders } from 'node:http';
 import type { RequestOptions } from 'node:https';
 import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
-import type { Clock } from '../runtime/clock.ts';
-import { messageOf, SetupError } from '../runtime/errors.ts';
+import type { Clock } from '../../runtime/clock.ts';
+import { messageOf, SetupError } from '../../runtime/errors.ts';
+import { Http1Pool } from './http1.ts';
+import { Http2Pool } from './http2.ts';
+import type { ConnectionPool } from './pool.ts';
 
 export interface Route {
   server: URL;
-  agent: Agent;
+  pool: ConnectionPool;
   headers: OutgoingHttpHeaders;
 }
 
@@ -18,7 +21,8 @@ export class Connection {
   readonly #clock: Clock;
   #route: Promise<Route> | undefined;
   #loadedAt = 0;
-  #pool: { agent: Agent; identity: string } | undefined;
+  #pool: ConnectionPool | undefined;
+  #identity = '';
 
   constructor(load: () => KubeConfig, clock: Clock) {
     this.#load = load;
@@ -38,15 +42,12 @@ export class Connection {
     this.#route = undefined;
   }
 
-  /** When one socket has gone silent, its idle siblings usually have too. */
-  dropIdleSockets(): void {
-    for (const sockets of Object.values(this.#pool?.agent.freeSockets ?? {})) {
-      for (const socket of [...(sockets ?? [])]) socket.destroy();
-    }
+  closeIdle(): void {
+    this.#pool?.closeIdle();
   }
 
   close(): void {
-    this.#pool?.agent.destroy();
+    this.#pool?.close();
   }
 
   async #build(): Promise<Route> {
@@ -61,16 +62,19 @@ export class Connection {
       throw new SetupError(`cannot load the kubeconfig's credentials (${cause}): check them with kubectl`);
     }
     const identity = JSON.stringify([cluster, options.ca, options.cert, options.key]);
-    if (this.#pool?.identity !== identity) {
-      this.dropIdleSockets();
-      if (this.#pool) Object.assign(this.#pool.agent, { keepAlive: false });
-      // It serves one server as one user. Node would name its sockets by their certificates, at each request.
-      const agent = Object.assign(options.agent as Agent, { keepAlive: true, getName: () => 'server' });
-      this.#pool = { identity, agent };
+    const server = new URL(cluster?.server ?? '');
+    if (!this.#pool || this.#identity !== identity) {
+      this.#pool?.retire();
+      const http1 = new Http1Pool(server, options.agent as Agent);
+      const { ca, cert, key, servername, rejectUnauthorized } = options;
+      const tls = { ca, cert, key, servername, ...(rejectUnauthorized === false && { rejectUnauthorized }) };
+      const direct = server.protocol === 'https:' && !cluster?.proxyUrl;
+      this.#pool = direct ? new Http2Pool(server, tls, http1, this.#clock) : http1;
+      this.#identity = identity;
     }
     const headers = { ...options.headers } as Record<string, string>;
     if (options.auth) headers.Authorization = `Basic ${Buffer.from(options.auth).toString('base64')}`;
     headers.Authorization &&= headers.Authorization.trim();
-    return { server: new URL(cluster?.server ?? ''), agent: this.#pool.agent, headers };
+    return { server, pool: this.#pool, headers };
   }
 }

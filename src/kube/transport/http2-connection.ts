@@ -1,0 +1,94 @@
+import { type ClientHttp2Session, connect } from 'node:http2';
+import type { TLSSocket } from 'node:tls';
+import type { Clock } from '../../runtime/clock.ts';
+import { ABORTED, type HttpRequest, type HttpResponse, SILENT } from './pool.ts';
+
+const PING_LIMIT = 5000;
+/** Node's windows of 64 KiB would cost a round trip for each 64 KiB of a list. */
+const WINDOW = { stream: 2 ** 20, connection: 4 * 2 ** 20 };
+/** Megabytes. At Node's default of 10, a few large answers make it refuse further requests. */
+const SESSION_MEMORY = 256;
+
+/** One connection, which many requests share. */
+export class Http2Connection {
+  readonly session: ClientHttp2Session;
+  readonly #socket: TLSSocket;
+  readonly #clock: Clock;
+  readonly #onRoom: () => void;
+  #streams = 0;
+  #mostStreams = 0;
+  #cancelPing: (() => void) | undefined;
+
+  /** `onRoom` is called when it may have room for another request. */
+  constructor(server: URL, socket: TLSSocket, clock: Clock, onRoom: () => void) {
+    this.#socket = socket;
+    this.#clock = clock;
+    this.#onRoom = onRoom;
+    this.session = connect(server.origin, {
+      createConnection: () => socket,
+      maxSessionMemory: SESSION_MEMORY,
+      settings: { enablePush: false, initialWindowSize: WINDOW.stream },
+    })
+      .once('connect', (session) => session.setLocalWindowSize(WINDOW.connection))
+      .on('remoteSettings', ({ maxConcurrentStreams = 1 }) => (this.#mostStreams = maxConcurrentStreams || 1))
+      // Each of its requests fails with the error too.
+      .on('error', () => undefined)
+      .once('close', () => this.#cancelPing?.());
+  }
+
+  get isIdle(): boolean {
+    return this.#streams === 0;
+  }
+
+  get hasRoom(): boolean {
+    const usable =
+      this.#socket.readable && !this.session.closed && !this.session.destroyed && !this.#cancelPing;
+    return usable && this.#streams < this.#mostStreams;
+  }
+
+  open(request: HttpRequest): Promise<HttpResponse> {
+    const { method, path, headers, body, timeout, signal } = request;
+    return new Promise((resolve, reject) => {
+      signal?.throwIfAborted();
+      request.beforeSend();
+      const stream = this.session.request(
+        { ...headers, ':method': method, ':path': path },
+        { endStream: !body },
+      );
+      if (this.#streams++ === 0) this.session.ref();
+      const abort = () => stream.destroy(new Error(ABORTED));
+      signal?.addEventListener('abort', abort);
+      let answered = false;
+      stream.setTimeout(timeout);
+      stream
+        .on('response', (head) => {
+          answered = true;
+          resolve({ code: head[':status'] ?? 0, retryAfter: head['retry-after'], body: stream });
+        })
+        .on('timeout', () => {
+          this.#checkHealth();
+          stream.destroy(new Error(SILENT));
+        })
+        .on('error', reject)
+        .once('close', () => {
+          signal?.removeEventListener('abort', abort);
+          if (!answered) reject(new Error('the connection was closed before the server answered'));
+          if (--this.#streams === 0) this.session.unref();
+          this.#onRoom();
+        });
+      if (body) stream.end(body);
+    });
+  }
+
+  /** One request is silent, and the whole connection may be. It gets no others until it answers a ping. */
+  #checkHealth(): void {
+    if (this.#cancelPing || this.session.destroyed) return;
+    this.#cancelPing = this.#clock.setTimer(PING_LIMIT, () => this.session.destroy(new Error(SILENT)));
+    this.session.ping((error) => {
+      if (error) return;
+      this.#cancelPing?.();
+      this.#cancelPing = undefined;
+      this.#onRoom();
+    });
+  }
+}

@@ -1,0 +1,32 @@
+import type { OutgoingHttpHeaders } from 'node:http';
+import type { Readable } from 'node:stream';
+
+export const SILENT = 'the server did not answer in time';
+export const ABORTED = 'The operation was aborted';
+
+export interface HttpRequest {
+  method: string;
+  path: string;
+  headers: OutgoingHttpHeaders;
+  body: Buffer | undefined;
+  /** Milliseconds without a byte from the server. */
+  timeout: number;
+  signal: AbortSignal | undefined;
+  /** Throwing stops the request. */
+  beforeSend(): void;
+}
+
+export interface HttpResponse {
+  code: number;
+  retryAfter: string | undefined;
+  body: Readable & { setTimeout(milliseconds: number): unknown };
+}
+
+/** The connections to one server, with one set of TLS credentials. */
+export interface ConnectionPool {
+  open(request: HttpRequest): Promise<HttpResponse>;
+  closeIdle(): void;
+  /** Closes each connection once its requests have ended. */
+  retire(): void;
+  close(): void;
+}
