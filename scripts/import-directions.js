@@ -13,6 +13,7 @@ const BELOW_MANAGER = [
   'plan',
   'scheduler',
   'cache',
+  'verify',
   'controller',
   'config',
 ];
@@ -29,10 +30,12 @@ const ALLOWED = {
   'src/notify/': parts('telemetry'),
   'src/plan/': [...parts('api'), 'src/kube/resource-version.ts'],
   'src/scheduler/': parts('api'),
-  'src/cache/': parts('api', 'kube'),
-  'src/controller/': parts('api', 'kube', 'plan', 'cache', 'scheduler', 'telemetry'),
+  'src/helm/': parts(),
+  'src/cache/': parts('api', 'kube', 'helm'),
+  'src/verify/': parts('api', 'kube', 'helm', 'cache'),
+  'src/controller/': parts('api', 'kube', 'plan', 'cache', 'scheduler', 'verify', 'telemetry'),
   'src/config/': [...parts('api', 'telemetry', 'notify'), REGISTRY],
-  'src/inspect/': parts('api', 'kube', 'plan', 'cache', 'config'),
+  'src/inspect/': parts('api', 'kube', 'plan', 'cache', 'config', 'verify'),
   'src/manager/': [...parts(...BELOW_MANAGER), REGISTRY],
   'src/cli/': [...parts(...BELOW_MANAGER, 'manager', 'inspect'), REGISTRY, 'package.json'],
 };

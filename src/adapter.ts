@@ -95,10 +95,18 @@ export interface Source {
   name: string;
 }
 
+/**
+ * How a tool reads Helm values. `yaml`: the first document, as Helm's library does. `yaml-stream`: up to the
+ * first `---` that follows anything, be it a comment, as Kubernetes' decoder does.
+ */
+export type ValuesFormat = 'yaml' | 'yaml-stream';
+
 /** The part of a source that an owner consumes. */
 export interface Reference extends Source {
   /** One key. Without it, every key. */
   key?: string;
+  /** The key holds Helm values, so other text for the same values is no change. */
+  format?: ValuesFormat;
   /** A ConfigMap's `binaryData` is consumed as well as its `data`. */
   binary?: boolean;
   /** Its absence does not block the owner, and counts as a change after `--delete-grace`. */
@@ -172,7 +180,71 @@ export interface Description {
   unwatched?: Explanation;
   /** Something that a person may expect to be tracked and that is not. Shown by `status` and `why`. */
   gap?: Explanation;
+  /**
+   * Differs whenever the tool has deployed it again, or has been given another spec. Undefined while the tool is
+   * at work. It is kept in the record, and tells the controller when `evidence` is worth another look.
+   */
+  deployed?: string;
+  /** What it has deployed is a Helm release, which the controller verifies when it baselines the owner. */
+  helm?: boolean;
+  /** The labels or annotations by which the Secrets and ConfigMaps that it renders are known. See `Adapter.stampKeys`. */
+  stamp?: Readonly<Record<string, string>>;
+  /** Of a workload: the annotations of its pod template that hold a hash, as charts add to restart it. */
+  checksums?: string[];
 }
+
+/** Helm's own `Description.stamp` for a release. */
+export function helmStamp(namespace: string, name: string): Record<string, string> {
+  return { 'meta.helm.sh/release-namespace': namespace, 'meta.helm.sh/release-name': name };
+}
+
+/** Another cluster that holds evidence. Without a kubeconfig, only a context that the user names reaches it. */
+export interface EvidenceCluster {
+  name: string;
+  /** A Secret in the owner's cluster, and the keys that may hold the kubeconfig, best first. */
+  kubeconfig?: { namespace: string; name: string; keys: string[] };
+}
+
+export type ValuesLayer =
+  /** With `targetPath`, the key's content is set there as by Helm's `--set`, or as it is if `literal`. */
+  | { source: Reference; targetPath?: string; literal?: boolean }
+  | { inline: unknown }
+  /** Inline values that are kept in a Secret in the owner's cluster. `read` gives undefined if it is not theirs. */
+  | { secret: Omit<Source, 'kind'>; read: (data: Readonly<Record<string, Uint8Array>>) => unknown };
+
+/** A Helm release, which holds the values that it was built from. */
+export interface ReleaseEvidence {
+  type: 'helm-release';
+  /** Where its Secrets are stored, and the last revision that the tool knows of. */
+  namespace: string;
+  name: string;
+  revision: number;
+  releaseIn?: EvidenceCluster;
+  sourcesIn?: EvidenceCluster;
+  /** In the order in which the tool merges them. */
+  values: ValuesLayer[];
+  /** As other versions of the tool merge them. A release that matches these is not called stale. */
+  otherValues?: ValuesLayer[];
+  /** An upgrade keeps the keys that are no longer supplied. */
+  keepsRemoved?: boolean;
+  /** The release is the owner's only if its chart has these. */
+  chartAnnotations?: Readonly<Record<string, string>>;
+  /** A sentence about what keeps the tool from deploying at present. */
+  obstacle?: string;
+}
+
+/** A tool that stores nothing of what it read. */
+export interface RunEvidence {
+  type: 'run';
+  /** When its last successful run began, if that run read the sources. */
+  startedAt?: number;
+  /** What it has deployed, and where. */
+  objects: { kind: string; namespace: string; name: string }[];
+  objectsIn?: EvidenceCluster;
+}
+
+/** Where to look for what is deployed, or why there is nothing to look at. */
+export type Evidence = ReleaseEvidence | RunEvidence | ({ type: 'none' } & Explanation);
 
 export interface KnownAs {
   kind: string;
@@ -291,6 +363,8 @@ export interface Done {
   action: 'done';
   reason: 'Deployed' | 'Unchanged' | 'Applied';
   message: string;
+  /** For the history: a Helm revision, or a commit. */
+  revision?: string;
 }
 
 export type Step<Memo = unknown> = Read | Write<Memo> | Wait | Progress<Memo> | Stop | Done;
@@ -312,6 +386,10 @@ export interface OwnerKind<State = unknown, Memo = unknown> extends Kind<State> 
   step(owner: Resource<State>, request: Request<Memo>, view: View): Step<Memo>;
   /** For `why` and `status`, where that depends on the change. It replaces the description's `target` and `reach`. */
   forecast?(owner: Resource<State>, change: Change, view: View): Forecast;
+  /** For `audit` and `--verify`. `object` has just been read, and the result is never cached, so it may hold values. */
+  evidence?(object: KubeObject, owner: Resource<State>, view: View): Evidence;
+  /** Only for a kind that runs pods: whether they all have its current template. */
+  isRolledOut?(object: KubeObject): boolean;
 }
 
 export interface Adapter {
@@ -324,6 +402,8 @@ export interface Adapter {
   annotations?: Record<string, string[]>;
   /** The label and annotation keys of sources that `View.marks` is to show. */
   sourceMarks?: string[];
+  /** The keys of every `Description.stamp`. */
+  stampKeys?: string[];
   /** A kubeconfig file, if its owners live in another cluster: in the namespace of that file's context. */
   ownersKubeconfig?: string;
 }
@@ -362,6 +442,8 @@ export interface AdapterModule<Options extends Record<string, Option> = Record<s
   options: Options;
   /** No adapter when it is switched off. An error that it throws is shown as a configuration error. */
   create(values: OptionValues<Options>): Adapter[];
+  /** The options that `audit` needs in order to see everything, whatever the controller is given. */
+  forAudit?(values: OptionValues<Options>): Partial<OptionValues<Options>>;
 }
 
 const MILLISECONDS: Record<string, number> = {

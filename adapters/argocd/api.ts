@@ -83,7 +83,13 @@ export interface Application extends KubeObject {
     sync?: Revised & { status?: string };
     health?: { status?: string };
     conditions?: { type: string }[];
-    resources?: { status?: string; requiresPruning?: boolean }[];
+    resources?: {
+      kind?: string;
+      namespace?: string;
+      name?: string;
+      status?: string;
+      requiresPruning?: boolean;
+    }[];
     history?: (Sourced & Revised)[];
     operationState?: OperationState;
   };

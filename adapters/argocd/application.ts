@@ -1,5 +1,5 @@
-import type { Explanation, OwnerKind } from '../../src/adapter.ts';
-import { GROUP, VERSIONS } from './api.ts';
+import type { Evidence, Explanation, OwnerKind } from '../../src/adapter.ts';
+import { type Application, GROUP, VERSIONS } from './api.ts';
 import { reduceApplication, type ApplicationState } from './application-state.ts';
 import { bestBefore, operationId, type App, type Memo } from './memo.ts';
 import { outcomeStep } from './outcome.ts';
@@ -22,6 +22,18 @@ function gapOf({ state, annotations }: App): Explanation | undefined {
   };
 }
 
+/** What a plugin read is recorded nowhere, and `Synced` can be about a cached render, so no run counts. */
+function evidenceOf({ spec, status }: Application): Evidence {
+  const { server = '', name = '' } = spec?.destination ?? {};
+  const isLocal = name === 'in-cluster' || /^https:\/\/kubernetes\.default\.svc\b/.test(server);
+  const objects = (status?.resources ?? []).map(({ kind = '', namespace = '', name = '' }) => ({
+    kind,
+    namespace,
+    name,
+  }));
+  return { type: 'run', objects, objectsIn: isLocal ? undefined : { name: name || server } };
+}
+
 export function applicationKind(
   rules: PluginRule[],
   globalProjects: string[],
@@ -33,6 +45,8 @@ export function applicationKind(
     reduce: (object, previous) => reduceApplication(object, previous, rules),
 
     describe: (app) => ({ references: app.state.references, warnings: app.state.warnings, gap: gapOf(app) }),
+
+    evidence: evidenceOf,
 
     note: (app, previous) => ({
       before: bestBefore(app, previous?.before),

@@ -1,8 +1,9 @@
 import type { Cluster, Description, OwnerKind, Reference, View } from '../../src/adapter.ts';
+import { describeRelease, evidenceOf } from './evidence.ts';
 import { bundle, FLEET } from './kinds.ts';
 import { annotationsOf, lineageOf, placeOf, reachOf } from './lineage.ts';
 import { type Deployment, type FleetMemo, mayHaveRead, note } from './outcome.ts';
-import { whereSourcesAre } from './placement.ts';
+import { whereEvidenceIs, whereSourcesAre } from './placement.ts';
 import { bundleKey, type FleetSettings, situationOf, strategyOf } from './situation.ts';
 import { type DeploymentState, reduceDeployment } from './state.ts';
 import { autoForecast, autoStep } from './strategy-auto.ts';
@@ -30,6 +31,11 @@ export function bundleDeployment(settings: FleetSettings): OwnerKind<DeploymentS
         ? autoStep(owner, situation, request)
         : ownerStep(owner, situation, request, view);
     },
+    evidence(object, owner, view) {
+      const { references, cluster } = describe(owner, view, settings);
+      const place = settings.inside ? undefined : whereEvidenceIs(owner.state, settings, cluster);
+      return evidenceOf(object, owner, references, place);
+    },
     forecast(owner, change, view) {
       const strategy = strategyOf(change.settings, settings);
       if (strategy === 'deployment')
@@ -53,6 +59,7 @@ function describe(owner: Deployment, view: View, settings: FleetSettings): Descr
   const { bundleName: name, clusterName = '', releaseNamespace: namespace } = state;
   return {
     ...place,
+    ...describeRelease(state),
     references: state.references.map((reference) => resolveCopy(reference, state, view, place.cluster)),
     namespace,
     annotations,

@@ -1,4 +1,4 @@
-import type { AdapterModule, Option } from '../../src/adapter.ts';
+import { type AdapterModule, helmStamp, type Option } from '../../src/adapter.ts';
 import { bundleDeployment, COPY_LABEL } from './bundle-deployment.ts';
 import { bundle, cluster, clusterGroup, gitRepo, helmOp } from './kinds.ts';
 import { STRATEGIES } from './situation.ts';
@@ -38,6 +38,7 @@ const options = {
 
 export const fleet: AdapterModule<typeof options> = {
   options,
+  forAudit: (values) => ({ fleetDownstream: values.fleetManagementKubeconfig === undefined }),
   create(values) {
     if (!values.fleet) return [];
     const inside = values.fleetManagementKubeconfig !== undefined;
@@ -67,6 +68,7 @@ export const fleet: AdapterModule<typeof options> = {
         related: inside ? [] : [bundle, gitRepo, helmOp, ...places],
         annotations: { 'fleet-strategy': inside ? ['auto', 'deployment'] : STRATEGIES },
         sourceMarks: [COPY_LABEL],
+        stampKeys: Object.keys(helmStamp('', '')),
         ownersKubeconfig: values.fleetManagementKubeconfig,
       },
     ];

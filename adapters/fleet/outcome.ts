@@ -77,12 +77,12 @@ export function outcomeOf(deployment: Deployment, memo: FleetMemo): Step<FleetMe
 function readinessOf(deployment: Deployment, { wasReady }: FleetMemo): Step<FleetMemo> {
   const { release, ready, monitored } = deployment.state;
   const deployed = `Fleet deployed Helm release ${release}`;
-  if (ready && monitored)
-    return { action: 'done', reason: 'Deployed', message: `${deployed}, and it is ready.` };
+  const done = { action: 'done', reason: 'Deployed', revision: release.split(':').at(-1) } as const;
+  if (ready && monitored) return { ...done, message: `${deployed}, and it is ready.` };
   if (wasReady)
     return { action: 'progress', reason: 'NotReady', message: `${deployed}, but it is not ready again yet.` };
   const why = wasReady === false ? 'It was not ready before the change, so readiness is' : 'Readiness was';
-  return { action: 'done', reason: 'Deployed', message: `${deployed}. ${why} not waited for.` };
+  return { ...done, message: `${deployed}. ${why} not waited for.` };
 }
 
 export function underWay(deployment: Deployment, memo: FleetMemo): Step<FleetMemo> {

@@ -1,4 +1,4 @@
-import type { Description, View } from '../../src/adapter.ts';
+import type { Cluster, Description, EvidenceCluster, View } from '../../src/adapter.ts';
 import { cluster } from './kinds.ts';
 import type { DeploymentState } from './state.ts';
 
@@ -54,4 +54,16 @@ export function whereSourcesAre(
     ? undefined
     : `Fleet accepts no kubeconfig from namespace ${namespace}, so it is refused: move the Secret to ${clusterNamespace}`;
   return { cluster: { name, kubeconfig: { namespace, name: found.secret, key: 'value' }, refusal } };
+}
+
+/** The release is beside its sources. `watched` is what `whereSourcesAre` gave. */
+export function whereEvidenceIs(
+  state: DeploymentState,
+  placement: Placement,
+  watched: Cluster | undefined,
+): EvidenceCluster | undefined {
+  if (isLocal(state, placement)) return undefined;
+  const name = `${state.clusterNamespace}/${state.clusterName}`;
+  if (!watched || watched.refusal) return { name };
+  return { name, kubeconfig: { ...watched.kubeconfig, keys: [watched.kubeconfig.key] } };
 }

@@ -17,7 +17,7 @@ interface Options {
   namespace?: string;
   defaultNamespace?: string;
   forceSyncGeneration?: number;
-  helm?: { valuesFrom?: { configMapKeyRef?: KeySelector; secretKeyRef?: KeySelector }[] };
+  helm?: { values?: unknown; valuesFrom?: { configMapKeyRef?: KeySelector; secretKeyRef?: KeySelector }[] };
   downstreamResources?: { kind?: string; name?: string }[];
 }
 
@@ -26,6 +26,7 @@ export interface DeploymentObject extends KubeObject {
     options?: Options;
     stagedOptions?: Options;
     deploymentID?: string;
+    valuesHash?: string;
     stagedDeploymentID?: string;
     paused?: boolean;
     offSchedule?: boolean;
@@ -138,7 +139,8 @@ function referencesOf(options: Options, releaseNamespace: string): DeploymentSta
     const listed = options.downstreamResources?.some(
       (resource) => resource.name === name && resource.kind?.toLowerCase() === kind.toLowerCase(),
     );
-    return [{ kind, namespace: namespace || releaseNamespace, name, key: key || 'values.yaml', listed }];
+    const source = { kind, namespace: namespace || releaseNamespace, name };
+    return [{ ...source, key: key || 'values.yaml', format: 'yaml-stream' as const, listed }];
   };
   return (options.helm?.valuesFrom ?? []).flatMap((entry) => [
     ...reference('ConfigMap', entry.configMapKeyRef),

@@ -1,13 +1,9 @@
-import type { OwnerKind, Reference, Request, Resource, Step } from '../../src/adapter.ts';
+import type { OwnerKind, Request, Resource, Step } from '../../src/adapter.ts';
+import { type HelmRelease, releaseEvidence, valuesReference } from './evidence.ts';
 import { type FluxMemo, noting, requestStep, trigger } from './request.ts';
-import { type FluxObject, type FluxState, reduceCommon } from './state.ts';
+import { deployedAs, type FluxState, reduceCommon, stampOf } from './state.ts';
 
 const FORCE_AT = 'reconcile.fluxcd.io/forceAt';
-
-type HelmRelease = FluxObject & {
-  spec?: { valuesFrom?: { kind: Reference['kind']; name: string; valuesKey?: string; optional?: boolean }[] };
-  status?: { history?: { version: number }[]; lastReleaseRevision?: number; lastHandledForceAt?: string };
-};
 
 interface State extends FluxState {
   forcedAt: string | undefined;
@@ -21,20 +17,21 @@ export const helmRelease: OwnerKind<State, FluxMemo> = {
 
   reduce(object: HelmRelease) {
     const namespace = object.metadata.namespace ?? '';
-    const references = (object.spec?.valuesFrom ?? []).map(({ kind, name, valuesKey, optional }) => ({
-      kind,
-      namespace,
-      name,
-      key: valuesKey || 'values.yaml',
-      optional,
-    }));
+    const references = (object.spec?.valuesFrom ?? []).map((entry) => valuesReference(namespace, entry));
     const revision = object.status?.history?.[0]?.version ?? object.status?.lastReleaseRevision ?? 0;
     return Object.assign(reduceCommon(object, references, String(revision)), {
       forcedAt: object.status?.lastHandledForceAt,
     });
   },
 
-  describe: ({ state }) => ({ references: state.references }),
+  describe: (owner) => ({
+    references: owner.state.references,
+    helm: true,
+    deployed: deployedAs(owner.state, owner.state.output === '0' ? undefined : owner.state.output),
+    stamp: stampOf(owner),
+  }),
+
+  evidence: releaseEvidence,
 
   step(owner, request) {
     // The oldest API has no forceAt.
@@ -42,13 +39,20 @@ export const helmRelease: OwnerKind<State, FluxMemo> = {
     return requestStep(owner, request, {
       also: force ? [FORCE_AT] : undefined,
       succeeded(upgraded) {
-        const revision = `Helm revision ${owner.state.output}`;
-        if (upgraded) return { action: 'done', reason: 'Deployed', message: `Flux deployed ${revision}.` };
+        const revision = owner.state.output;
+        if (upgraded)
+          return {
+            action: 'done',
+            reason: 'Deployed',
+            message: `Flux deployed Helm revision ${revision}.`,
+            revision,
+          };
         if (force && !owner.state.forcedAt?.startsWith(request.token)) return forceAgain(owner, request);
         return {
           action: 'done',
           reason: 'Unchanged',
-          message: `Flux found that ${revision} already has these values.`,
+          message: `Flux found that Helm revision ${revision} already has these values.`,
+          revision,
         };
       },
     });

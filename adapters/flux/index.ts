@@ -1,6 +1,7 @@
 import type { AdapterModule, Option } from '../../src/adapter.ts';
 import { helmRelease } from './helm-release.ts';
 import { kustomization } from './kustomization.ts';
+import { stampKeysOf } from './state.ts';
 
 const options = {
   flux: { type: 'boolean', default: true, description: 'track Flux HelmReleases and Kustomizations' },
@@ -14,6 +15,7 @@ export const flux: AdapterModule<typeof options> = {
           {
             name: 'flux',
             owners: [helmRelease, kustomization],
+            stampKeys: [helmRelease, kustomization].flatMap(stampKeysOf),
             annotations: { 'flux-force': ['true', 'false'] },
           },
         ]

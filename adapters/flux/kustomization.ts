@@ -1,21 +1,14 @@
-import type { OwnerKind, Reference, Step } from '../../src/adapter.ts';
+import type { Done, OwnerKind, Reference } from '../../src/adapter.ts';
+import { type Kustomization, kustomizationEvidence, lastSuccessOf } from './evidence.ts';
 import { type FluxMemo, noting, requestStep } from './request.ts';
-import { accessReference, type FluxObject, type FluxState, reduceCommon } from './state.ts';
-
-type Kustomization = FluxObject & {
-  spec?: {
-    wait?: boolean;
-    postBuild?: { substituteFrom?: { kind: Reference['kind']; name: string; optional?: boolean }[] };
-    decryption?: { secretRef?: { name: string } };
-  };
-  status?: {
-    history?: { firstReconciled: string; lastReconciled: string; lastReconciledDuration: string }[];
-  };
-};
+import { accessReference, deployedAs, type FluxState, reduceCommon, stampOf } from './state.ts';
 
 interface State extends FluxState {
   /** Ready then covers the health of everything that it applied. */
   waits: boolean;
+  lastSuccess: number | undefined;
+  /** The commit, or other revision of its source, that it last applied. */
+  revision: string | undefined;
 }
 
 export const kustomization: OwnerKind<State, FluxMemo> = {
@@ -34,13 +27,25 @@ export const kustomization: OwnerKind<State, FluxMemo> = {
       optional,
     }));
     if (decryption?.secretRef) references.push(accessReference(object, 'Secret', decryption.secretRef.name));
-    return Object.assign(reduceCommon(object, references, outputOf(object)), { waits: wait });
+    return Object.assign(reduceCommon(object, references, outputOf(object)), {
+      waits: wait,
+      lastSuccess: lastSuccessOf(object),
+      revision: object.status?.lastAppliedRevision,
+    });
   },
 
-  describe: ({ state }) => ({ references: state.references }),
+  describe: (owner) => ({
+    references: owner.state.references,
+    deployed: deployedAs(owner.state, owner.state.lastSuccess),
+    stamp: stampOf(owner),
+  }),
+
+  evidence: kustomizationEvidence,
 
   step: (owner, request) =>
-    requestStep(owner, request, { succeeded: (changed) => succeeded(changed, owner.state.waits) }),
+    requestStep(owner, request, {
+      succeeded: (changed) => ({ ...succeeded(changed, owner.state.waits), revision: owner.state.revision }),
+    }),
 };
 
 /**
@@ -55,7 +60,7 @@ function outputOf({ status }: Kustomization): string | undefined {
   );
 }
 
-function succeeded(changed: boolean | undefined, waits: boolean): Step<FluxMemo> {
+function succeeded(changed: boolean | undefined, waits: boolean): Done {
   if (changed === false) {
     return {
       action: 'done',

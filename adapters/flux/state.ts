@@ -1,4 +1,10 @@
-import { type Condition, findCondition, type KubeObject, type Reference } from '../../src/adapter.ts';
+import {
+  type Condition,
+  findCondition,
+  type KubeObject,
+  type Reference,
+  type Resource,
+} from '../../src/adapter.ts';
 
 export const REQUESTED_AT = 'reconcile.fluxcd.io/requestedAt';
 
@@ -49,6 +55,25 @@ export function reduceCommon(
     reason: run === 'ready' ? '' : (verdict?.reason ?? ''),
     output,
   };
+}
+
+/** `Description.deployed`. A new spec counts, as it can make a release right that was stale. */
+export function deployedAs(
+  { run, suspended, generation }: FluxState,
+  last: string | number | undefined,
+): string | undefined {
+  const atWork = !suspended && (run === 'running' || run === 'stale');
+  return atWork || last === undefined ? undefined : `${generation}:${last}`;
+}
+
+/** Each controller labels what it deploys under its own API group. */
+export function stampKeysOf({ group }: { group: string }): [string, string] {
+  return [`${group}/namespace`, `${group}/name`];
+}
+
+export function stampOf({ type, namespace, name }: Resource): Record<string, string> {
+  const [namespaceKey, nameKey] = stampKeysOf(type);
+  return { [namespaceKey]: namespace, [nameKey]: name };
 }
 
 /** Credentials decide whether a run succeeds, not what it yields, so they trigger only an owner that is not Ready. */

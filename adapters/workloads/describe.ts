@@ -69,6 +69,7 @@ export function describeWorkload({ owner, holder }: Subject, settings: Settings,
     references,
     annotations,
     optIn,
+    checksums: template.checksums ?? [],
     warnings: [...new Set(problems)],
     gap: gaps.find(Boolean) || undefined,
   };

@@ -23,6 +23,7 @@ export function workloadKinds(settings: Settings): WorkloadKind[] {
     ordered: true,
     reduce: (object, previous) => reduceWorkload(object, previous, progressOf(object)),
     describe: (owner, view) => describeWorkload({ owner, holder: owner }, settings, view),
+    isRolledOut: (object) => progressOf(object).uniform,
     note: noteWorkload,
     mayHaveRead: podsMayHaveStarted,
     step: (owner, request) => stepWorkload({ owner, holder: owner }, request, false),

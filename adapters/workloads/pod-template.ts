@@ -10,6 +10,7 @@ interface Selector {
 interface Mount {
   name: string;
   subPath?: string;
+  subPathExpr?: string;
 }
 
 interface Container {
@@ -52,6 +53,23 @@ export function usesOf(template: PodTemplate): Use[] {
     ...mountsOf(template).flatMap(({ volume, mount }) => volumeUses(volume, mount)),
   ];
   return [...new Map(uses.map((use) => [JSON.stringify(use), use])).values()];
+}
+
+/** What one container of a pod reads, and how. Only a `volume` is kept up to date while it runs. */
+export function containerUses(
+  spec: PodTemplate['spec'],
+  container: Container,
+): (Use & { via: 'env' | 'subPath' | 'volume' })[] {
+  const mounts = mountsOf({ spec: { volumes: spec?.volumes, containers: [container] } });
+  return [
+    ...environmentUses(container).map((use) => ({ ...use, via: 'env' as const })),
+    ...mounts.flatMap(({ volume, mount }) =>
+      volumeUses(volume, mount).map((use) => ({
+        ...use,
+        via: mount.subPath || mount.subPathExpr ? ('subPath' as const) : ('volume' as const),
+      })),
+    ),
+  ];
 }
 
 /** The SecretProviderClasses that the containers mount. */

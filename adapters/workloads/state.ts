@@ -11,6 +11,8 @@ export interface Template {
   providerClasses?: string[];
   reloader?: Annotations;
   token?: string;
+  /** The annotations that hold a hash. */
+  checksums?: string[];
   /** `gitops-resync.io/enabled` is on the template, where it has no effect. */
   misplacedOptIn?: true;
 }
@@ -59,11 +61,15 @@ function reduceTemplate(template: PodTemplate): Template {
   const providerClasses = providerClassesOf(template);
   const reloader = reloaderAnnotationsOf(annotations);
   const token = annotations[TOKEN_ANNOTATION];
+  const checksums = Object.keys(annotations).filter(
+    (name) => /checksum|hash/i.test(name) || /^[\da-f]{32,}$/.test(annotations[name] ?? ''),
+  );
   return {
     uses: usesOf(template),
     ...(providerClasses.length > 0 && { providerClasses }),
     ...(reloader && { reloader }),
     ...(token && { token }),
+    ...(checksums.length > 0 && { checksums }),
     ...('gitops-resync.io/enabled' in annotations && { misplacedOptIn: true }),
   };
 }

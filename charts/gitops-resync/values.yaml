@@ -69,6 +69,8 @@ maxDelay: 30s
 minInterval: 10s
 deleteGrace: 30s
 confirmTimeout: 10m
+# What to do about a Helm release that is stale when it is first tracked: report, repair or off.
+verify: report
 # Triggers a second; 0 is unlimited.
 rate: 20
 burst: 100

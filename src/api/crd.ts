@@ -28,7 +28,12 @@ const status = {
     phase: { ...text('Where the last change stands.'), enum: [...PHASES] },
     reason: text('Why, in one word.'),
     message: text('Why, and what to do about it.'),
-    conditions: { type: 'array', items: open('Ready is True in phase Current.') },
+    conditions: {
+      type: 'array',
+      items: open(
+        'Ready is True in phase Current. Verified is True if its release had the values of its sources.',
+      ),
+    },
     references: { type: 'array', items: open('A consumed part of a source, with its keyed digest.') },
     request: open('The change that is not yet delivered.'),
     lastChange: {
@@ -36,6 +41,10 @@ const status = {
       properties: { source: { type: 'string' }, at: { type: 'string', format: 'date-time' } },
     },
     lastResync: open('How the last finished resync ended.'),
+    history: {
+      type: 'array',
+      items: open('One of the last ten changes, newest first, and what became of it.'),
+    },
   },
 };
 

@@ -1,9 +1,12 @@
 import { createHmac, createSecretKey, type KeyObject } from 'node:crypto';
-import type { Source } from '../adapter.ts';
+import type { Source, ValuesFormat } from '../adapter.ts';
 
 /** Changes whenever the same content would get another digest. */
 const FORMAT = 1;
 const DIGEST_BYTES = 18;
+/** A fingerprint only tells which key changed. Whether anything did is never decided by one. */
+const FINGERPRINT_LENGTH = 8;
+const UNSURE = '?';
 
 /** The source or key does not exist. */
 export const ABSENT = 'absent';
@@ -19,7 +22,7 @@ export interface Payload {
 /** What is kept of a source once its payload is dropped. */
 export interface Snapshot {
   resourceVersion: string;
-  keys: Map<string, { digest: string; binary: boolean }>;
+  keys: Map<string, { digest: string; binary: boolean; manager?: string }>;
 }
 
 export interface Part {
@@ -27,6 +30,40 @@ export interface Part {
   binary?: boolean;
   /** Keys left out of a whole source. */
   except?: string[];
+}
+
+/** The bytes of one key, whichever field holds it. */
+export function bytesOf({ kind }: Pick<Source, 'kind'>, payload: Payload, key: string): Buffer | undefined {
+  if (payload.data && Object.hasOwn(payload.data, key))
+    return Buffer.from(payload.data[key] ?? '', kind === 'Secret' ? 'base64' : 'utf8');
+  return isBinary(payload, key) ? Buffer.from(payload.binaryData?.[key] ?? '', 'base64') : undefined;
+}
+
+export function isBinary({ binaryData }: Payload, key: string): boolean {
+  return Object.hasOwn(binaryData ?? {}, key);
+}
+
+export function keysOf({ data, binaryData }: Payload): string[] {
+  return [...Object.keys(data ?? {}), ...Object.keys(binaryData ?? {})];
+}
+
+export function consumes(part: Part, key: string, binary: boolean): boolean {
+  if (binary && !part.binary) return false;
+  return part.key === undefined ? !part.except?.includes(key) : part.key === key;
+}
+
+/** Whether two digests from `Digester.ofValues` show the same values. */
+export function areSameValues(a: string | undefined, b: string | undefined): boolean {
+  return a !== undefined && a === b && !a.endsWith(UNSURE);
+}
+
+export function isOfFormat(digest: string | undefined, format: ValuesFormat): boolean {
+  return digest?.startsWith(`${format}:`) ?? false;
+}
+
+/** The fingerprint of a key, from the digest of it alone. */
+export function fingerprintOf(digest: string): string {
+  return digest.slice(-FINGERPRINT_LENGTH);
 }
 
 /** Each field is preceded by its length, so no two lists of fields share an encoding. */
@@ -58,15 +95,11 @@ export class Digester {
 
   snapshot(cluster: string, source: Source, payload: Payload): Snapshot {
     const keys: Snapshot['keys'] = new Map();
-    const add = (values: Payload['data'], encoding: BufferEncoding, binary: boolean) => {
-      for (const [key, value] of Object.entries(values ?? {})) {
-        const bytes = Buffer.from((value as string | null) ?? '', encoding);
-        const digest = this.#mac(['value', cluster, source.kind, source.namespace, source.name, key, bytes]);
-        keys.set(key, { digest, binary });
-      }
-    };
-    add(payload.data, source.kind === 'Secret' ? 'base64' : 'utf8', false);
-    add(payload.binaryData, 'base64', true);
+    for (const key of keysOf(payload)) {
+      const bytes = bytesOf(source, payload, key) ?? '';
+      const digest = this.#mac(['value', cluster, source.kind, source.namespace, source.name, key, bytes]);
+      keys.set(key, { digest, binary: isBinary(payload, key) });
+    }
     return { resourceVersion: payload.metadata.resourceVersion, keys };
   }
 
@@ -75,12 +108,23 @@ export class Digester {
     if (!snapshot) return ABSENT;
     if (part.key !== undefined) {
       const entry = snapshot.keys.get(part.key);
-      return entry && (part.binary || !entry.binary) ? this.#prefix + entry.digest : ABSENT;
+      return entry && consumes(part, part.key, entry.binary) ? this.#prefix + entry.digest : ABSENT;
     }
     const digests = [...snapshot.keys]
-      .filter(([key, entry]) => (part.binary || !entry.binary) && !part.except?.includes(key))
+      .filter(([key, entry]) => consumes(part, key, entry.binary))
       .map(([, entry]) => entry.digest);
     return digests.length === 0 ? EMPTY : this.#prefix + this.#mac(['values', ...digests.sort()]);
+  }
+
+  /** `canonical` is the same text for the same values, and undefined if they cannot be told. */
+  ofValues(
+    cluster: string,
+    part: Source & { key: string; format: ValuesFormat },
+    canonical?: string,
+  ): string {
+    const { kind, namespace, name, key, format } = part;
+    const fields = ['parsed', cluster, kind, namespace, name, key];
+    return `${format}:${canonical === undefined ? UNSURE : this.#mac([...fields, canonical])}`;
   }
 
   #mac(fields: (string | Buffer)[]): string {

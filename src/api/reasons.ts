@@ -27,6 +27,10 @@ export const REASONS = {
   deleting: 'Deleting',
   invalidConfiguration: 'InvalidConfiguration',
   flapping: 'Flapping',
+  stale: 'Stale',
+  sourceIgnored: 'SourceIgnored',
+  superseded: 'Superseded',
+  undone: 'Undone',
 } as const;
 
 /** Why a trigger must wait for its turn. */

@@ -31,6 +31,22 @@ function open<Shape extends z.ZodRawShape>(shape: Shape) {
   return z.looseObject(shape) as unknown as z.ZodObject<Shape>;
 }
 
+const fingerprints = z.record(z.string(), z.string());
+
+/** One change of a reference's content. */
+const changeSchema = open({
+  /** It was made no later than in this second, and no earlier than `notBefore`. */
+  at: time,
+  notBefore: time.optional(),
+  /** The fingerprint that each changed key had until then: empty if it did not exist. */
+  from: fingerprints,
+});
+
+/** What is only told is dropped if it is damaged, as nothing is decided by it. */
+function told<Schema extends z.ZodType>(schema: Schema) {
+  return schema.optional().catch(undefined);
+}
+
 export const referenceSchema = open({
   ...source,
   key: z.string().optional(),
@@ -41,6 +57,14 @@ export const referenceSchema = open({
   resourceVersion: z.string(),
   /** The content last requested, while that differs from `digest`. */
   requested: z.string().optional(),
+  /** The Helm values in `digest` and in `requested`, where the key is read as such. */
+  values: z.string().optional(),
+  requestedValues: z.string().optional(),
+  /** Of a whole source, the fingerprint of each key. */
+  keys: told(fingerprints),
+  /** Every change after the second `since`, newest first. */
+  since: told(time),
+  changes: told(z.array(changeSchema)),
   missingSince: time.optional(),
   /** The source, or its required key, did not exist when `requested` was. */
   created: z.boolean().optional(),
@@ -50,7 +74,7 @@ export const referenceSchema = open({
   transient: z.boolean().optional(),
 });
 
-export const requestSchema = open({
+const requestSchema = open({
   token: z.string(),
   causes: z.array(z.object(source)),
   /** The first change that is still undelivered, the first of the current burst, and the last. */
@@ -62,6 +86,10 @@ export const requestSchema = open({
   /** The tool may have read other content, so this is delivered even if the change is undone. */
   forced: z.boolean().optional(),
   manual: z.boolean().optional(),
+  /** Nothing has changed: `--verify repair` found the owner stale. */
+  repair: z.boolean().optional(),
+  /** While it was held, the tool's revision of this name was found not to have it. */
+  lackedBy: z.string().optional(),
   created: z.boolean().optional(),
   /** The adapter has not yet seen the last change. */
   unnoted: z.boolean().optional(),
@@ -69,6 +97,29 @@ export const requestSchema = open({
   startedAt: time.optional(),
   /** Where `--confirm-timeout` counts from. */
   waitingSince: time.optional(),
+});
+
+const historyEntrySchema = open({
+  at: time,
+  cause: z.enum(['Change', 'Trigger', 'Repair']),
+  source: z.string().optional(),
+  keys: z.array(z.string()).optional(),
+  /** How many more keys changed than are named. */
+  moreKeys: z.number().optional(),
+  manager: z.string().optional(),
+  /** Absent while it is the record's request. */
+  outcome: z.string().optional(),
+  seconds: z.number().optional(),
+  revision: z.string().optional(),
+});
+
+const verificationSchema = open({
+  verdict: z.enum(['Current', 'Stale', 'Unknown']),
+  reason: z.string(),
+  message: z.string(),
+  at: time,
+  /** The adapter's `Description.deployed` that it is about. */
+  of: z.string(),
 });
 
 export const statusSchema = open({
@@ -90,12 +141,19 @@ export const statusSchema = open({
   lastResync: open({ reason: z.string(), message: z.string(), at: time }).optional(),
   /** The last value of the trigger annotation that was acted on. */
   handledTrigger: z.string().optional(),
+  /** Newest first. */
+  history: told(z.array(historyEntrySchema)),
+  verification: told(verificationSchema),
+  /** The content for which a stale release was last repaired. */
+  repaired: z.string().optional(),
 });
 
 export type ResyncStatus = z.infer<typeof statusSchema>;
 export type Phase = ResyncStatus['phase'];
 export type Stage = (typeof STAGES)[number];
 export type StoredReference = z.infer<typeof referenceSchema>;
+export type HistoryEntry = z.infer<typeof historyEntrySchema>;
+export type Verification = z.infer<typeof verificationSchema>;
 export type StoredRequest = z.infer<typeof requestSchema>;
 
 export interface StoredRecord {
@@ -109,7 +167,8 @@ export interface StoredRecord {
   /** No release would have written it as it is. */
   damaged?: boolean;
   readyChangedAt?: string;
-  /** The conditions other than Ready. */
+  verifiedChangedAt?: string;
+  /** The conditions other than Ready and Verified. */
   otherConditions?: unknown[];
   trigger?: string;
   /** It has `managedFields`, and they name nobody else. */

@@ -58,6 +58,7 @@ function salvage(stored: Record<string, unknown>, now: number): ResyncStatus {
     ...Object.fromEntries(fields),
     ...SALVAGED,
     stage: undefined,
+    verification: undefined,
     references,
   };
   const waiting = stored.request !== undefined || stored.phase === 'Resyncing';

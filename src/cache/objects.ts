@@ -108,7 +108,13 @@ export class ObjectCache {
         return undefined;
       },
       reduce: (object, previous) =>
-        reduce(kind, informer.api?.apiVersion ?? object.apiVersion, object, previous, clock.monotonic()),
+        reduceObject(
+          kind,
+          informer.api?.apiVersion ?? object.apiVersion,
+          object,
+          previous,
+          clock.monotonic(),
+        ),
       onHealth: () => this.#options.onHealth(),
       onChange: (_key, before, after) => {
         reindex(index, before, after);
@@ -121,7 +127,7 @@ export class ObjectCache {
   }
 }
 
-function reduce(
+export function reduceObject(
   type: Kind,
   apiVersion: string,
   object: KubeObject,

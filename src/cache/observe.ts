@@ -1,24 +1,33 @@
 import type { Explanation, Source } from '../adapter.ts';
 import { IGNORE_ANNOTATION, isTrue } from '../api/annotations.ts';
-import { ABSENT, type Digester, type Part, type Snapshot } from '../api/digest.ts';
+import { ABSENT, consumes, type Digester, fingerprintOf, isOfFormat, type Part } from '../api/digest.ts';
 import { referenceId, sourceKey } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
 import type { ResyncStatus, StoredReference } from '../api/resync.ts';
 import { hasCode, TooLargeError } from '../kube/errors.ts';
 import type { Observed } from '../plan/changes.ts';
 import type { Observation, Reading } from '../plan/reference.ts';
+import type { SourceWrite } from '../plan/timeline.ts';
 import type { TrackedReference } from '../plan/tracking.ts';
+import { type SourceSnapshot, type ValuesPart, valuesPartOf } from './snapshot.ts';
 import type { SourceMetadata } from './sources.ts';
+import type { WriteLog } from './write-log.ts';
 
 /** The sources of one cluster. */
 export interface SourceReader {
+  writes: WriteLog;
   /** Completes a sentence about the source, if its changes cannot be seen. */
   whyUnwatched(source: Source): string | undefined;
   metadata(source: Source): SourceMetadata | undefined;
   /** Whether `snapshot` knows something that the metadata may not show yet. */
   hasFetched(source: Source): boolean;
   /** Digests from a GET that is no older than the metadata, and that started after `notBefore`. */
-  snapshot(source: Source, digester: Digester, notBefore: number): Promise<Snapshot | undefined>;
+  snapshot(
+    source: Source,
+    digester: Digester,
+    notBefore: number,
+    part?: ValuesPart,
+  ): Promise<SourceSnapshot | undefined>;
 }
 
 /**
@@ -93,20 +102,53 @@ async function readDigest(
   const { resourceVersion: watched = '', marks = {} } = sources.metadata(reference) ?? {};
   const ignored = isTrue(marks[IGNORE_ANNOTATION]);
   const rekeyed = stored && !digester.canCompare(stored.digest);
-  if (stored?.resourceVersion === watched && !rekeyed && !sources.hasFetched(reference)) {
-    return { digest: stored.digest, resourceVersion: watched, ignored };
+  const part = valuesPartOf(reference);
+  if (
+    stored?.resourceVersion === watched &&
+    !rekeyed &&
+    isComplete(stored, reference) &&
+    !sources.hasFetched(reference)
+  ) {
+    return { digest: stored.digest, values: part && stored.values, resourceVersion: watched, ignored };
   }
   try {
-    const snapshot = await sources.snapshot(reference, digester, notBefore);
+    const snapshot = await sources.snapshot(reference, digester, notBefore, part);
     const resourceVersion = snapshot?.resourceVersion ?? '';
     const completed =
       awaited.length > 0 && digester.of(snapshot, without(reference, awaited)) === stored?.digest;
-    return { digest: digester.of(snapshot, reference), resourceVersion, ignored, rekeyed, completed };
+    const digest = digester.of(snapshot, reference);
+    const values = part && digest !== ABSENT ? snapshot?.values.get(part) : undefined;
+    const overwrittenAt = stored && sources.writes.overwrittenAt(reference, stored.resourceVersion);
+    const write = writeOf(
+      snapshot,
+      reference,
+      stored?.resourceVersion === '' ? snapshot?.createdAt : overwrittenAt,
+    );
+    return { digest, values, resourceVersion, ignored, rekeyed, completed, write };
   } catch (error) {
     // Any other error passes, so the whole owner is tried again and a burst stays one trigger.
     if (hasCode(error, 403) || error instanceof TooLargeError) return `cannot be read (${error.message})`;
     throw error;
   }
+}
+
+/** The first release stored less of a source, so each of those is read once more. */
+function isComplete({ digest, values, since }: StoredReference, { format }: TrackedReference): boolean {
+  return digest === ABSENT || (since !== undefined && (!format || isOfFormat(values, format)));
+}
+
+function writeOf(
+  snapshot: SourceSnapshot | undefined,
+  part: Part,
+  notBefore: number | undefined,
+): SourceWrite {
+  const keys: SourceWrite['keys'] = new Map();
+  for (const key of part.key === undefined ? (snapshot?.keys.keys() ?? []) : [part.key]) {
+    const entry = snapshot?.keys.get(key);
+    if (entry && consumes(part, key, entry.binary))
+      keys.set(key, { fingerprint: fingerprintOf(entry.digest), manager: entry.manager });
+  }
+  return { keys, at: snapshot?.writtenAt, notBefore };
 }
 
 /** Only an optional reference can be completed: what requires the whole source may be running without those keys. */

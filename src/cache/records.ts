@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { KubeObject } from '../adapter.ts';
+import { splitConditions } from '../api/conditions.ts';
 import type { OwnerId } from '../api/keys.ts';
 import { recordName, RESYNC_KIND, type StoredRecord, TRIGGER_ANNOTATION } from '../api/resync.ts';
 import { readStatus } from '../api/stored-status.ts';
@@ -131,17 +132,5 @@ function reduce({ metadata, spec, status: stored }: RawRecord, now: number): Sto
     ...splitConditions(conditions),
     trigger: metadata.annotations?.[TRIGGER_ANNOTATION],
     managedByUsAlone: metadata.managedFields?.every(({ manager }) => manager === FIELD_MANAGER),
-  };
-}
-
-function splitConditions(conditions: unknown): Pick<StoredRecord, 'readyChangedAt' | 'otherConditions'> {
-  const all = (Array.isArray(conditions) ? conditions : []) as ({
-    type?: string;
-    lastTransitionTime?: string;
-  } | null)[];
-  const others = all.filter((condition) => condition?.type !== 'Ready');
-  return {
-    readyChangedAt: all.find((condition) => condition?.type === 'Ready')?.lastTransitionTime,
-    otherConditions: others.length > 0 ? others : undefined,
   };
 }

@@ -1,13 +1,15 @@
 import { LRUCache } from 'lru-cache';
 import type { KubeObject, Source, SourceKind } from '../adapter.ts';
-import type { Digester, Payload, Snapshot } from '../api/digest.ts';
+import type { Digester, Payload } from '../api/digest.ts';
 import { sourceKey } from '../api/keys.ts';
 import { type ClusterAccess, Informer } from '../kube/informer/informer.ts';
 import { compareVersions } from '../kube/resource-version.ts';
 import { CONFIG_MAPS, pathOf, SECRETS } from '../kube/resources.ts';
 import { withDeadline } from '../runtime/deadline.ts';
 import type { SourceReader } from './observe.ts';
+import { snapshotOf, type SourceSnapshot, type ValuesPart } from './snapshot.ts';
 import { SourceNames } from './source-names.ts';
+import { WriteLog } from './write-log.ts';
 
 export const SOURCE_APIS = { Secret: SECRETS, ConfigMap: CONFIG_MAPS };
 const CACHED_KEYS = 20_000;
@@ -37,8 +39,9 @@ export interface SourceCacheOptions extends ClusterAccess {
 interface Fetch {
   startedAt: number;
   digester: Digester;
+  parts: ValuesPart[];
   /** Undefined when the source does not exist. */
-  result: Promise<Snapshot | undefined>;
+  result: Promise<SourceSnapshot | undefined>;
   /** Set once the answer is in. */
   resourceVersion?: string;
 }
@@ -50,9 +53,15 @@ export class SourceCache implements SourceReader {
     Secret: new SourceNames(() => this.informers.Secret.entries()),
     ConfigMap: new SourceNames(() => this.informers.ConfigMap.entries()),
   };
+  readonly writes = new WriteLog();
   readonly #options: SourceCacheOptions;
   /** Lets a source's many owners share one GET. An entry is never older than the metadata. */
   readonly #fetches = new LRUCache<string, Fetch>({ maxSize: CACHED_KEYS });
+  /** Of the sources of which several parts are read, so that one GET serves them all after the next write too. */
+  readonly #parts = new LRUCache<string, ValuesPart[]>({
+    maxSize: CACHED_KEYS,
+    sizeCalculation: (parts) => parts.length,
+  });
 
   constructor(options: SourceCacheOptions) {
     this.#options = options;
@@ -87,14 +96,23 @@ export class SourceCache implements SourceReader {
     return this.#fetches.has(sourceKey(source));
   }
 
-  snapshot(source: Source, digester: Digester, notBefore: number): Promise<Snapshot | undefined> {
+  snapshot(
+    source: Source,
+    digester: Digester,
+    notBefore: number,
+    part?: ValuesPart,
+  ): Promise<SourceSnapshot | undefined> {
     const key = sourceKey(source);
     const known = this.#fetches.get(key);
-    if (known?.digester === digester && known.startedAt >= notBefore) return known.result;
+    const hasPart = !part || known?.parts.includes(part);
+    if (known?.digester === digester && known.startedAt >= notBefore && hasPart) return known.result;
+    const parts = [...new Set([...(this.#parts.get(key) ?? known?.parts ?? []), ...(part ? [part] : [])])];
+    if (parts.length > 1) this.#parts.set(key, parts);
     const fetch: Fetch = {
       startedAt: this.#options.clock.monotonic(),
       digester,
-      result: this.#fetch(source, digester),
+      parts,
+      result: this.#fetch(source, digester, parts),
     };
     this.#fetches.set(key, fetch, { size: 1 });
     fetch.result.then(
@@ -108,14 +126,14 @@ export class SourceCache implements SourceReader {
     return fetch.result;
   }
 
-  async #fetch(source: Source, digester: Digester): Promise<Snapshot | undefined> {
+  async #fetch(source: Source, digester: Digester, parts: ValuesPart[]): Promise<SourceSnapshot | undefined> {
     const { client, clock, cluster } = this.#options;
     const path = pathOf(SOURCE_APIS[source.kind], source.namespace, source.name);
     // Not with the signal of one reconcile, as many share the answer.
     const payload = await withDeadline(clock, SHARED_READ_LIMIT, (signal) =>
-      client.find<Payload>(path, { signal }),
+      client.find<Payload & KubeObject>(path, { signal }),
     );
-    return payload && digester.snapshot(cluster, source, payload);
+    return payload && snapshotOf(source, payload, parts, { cluster, digester, clock });
   }
 
   #informer(kind: SourceKind): Informer<SourceMetadata> {
@@ -128,7 +146,11 @@ export class SourceCache implements SourceReader {
       namespaces,
       metadataOnly: true,
       locate: () => Promise.resolve(SOURCE_APIS[kind]),
-      reduce: (object) => metadataOf(object, this.#options.marks),
+      reduce: (object, previous) => {
+        const { namespace = '', name } = object.metadata;
+        if (previous) this.writes.add({ kind, namespace, name }, previous.resourceVersion, object);
+        return metadataOf(object, this.#options.marks);
+      },
       // What was fetched before an outage or a new list may be from a history that a restore has undone.
       onRelist: (reason) => {
         this.#fetches.clear();

@@ -89,6 +89,13 @@ export const RUN_OPTIONS = {
     default: '10m',
     description: 'time for a tool to confirm before the record says Failed; 0 is for ever',
   },
+  verify: {
+    type: 'choice',
+    choices: ['report', 'repair', 'off'],
+    default: 'report',
+    description:
+      'compare each newly tracked Helm release with its sources: report a stale one, or also resync it',
+  },
   leaderElect: { type: 'boolean', default: false, description: 'act only while holding a Lease' },
   leaseName: {
     type: 'string',

@@ -18,6 +18,7 @@ import { Handlers } from './handlers.ts';
 import { Reconciler } from './reconciler.ts';
 import { DryRunRecordWriter, RecordWriter } from './record-writer.ts';
 import { Recorder, type RecorderOptions } from './recorder.ts';
+import { Verifier } from './verifier.ts';
 
 /** A request that is silent fails sooner. This ends one that trickles, so that it holds no worker for good. */
 const RECONCILE_DEADLINE = 120_000;
@@ -47,6 +48,7 @@ export class Controller {
   readonly #options: ControllerOptions;
   readonly #queue: WorkQueue;
   readonly #handlers: Handlers;
+  readonly #verifier: Verifier;
   readonly #writers = new Map<OwnerCluster, Writers>();
   #unsubscribe: (() => void) | undefined;
 
@@ -71,6 +73,12 @@ export class Controller {
       mayShareTarget: (owner, other) => this.#mayShareTarget(owner, other),
     });
     const requeue = (owner: string) => queue.add(owner, 'routine');
+    const verifier = (this.#verifier = new Verifier({
+      ...{ cache, observer, clock },
+      isBusy: () => queue.depth > 0,
+      onChecked: requeue,
+      onError: (key, error, failures) => this.#logFailure(key, error, failures, 'verification'),
+    }));
     for (const ownerCluster of cache.ownerClusters) {
       const { client, objects } = ownerCluster;
       const events = policy.dryRun
@@ -87,6 +95,7 @@ export class Controller {
         records,
         recorder,
         scheduler,
+        verifier,
         policy,
         clock,
         requeue,
@@ -113,6 +122,7 @@ export class Controller {
   async stop(): Promise<void> {
     this.#unsubscribe?.();
     this.#handlers.stop();
+    this.#verifier.stop();
     await this.#queue.stop();
     this.pool.close();
     for (const { events } of this.#writers.values()) await events?.flush();
@@ -138,11 +148,11 @@ export class Controller {
     }
   }
 
-  #logFailure(key: string, error: unknown, failures: number): void {
+  #logFailure(key: string, error: unknown, failures: number, what = 'pass'): void {
     const { kind, namespace, name } = parseOwnerKey(key);
     const stack = bugFramesOf(error);
     const fields = { owner: `${kind} ${namespace}/${name}`, failures, error: messageOf(error), stack };
-    this.#options.telemetry.log[stack ? 'error' : 'warn'](fields, 'pass failed, will retry');
+    this.#options.telemetry.log[stack ? 'error' : 'warn'](fields, `${what} failed, will retry`);
   }
 
   /** An owner that has not been looked at yet could share the target if it is of the same kind. */

@@ -18,6 +18,7 @@ import type { Scheduler } from '../scheduler/scheduler.ts';
 import { isRefusal, type RecordWriter } from './record-writer.ts';
 import type { Recorder } from './recorder.ts';
 import { TriggerWriter } from './trigger-writer.ts';
+import type { Verifier } from './verifier.ts';
 
 const MOST_STEPS = 25;
 
@@ -29,6 +30,7 @@ export interface ReconcilerOptions {
   records: RecordWriter;
   recorder: Recorder;
   scheduler: Scheduler;
+  verifier: Verifier;
   policy: Policy;
   clock: Clock;
   /** Has the owner reconciled again, after more urgent work. */
@@ -58,7 +60,7 @@ export class Reconciler {
   }
 
   async reconcile(key: string, type: OwnerType, signal: AbortSignal): Promise<Result> {
-    const { ownerCluster, observer, index, recorder, scheduler } = this.#options;
+    const { ownerCluster, observer, index, recorder, scheduler, verifier } = this.#options;
     const view = observer.viewFor(ownerCluster, (...dependency) => index.add(key, ...dependency));
     const live: LiveReads = { objects: new Set() };
     const end = scheduler.begin(key);
@@ -69,7 +71,9 @@ export class Reconciler {
         if ('owner' in input.subject) recorder.report(input.subject.owner, ...(planned.reports ?? []));
         if (planned.sawNewContent) live.objects.clear();
         const next = await this.#execute(key, type, planned, input, live, signal);
-        if (next !== 'replan') return next;
+        if (next === 'replan') continue;
+        verifier.want(key, planned.verify ?? false, input.checked);
+        return next;
       }
       throw new Error('it keeps changing while it is reconciled');
     } catch (error) {
@@ -121,6 +125,7 @@ export class Reconciler {
       },
       opensAt: (other, interval) => scheduler.opensAt(resourceKey(other), interval),
       isMissing: (source) => view.isMissing(source),
+      checked: this.#options.verifier.checked(key),
       now: clock.now(),
       newToken: () => clock.uuid(),
     };

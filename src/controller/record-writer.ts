@@ -1,6 +1,7 @@
 import type { KubeObject, Resource } from '../adapter.ts';
+import { conditionsOf } from '../api/conditions.ts';
 import { type OwnerId, parseOwnerKey, resourceKey } from '../api/keys.ts';
-import { RESYNC_KIND, RESYNCS, type ResyncStatus, type StoredRecord, timestamp } from '../api/resync.ts';
+import { RESYNC_KIND, RESYNCS, type ResyncStatus, type StoredRecord } from '../api/resync.ts';
 import type { RecordCache } from '../cache/records.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { ApiError, isStale } from '../kube/errors.ts';
@@ -46,7 +47,7 @@ export class RecordWriter {
     const spec = { owner: { apiVersion: owner.apiVersion, kind: owner.type.kind, name: owner.name } };
     const ownerReferences = [{ ...spec.owner, uid: owner.uid }];
     const others = (known ?? this.records.lastKnown(parseOwnerKey(key)))?.otherConditions ?? [];
-    const full = { ...status, conditions: [readyCondition(status, known, this.#clock.now()), ...others] };
+    const full = { ...status, conditions: [...conditionsOf(status, known, this.#clock.now()), ...others] };
     this.#writing.add(key);
     try {
       // A patch, so that labels and annotations from others stay.
@@ -118,17 +119,6 @@ export class DryRunRecordWriter extends RecordWriter {
     this.records.pretend(owner, undefined);
     return Promise.resolve(true);
   }
-}
-
-function readyCondition(
-  { phase, reason, message }: ResyncStatus,
-  known: StoredRecord | undefined,
-  now: number,
-) {
-  const ready = phase === 'Current';
-  const kept = ready === (known?.status?.phase === 'Current') ? known?.readyChangedAt : undefined;
-  const lastTransitionTime = kept ?? timestamp(now).replace(/\.\d+/, '');
-  return { type: 'Ready', status: ready ? 'True' : 'False', reason, message, lastTransitionTime };
 }
 
 /** The server will go on refusing until a person acts. Owners in a namespace that is being deleted need nobody. */

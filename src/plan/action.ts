@@ -90,6 +90,8 @@ export interface Plan {
   action: Action;
   /** Live reads that were made before are void. */
   sawNewContent?: boolean;
+  /** What is deployed is to be looked at, in the background. */
+  verify?: boolean;
   reports?: Report[];
 }
 

@@ -3,7 +3,9 @@ import { ABSENT } from '../api/digest.ts';
 import { referenceId, sourceKey } from '../api/keys.ts';
 import { type ResyncStatus, type StoredReference, type StoredRequest, timestamp } from '../api/resync.ts';
 import { compareVersions } from '../kube/resource-version.ts';
+import { type Moved, withChanges } from './history.ts';
 import { follow, isUndelivered, mayBeHeld, type Observation } from './reference.ts';
+import { MOST_WITH_KEYS } from './timeline.ts';
 
 const MOST_CAUSES = 20;
 const MOST_REMEMBERED = 100;
@@ -39,20 +41,24 @@ export function compare(
   observations: Observation[],
   options: CompareOptions,
 ): Comparison {
-  const { references, gone, moved, missing, removed } = followAll(status, observations, options);
+  const { references, gone, edits, missing, removed } = followAll(status, observations, options);
+  const moved = edits.map(({ reference }) => reference);
   const request = status.request && noLaterThan(status.request, options.now);
   const next = { ...status, references, remembered: stillHeld(status, gone, references), request };
   const asked = options.trigger !== undefined && options.trigger !== status.handledTrigger;
   if (asked) next.handledTrigger = options.trigger;
   if (moved[0]) next.lastChange = { source: sourceKey(moved[0]), at: timestamp(options.now) };
-  if (asked || moved[0]) next.request = extend(next, moved, asked, options);
+  if (asked || moved[0]) {
+    next.history = withChanges(status, edits, asked ? 'Trigger' : undefined, options.now);
+    next.request = extend(next, moved, asked, options);
+  }
   return { status: next, moved: asked || moved.length > 0, missing, removed };
 }
 
 function followAll(status: ResyncStatus, observations: Observation[], options: CompareOptions) {
   const references: StoredReference[] = [];
   const gone: StoredReference[] = [];
-  const moved: StoredReference[] = [];
+  const edits: Moved[] = [];
   const missing: StoredReference[] = [];
   const removed: StoredReference[] = [];
   for (const observation of observations) {
@@ -61,20 +67,24 @@ function followAll(status: ResyncStatus, observations: Observation[], options: C
       references.push(...(stored ? [stored] : replaces.map((old) => old.stored)));
       continue;
     }
-    const { next, hasMoved } = follow({ ...observation, reading }, options.now);
+    const { next, hasMoved, edit } = follow(
+      { ...observation, reading },
+      options.now,
+      observations.length <= MOST_WITH_KEYS,
+    );
     if (hasOutstayedGrace(next, options)) {
       gone.push(next);
       continue;
     }
     references.push(next);
     // A change without a request is one that was set aside while its source was ignored.
-    if (hasMoved || (!status.request && isUndelivered(next))) moved.push(next);
+    if (hasMoved || (!status.request && isUndelivered(next))) edits.push({ ...edit, reference: next });
     if (next.digest !== ABSENT || reference.passive || next.ignored) continue;
     if (!reference.optional) missing.push(next);
     else if (next.requested) removed.push(next);
   }
 
-  return { references, gone, moved, missing, removed };
+  return { references, gone, edits, missing, removed };
 }
 
 function hasOutstayedGrace(
@@ -129,6 +139,8 @@ function extend(
     sourceVersion: manual ? undefined : highestVersion([...changed, ...moved]),
     forced,
     manual,
+    repair: undefined,
+    lackedBy: undefined,
     created: (!forced && changed.every((reference) => reference.created)) || undefined,
     unnoted: true,
   };
@@ -145,7 +157,7 @@ function baseOf(previous: StoredRequest | undefined, options: CompareOptions): S
     : fresh;
 }
 
-function distinct(sources: Source[]): Source[] {
+export function distinct(sources: Source[]): Source[] {
   const unique = new Map(sources.map((source) => [sourceKey(source), source]));
   return [...unique.values()]
     .slice(0, MOST_CAUSES)
@@ -164,6 +176,7 @@ export function start(status: ResyncStatus, request: StoredRequest, now: number)
     references: status.references.map((reference) => ({
       ...reference,
       requested: undefined,
+      requestedValues: undefined,
       missingSince: undefined,
       created: undefined,
     })),

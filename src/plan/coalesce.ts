@@ -32,7 +32,7 @@ export function coalesce({ record, memory, now, urgent }: Basis, plan: Plan): Pl
 
 /** What a new leader could not work out again from the sources, and what a person must see at once. */
 function essenceOf(status: ResyncStatus): object {
-  const { phase, reason, message, request, references, lastChange: _, ...rest } = status;
+  const { phase, reason, message, request, references, lastChange: _, history: __, ...rest } = status;
   const waiting = phase === 'Current' || (phase === 'Pending' && !request?.startedAt);
   const committed = request && (!waiting || request.forced);
   return {

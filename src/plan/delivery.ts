@@ -1,14 +1,23 @@
-import { describeCommand, type Explanation, type Progress, type Step, type Write } from '../adapter.ts';
+import {
+  describeCommand,
+  type Done,
+  type Explanation,
+  type Progress,
+  type Step,
+  type Write,
+} from '../adapter.ts';
 import { REASONS } from '../api/reasons.ts';
 import { type ResyncStatus, type StoredRequest, timestamp } from '../api/resync.ts';
 import { jsonEqual } from '../runtime/equal.ts';
 import type { Basis, Plan, Report, Standing } from './action.ts';
 import { start } from './changes.ts';
 import { causeOf, type Gate } from './gates.ts';
+import { withOutcome } from './history.ts';
 import type { Policy } from './policy.ts';
 import { read, save, wait, withDraft, withRequest } from './status.ts';
 
 const WATCH_POLL = 100;
+const LONGEST_REVISION = 128;
 
 /** A request that its gates let through, or that has started. */
 export interface Delivery {
@@ -131,9 +140,23 @@ function awaitTool(
 }
 
 /** `instead` is reported in place of the end of a resync. */
-function finish(basis: Basis, { status, request }: Delivery, outcome: Explanation, instead?: Report): Plan {
+export function finish(
+  basis: Basis,
+  { status, request }: Pick<Delivery, 'status' | 'request'>,
+  outcome: Explanation & Pick<Done, 'revision'>,
+  instead?: Report,
+): Plan {
   const lastResync = { ...explanationOf(outcome), at: timestamp(basis.now) };
-  const ended = { ...start(status, request, basis.now), request: undefined, lastResync };
+  const revision =
+    typeof outcome.revision === 'string' ? outcome.revision.slice(0, LONGEST_REVISION) : undefined;
+  const ended = {
+    ...start(status, request, basis.now),
+    request: undefined,
+    lastResync,
+    history: withOutcome(status.history, outcome.reason, basis.now, revision),
+    // Any other is about an earlier revision, so there is another look.
+    verification: status.verification?.verdict === 'Current' ? status.verification : undefined,
+  };
   const { memory, action } = save(basis, ended, { ...explanationOf(outcome), phase: 'Current' }, 'replan');
   const recovered = basis.memory.trouble !== undefined;
   const reports = [

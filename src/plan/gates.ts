@@ -31,6 +31,8 @@ export interface Gate extends Standing {
   phase: 'Pending' | 'Blocked';
   /** When it opens by itself. */
   until?: number;
+  /** It may stay shut for so long that the tool deploys the change by itself. */
+  holds?: boolean;
 }
 
 export type Decision =
@@ -53,7 +55,8 @@ export function decide(comparison: Comparison, timing: Timing, now: number): Dec
 }
 
 /** "Secret a/b changed", for messages. */
-export function causeOf({ causes, manual }: StoredRequest): string {
+export function causeOf({ causes, manual, repair }: StoredRequest): string {
+  if (repair) return 'Its release was found stale';
   const [first, ...others] = causes;
   if (!first || manual) return 'A resync was asked for';
   return `${sourceKey(first)}${others.length > 0 ? ` and ${others.length} more` : ''} changed`;
@@ -84,7 +87,7 @@ function missingGate({ missing: [first] }: Comparison, { debounce }: Timing, now
 function holdGate(request: StoredRequest, { hold }: Timing): Gate | undefined {
   if (!hold) return undefined;
   const message = `${causeOf(request)}. It is delivered once neither --hold nor gitops-resync.io/hold is set.`;
-  return { phase: 'Pending', reason: REASONS.held, message };
+  return { phase: 'Pending', reason: REASONS.held, message, holds: true };
 }
 
 function graceGate(removed: StoredReference[], { deleteGrace }: Timing, now: number): Gate | undefined {

@@ -1,20 +1,30 @@
 import type { Adapter, Explanation, Kind, OwnerKind, Request, Resource, Source, View } from '../adapter.ts';
 import type { Settings } from '../api/annotations.ts';
 import { type ObjectId, resourceKey } from '../api/keys.ts';
+import { REASONS } from '../api/reasons.ts';
 import type { ResyncStatus, StoredRecord, StoredRequest } from '../api/resync.ts';
 import { compareVersions } from '../kube/resource-version.ts';
 import type { Action, Basis, OwnerMemory, Plan, Report, Standing } from './action.ts';
 import { callAdapter, checkStep, explainFailure } from './adapter-calls.ts';
 import { compare, type Comparison, type Observed } from './changes.ts';
 import { coalesce } from './coalesce.ts';
-import { deadlineOf, deliver, type Delivery } from './delivery.ts';
-import { decide, dueBy, type Timing, timingOf } from './gates.ts';
+import { deadlineOf, deliver, type Delivery, finish } from './delivery.ts';
+import { decide, dueBy, type Gate, type Timing, timingOf } from './gates.ts';
+import { withOutcome } from './history.ts';
 import { peerOf } from './peer.ts';
 import type { Policy } from './policy.ts';
 import { mayStillBeGone } from './reference.ts';
-import { BASELINED, read, save, wait, withDraft, withRequest } from './status.ts';
+import { BASELINED, read, save, VERIFIED, wait, withDraft, withRequest } from './status.ts';
 import type { Subject } from './subject.ts';
 import type { Tracking } from './tracking.ts';
+import {
+  type Checked,
+  standingIfStale,
+  verifyAtRest,
+  verifyHeld,
+  type Verifying,
+  withRepair,
+} from './verification.ts';
 
 const UNREADABLE_RETRY = 10_000;
 
@@ -38,6 +48,8 @@ export interface PlanInput {
   /** When the scheduler would let another owner be triggered, given its shortest interval. */
   opensAt: (owner: Resource, interval: number) => number;
   isMissing: (source: Source) => boolean;
+  /** The answer to an earlier plan's `verify`. */
+  checked?: Checked;
   policy: Policy;
   now: number;
   newToken: () => string;
@@ -113,6 +125,8 @@ function planChanges(input: PlanInput, calm: Basis, changes: Changes): Plan {
     status = withRequest(status, note(kind, owner, status.request, input.view));
   }
   const baselining = !input.record || changes.observations.some(({ stored, reading }) => reading && !stored);
+  // What was verified did not include a source that is new to the record.
+  if (baselining) status = { ...status, verification: undefined };
   const basis = { ...calm, urgent: Boolean(needsLiveNote || status.request?.forced || baselining) };
 
   return coalesce(basis, planRequest(input, basis, { ...changes, status }));
@@ -126,9 +140,10 @@ function planRequest(input: PlanInput, basis: Basis, changes: Changes): Plan {
   if (unreadable && status.request && !status.request.startedAt && observations.some(mayStillBeGone))
     return save(basis, status, blockedBy(unreadable));
   const decision = decide(changes, changes.timing, input.now);
-  if (decision.type === 'rest') return rest(basis, status, changes);
+  if (decision.type === 'rest') return rest(input, basis, changes);
   if (decision.type === 'deliver')
     return askAdapter(input, basis, { ...decision, status }, changes.tracking.settings);
+  if (decision.gate.holds) return hold(input, basis, changes, decision.gate);
   // The owner may have dropped the reference just before the source went, and its watch may lag.
   const doubtful =
     decision.gate.stage === 'source-missing' && status.stage !== 'source-missing' && !ownerIsLive;
@@ -154,10 +169,33 @@ function blockedBy(unreadable: Explanation): Standing {
   return { ...unreadable, phase: 'Blocked', stage: 'source-unreadable' };
 }
 
-function rest(basis: Basis, draft: ResyncStatus, { unreadable, tracking }: Changes): Plan {
-  const status = { ...draft, request: undefined };
-  if (unreadable) return save(basis, status, blockedBy(unreadable));
-  const { reason, message } = status.lastResync ?? BASELINED;
+function verifying({ policy, checked, now }: PlanInput, { tracking }: Changes): Verifying {
+  return { verify: policy.verify, tracking, checked, now };
+}
+
+/** We hold back only our own trigger, so the tool may deliver the change all the same. */
+function hold(input: PlanInput, basis: Basis, changes: Changes, gate: Gate): Plan {
+  const { status, due, done } = verifyHeld(changes.status, verifying(input, changes));
+  const { request } = status;
+  return done && request
+    ? finish(basis, { status, request }, done)
+    : { ...wait(basis, status, gate), verify: due };
+}
+
+function rest(input: PlanInput, basis: Basis, changes: Changes): Plan {
+  const history = withOutcome(changes.status.history, REASONS.undone, input.now);
+  const calm = { ...changes.status, request: undefined, history };
+  if (changes.unreadable) return save(basis, calm, blockedBy(changes.unreadable));
+  const { status, due } = verifyAtRest(calm, verifying(input, changes));
+  const repairing = withRepair(status, verifying(input, changes), input.newToken);
+  if (repairing) return { memory: withDraft(basis, repairing), action: { type: 'defer', next: 'replan' } };
+  const stale = standingIfStale(status);
+  return { ...(stale ? save(basis, status, stale) : saveCurrent(basis, status, changes)), verify: due };
+}
+
+function saveCurrent(basis: Basis, status: ResyncStatus, { tracking }: Changes): Plan {
+  const { reason, message } =
+    status.lastResync ?? (status.verification?.verdict === 'Current' ? VERIFIED : BASELINED);
   // Its last reference was a discovered one, and has just been dropped.
   const next = tracking.untracked && status.references.length === 0 && !status.remembered ? 'replan' : {};
   const untroubled = { ...basis, memory: { ...basis.memory, trouble: undefined } };

@@ -10,4 +10,6 @@ export interface Policy {
   /** 0 waits for ever. */
   confirmTimeout: number;
   dryRun: boolean;
+  /** `report`, `repair` or `off`. */
+  verify: string;
 }

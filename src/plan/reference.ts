@@ -1,5 +1,6 @@
-import { ABSENT, EMPTY } from '../api/digest.ts';
+import { ABSENT, areSameValues, EMPTY } from '../api/digest.ts';
 import { type StoredReference, timestamp } from '../api/resync.ts';
+import { type Edit, extendTimeline, type SourceWrite } from './timeline.ts';
 import type { TrackedReference } from './tracking.ts';
 
 /** Stands for content that cannot be compared, such as that under another key. It equals nothing. */
@@ -7,6 +8,10 @@ const UNKNOWN = 'unknown';
 
 export interface Reading {
   digest: string;
+  /** The digest of the Helm values that it holds, where it is read as such. */
+  values?: string;
+  /** Absent if the source was not read again. */
+  write?: SourceWrite;
   /** Empty if the source is missing. */
   resourceVersion: string;
   /** The source has the `ignore` annotation. */
@@ -26,7 +31,10 @@ export interface Observation {
   replaces?: { stored: StoredReference; reading?: Reading }[];
 }
 
-type History = Pick<StoredReference, 'requested' | 'missingSince' | 'created'> & { hasMoved: boolean };
+type Content = Pick<Reading, 'digest' | 'values'>;
+type History = Pick<StoredReference, 'requested' | 'requestedValues' | 'missingSince' | 'created'> & {
+  hasMoved: boolean;
+};
 
 export function isUndelivered({ requested, ignored }: StoredReference): boolean {
   return Boolean(requested) && !ignored;
@@ -47,12 +55,19 @@ export function mayStillBeGone({ reference, stored, reading }: Observation): boo
 export function follow(
   observation: Observation & { reading: Reading },
   now: number,
-): { next: StoredReference; hasMoved: boolean } {
+  withKeys: boolean,
+): { next: StoredReference; hasMoved: boolean; edit?: Edit } {
   const { reference, stored, reading } = observation;
   const { kind, namespace, name, key, binary, except, discovered, transient } = reference;
-  const { digest, resourceVersion } = reading;
+  const { digest, values, resourceVersion, write } = reading;
   const ignored = (resourceVersion ? reading.ignored : stored?.ignored) || undefined;
-  const { hasMoved, requested, missingSince, created } = historyOf(observation, Boolean(ignored), now);
+  const { hasMoved, requested, requestedValues, missingSince, created } = historyOf(
+    observation,
+    Boolean(ignored),
+    now,
+  );
+  const comparable = reading.rekeyed ? undefined : stored;
+  const { timeline, edit } = write ? extendTimeline(comparable, { digest, key, write }, withKeys, now) : {};
   const seen = {
     kind,
     namespace,
@@ -61,12 +76,17 @@ export function follow(
     binary,
     except,
     digest,
+    values,
     resourceVersion,
     ignored,
     discovered,
     transient,
   };
-  return { next: { ...stored, ...seen, requested, missingSince, created }, hasMoved };
+  return {
+    next: { ...stored, ...seen, ...timeline, requested, requestedValues, missingSince, created },
+    hasMoved,
+    edit,
+  };
 }
 
 function historyOf(
@@ -86,7 +106,9 @@ function historyOf(
   }
   const history = advance(stored, reading, reference, now);
   // What waited before the source was ignored is set aside, and what changes meanwhile is no cause.
-  return ignored ? { hasMoved: false, requested: stored.requested && history.requested } : history;
+  if (!ignored) return history;
+  const { requested, requestedValues } = history;
+  return { hasMoved: false, ...(stored.requested && { requested, requestedValues }) };
 }
 
 function advance(
@@ -96,21 +118,32 @@ function advance(
   now: number,
 ): History {
   // To its reader, an optional source that is missing looks like one that is empty.
-  const alike = (a: string, b: string) =>
-    a === b || (optional && [a, b].every((d) => d === ABSENT || d === EMPTY));
-  let { digest: last, requested } = stored;
+  const alike = (a: Content, b: Content) =>
+    a.digest === b.digest ||
+    areSameValues(a.values, b.values) ||
+    (optional && [a, b].every(({ digest }) => digest === ABSENT || digest === EMPTY));
+  let last: Content = stored;
+  let asked = stored.requested ? { digest: stored.requested, values: stored.requestedValues } : undefined;
   if (reading.rekeyed) {
-    last = stored.resourceVersion === reading.resourceVersion ? reading.digest : UNKNOWN;
-    requested &&= UNKNOWN;
+    last = stored.resourceVersion === reading.resourceVersion ? reading : { digest: UNKNOWN };
+    asked &&= { digest: UNKNOWN, values: undefined };
   }
   const { missingSince, created } = stored;
-  if (alike(last, reading.digest)) return { hasMoved: false, requested, missingSince, created };
-  const undone = alike(requested ?? last, reading.digest);
-  const wasAwaited = !stored.resourceVersion || (last === ABSENT && !optional) || reading.completed;
+  if (alike(last, reading))
+    return {
+      hasMoved: false,
+      requested: asked?.digest,
+      requestedValues: asked?.values,
+      missingSince,
+      created,
+    };
+  const undelivered = alike(asked ?? last, reading) ? undefined : (asked ?? last);
+  const wasAwaited = !stored.resourceVersion || (last.digest === ABSENT && !optional) || reading.completed;
   return {
     hasMoved: true,
-    requested: undone ? undefined : (requested ?? last),
-    created: (!requested && wasAwaited) || undefined,
+    requested: undelivered?.digest,
+    requestedValues: undelivered?.values,
+    created: (!asked && wasAwaited) || undefined,
     missingSince: reading.digest === ABSENT ? timestamp(now) : undefined,
   };
 }

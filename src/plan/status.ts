@@ -16,6 +16,12 @@ export const BASELINED = {
     'Its sources have not changed since they were first seen. What was deployed before then is not checked.',
 };
 
+export const VERIFIED = {
+  reason: REASONS.baselined,
+  message:
+    'Its sources have not changed since they were first seen, and its release was found to have their values.',
+};
+
 /** Keeps a status that is not written yet. */
 export function withDraft(
   { memory, record }: Pick<Basis, 'memory' | 'record'>,
@@ -28,10 +34,7 @@ export function withRequest(status: ResyncStatus, changes: Partial<StoredRequest
   return status.request ? { ...status, request: { ...status.request, ...changes } } : status;
 }
 
-export function withStanding(
-  status: ResyncStatus,
-  { phase, reason, message, stage }: Standing,
-): ResyncStatus {
+function withStanding(status: ResyncStatus, { phase, reason, message, stage }: Standing): ResyncStatus {
   return { ...status, phase, reason, message, stage };
 }
 

@@ -36,7 +36,7 @@ export interface Tracking {
   untracked?: Explanation;
 }
 
-export const MOST_REFERENCES = 1000;
+const MOST_REFERENCES = 1000;
 const OPTED_OUT = {
   reason: REASONS.optedOut,
   message: 'It has the annotation gitops-resync.io/enabled: "false".',
@@ -185,6 +185,8 @@ function merge(references: Map<string, TrackedReference>, reference: TrackedRefe
   const twin = references.get(id) ?? reference;
   references.set(id, {
     ...reference,
+    format: twin.format === reference.format ? reference.format : undefined,
+    declared: twin.declared || reference.declared,
     optional: twin.optional && reference.optional,
     passive: twin.passive && reference.passive,
     discovered: twin.discovered && reference.discovered,

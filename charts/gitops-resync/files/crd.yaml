@@ -88,7 +88,8 @@ spec:
                   type: array
                   items:
                     type: object
-                    description: Ready is True in phase Current.
+                    description: Ready is True in phase Current. Verified is True if its release had
+                      the values of its sources.
                     x-kubernetes-preserve-unknown-fields: true
                 references:
                   type: array
@@ -114,3 +115,9 @@ spec:
                   type: object
                   description: How the last finished resync ended.
                   x-kubernetes-preserve-unknown-fields: true
+                history:
+                  type: array
+                  items:
+                    type: object
+                    description: One of the last ten changes, newest first, and what became of it.
+                    x-kubernetes-preserve-unknown-fields: true

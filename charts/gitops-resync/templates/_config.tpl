@@ -22,6 +22,8 @@
   "notifySecret" "notifyFormat" "notifyOn" "logLevel" "logFormat" "leaderElect" "kubeconfig" "context" }}
 {{- $_ := set $config "controllerNamespace" (include "gitops-resync.controllerNamespace" .) }}
 {{- $_ := set $config "leaseName" (include "gitops-resync.leaseName" .) }}
+{{- /* Helm reads an unquoted off as false. */}}
+{{- $_ := set $config "verify" (.Values.verify | toString | replace "false" "off" | replace "<nil>" "") }}
 {{- $_ := set $config "listen" (printf ":%d" (int .Values.port)) }}
 
 {{- with .Values.adapters }}

@@ -32,7 +32,7 @@ export class RemoteCluster {
   readonly #options: RemoteClusterOptions;
   readonly #log: Logger;
   #loading = new AbortController();
-  #session: { kubeconfig: string; sources: RemoteSources; end(): void } | undefined;
+  #session: { kubeconfig: string; client: KubeClient; sources: RemoteSources; end(): void } | undefined;
   #cancelGrace: (() => void) | undefined;
   #outage: Standing | undefined;
 
@@ -46,6 +46,11 @@ export class RemoteCluster {
 
   get sources(): RemoteSources | undefined {
     return this.#session?.sources;
+  }
+
+  /** Undefined during an outage. */
+  get client(): KubeClient | undefined {
+    return this.outage ? undefined : this.#session?.client;
   }
 
   /** Why its sources cannot be read. */
@@ -120,7 +125,7 @@ export class RemoteCluster {
       const access = { cluster: this.cluster.name, client, log: this.#log };
       const sources = new RemoteSources({ ...this.#options, ...local, ...access }, running.signal);
       running.signal.addEventListener('abort', () => client.close());
-      this.#session = { kubeconfig, sources, end: () => running.abort() };
+      this.#session = { kubeconfig, client, sources, end: () => running.abort() };
       this.#outage = undefined;
       this.#follow();
     } catch (error) {

@@ -1,14 +1,16 @@
-import type { KubeObject, Source, SourceKind } from '../../adapter.ts';
-import type { Digester, Payload, Snapshot } from '../../api/digest.ts';
+import type { KubeObject, Reference, Source, SourceKind } from '../../adapter.ts';
+import type { Digester, Payload } from '../../api/digest.ts';
 import { sourceKey } from '../../api/keys.ts';
 import { hasCode, TooLargeError } from '../../kube/errors.ts';
 import { currentVersion } from '../../kube/informer/pager.ts';
 import { Reflector, type Sink } from '../../kube/informer/reflector.ts';
+import { compareVersions } from '../../kube/resource-version.ts';
 import { pathOf } from '../../kube/resources.ts';
 import { backoff } from '../../runtime/backoff.ts';
 import { withDeadline } from '../../runtime/deadline.ts';
 import { messageOf, NotSynced } from '../../runtime/errors.ts';
 import type { SourceReader } from '../observe.ts';
+import { snapshotOf, type SourceSnapshot, type ValuesPart, valuesPartOf } from '../snapshot.ts';
 import {
   metadataOf,
   SHARED_READ_LIMIT,
@@ -16,6 +18,7 @@ import {
   type SourceCacheOptions,
   type SourceMetadata,
 } from '../sources.ts';
+import { WriteLog } from '../write-log.ts';
 
 /** Hundreds of clusters can be away for days. */
 const RETRY = { longest: 30_000 };
@@ -35,13 +38,14 @@ interface Answer {
   /** When its GET started, on the monotonic clock. */
   askedAt: number;
   metadata?: SourceMetadata;
-  snapshot?: Snapshot;
+  snapshot?: SourceSnapshot;
   /** It is asked for in vain until a person acts. */
   refusal?: Error;
 }
 
 interface Entry {
   source: Source;
+  parts: ValuesPart[];
   answer?: Answer;
 }
 
@@ -50,6 +54,7 @@ interface Entry {
  * a watch says when to fetch one again. No reconcile waits for the cluster; the owners are woken instead.
  */
 export class RemoteSources implements SourceReader {
+  readonly writes = new WriteLog();
   readonly #options: RemoteSourcesOptions;
   readonly #signal: AbortSignal;
   readonly #entries = new Map<string, Entry>();
@@ -79,15 +84,16 @@ export class RemoteSources implements SourceReader {
   }
 
   /** Follows these sources and no others. */
-  follow(sources: Source[]): void {
+  follow(sources: Reference[]): void {
     const wanted = new Map(sources.map((source) => [sourceKey(source), source]));
     for (const [key, entry] of this.#entries) {
       if (wanted.delete(key)) continue;
       this.#entries.delete(key);
       this.#stale.delete(entry);
     }
-    for (const [key, { kind, namespace, name }] of wanted) {
-      const entry = { source: { kind, namespace, name } };
+    for (const [key, { kind, namespace, name, ...read }] of wanted) {
+      const part = valuesPartOf(read);
+      const entry = { source: { kind, namespace, name }, parts: part ? [part] : [] };
       this.#entries.set(key, entry);
       if (!this.#started.has(kind)) void this.#watch(kind);
       this.#refresh(entry);
@@ -111,22 +117,33 @@ export class RemoteSources implements SourceReader {
     return sources.every((source) => this.#entries.get(sourceKey(source))?.answer);
   }
 
-  snapshot(source: Source, _: Digester, notBefore: number): Promise<Snapshot | undefined> {
+  snapshot(
+    source: Source,
+    _: Digester,
+    notBefore: number,
+    part?: ValuesPart,
+  ): Promise<SourceSnapshot | undefined> {
     const entry = this.#entries.get(sourceKey(source));
     const answer = entry?.answer;
-    const age = this.#options.clock.monotonic() - (answer?.askedAt ?? 0);
-    if (entry && answer && (answer.askedAt < notBefore || (answer.refusal && age > REFUSAL_KEPT)))
-      this.#refresh(entry);
-    if (!answer || answer.askedAt < notBefore) return Promise.reject(new NotSynced());
+    if (!answer) return Promise.reject(new NotSynced());
+    if (part && !entry.parts.includes(part)) entry.parts.push(part);
+    const lacking = answer.askedAt < notBefore || (part && answer.snapshot?.values.has(part) === false);
+    const age = this.#options.clock.monotonic() - answer.askedAt;
+    if (lacking || (answer.refusal && age > REFUSAL_KEPT)) this.#refresh(entry);
+    if (lacking) return Promise.reject(new NotSynced());
     return answer.refusal ? Promise.reject(answer.refusal) : Promise.resolve(answer.snapshot);
   }
 
   async #watch(kind: SourceKind): Promise<void> {
     const { client, clock, admit, onRelist } = this.#options;
     const collection = { client, path: pathOf(SOURCE_APIS[kind]), metadataOnly: true };
-    const written = ({ metadata: { namespace = '', name, resourceVersion } }: KubeObject) => {
+    const written = (object: KubeObject) => {
+      const { namespace = '', name, resourceVersion } = object.metadata;
       const entry = this.#entries.get(sourceKey({ kind, namespace, name }));
-      if (entry && entry.answer?.metadata?.resourceVersion !== resourceVersion) this.#refresh(entry);
+      const known = entry?.answer?.metadata?.resourceVersion;
+      if (!entry || known === resourceVersion) return;
+      if (known && compareVersions(resourceVersion, known) > 0) this.writes.add(entry.source, known, object);
+      this.#refresh(entry);
     };
     const sink: Sink = {
       replace: async () => {
@@ -168,7 +185,7 @@ export class RemoteSources implements SourceReader {
       this.#stale.delete(entry);
       if (failures === 0) askedAt = clock.monotonic();
       try {
-        entry.answer = await this.#fetch(entry.source);
+        entry.answer = await this.#fetch(entry);
         failures = 0;
         listener.onChange(cluster, entry.source, false);
       } catch (error) {
@@ -183,8 +200,8 @@ export class RemoteSources implements SourceReader {
     if (!this.#signal.aborted) this.#cancelLinger = clock.setTimer(LINGER, () => client.closeIdle());
   }
 
-  async #fetch(source: Source): Promise<Answer> {
-    const { client, clock, cluster, digester, marks } = this.#options;
+  async #fetch({ source, parts }: Entry): Promise<Answer> {
+    const { client, clock, marks } = this.#options;
     const path = pathOf(SOURCE_APIS[source.kind], source.namespace, source.name);
     const askedAt = clock.monotonic();
     this.#signal.throwIfAborted();
@@ -193,7 +210,11 @@ export class RemoteSources implements SourceReader {
         client.find<Payload & KubeObject>(path, { signal }),
       );
       return found
-        ? { askedAt, metadata: metadataOf(found, marks), snapshot: digester.snapshot(cluster, source, found) }
+        ? {
+            askedAt,
+            metadata: metadataOf(found, marks),
+            snapshot: await snapshotOf(source, found, parts, this.#options),
+          }
         : { askedAt };
     } catch (error) {
       if (hasCode(error, 403) || error instanceof TooLargeError) return { askedAt, refusal: error };

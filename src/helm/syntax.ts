@@ -1,0 +1,104 @@
+// The `yaml` package follows YAML 1.2, and Go's parser 1.1 with quirks. This admits only text that both read alike.
+import { isUtf8 } from 'node:buffer';
+import { Composer, CST, type Document, Lexer, Parser } from 'yaml';
+import type { ValuesFormat } from '../adapter.ts';
+import { DEEPEST, Unsure } from './values.ts';
+
+/** Go refuses control characters, and takes some others for line ends. */
+const ODD_CHARACTER = /(?![\t\n])\p{Cc}|[\u2028\u2029\ufeff\ufffe\uffff]|^ *\t/mu;
+const MARKER = /^(---|\.\.\.)(?=\s|$)/gm;
+
+export interface Syntax {
+  document: Document.Parsed | undefined;
+  /** What the offsets in `document` are of. It ends with a line end. */
+  text: string;
+  /** That line end is not in what Go parses. */
+  unterminated: boolean;
+}
+
+export function lineAt(text: string, offset: number): number {
+  return text.slice(0, offset).split('\n').length;
+}
+
+/** Parses the first document, which is all that the tools read. */
+export function parseSyntax(bytes: Buffer, format: ValuesFormat, mostTokens: number): Syntax {
+  if (!isUtf8(bytes)) throw new Unsure('is not UTF-8');
+  const whole = bytes.toString().replaceAll('\r\n', '\n');
+  const cut = (format === 'yaml-stream' ? firstOfStream(whole) : whole).replace(/^\ufeff/, '');
+  const odd = cut.search(ODD_CHARACTER);
+  if (odd >= 0) throw new Unsure('has a control character, or a tab in its indentation', lineAt(cut, odd));
+  const first = firstDocument(cut);
+  const unterminated = !first.endsWith('\n');
+  const text = unterminated ? `${first}\n` : first;
+  const composer = new Composer({ schema: 'failsafe', uniqueKeys: false, logLevel: 'silent' });
+  const [document] = composer.compose(tokensOf(text, mostTokens));
+  const [error] = [...(document?.errors ?? []), ...(document?.warnings ?? [])];
+  if (error) throw new Unsure('is not plain YAML', lineAt(text, error.pos[0]));
+  return { document, text, unterminated };
+}
+
+/** Kubernetes' decoder cuts at the first line that starts with `---` and follows anything, be it a comment. */
+function firstOfStream(text: string): string {
+  if (text === '') throw new Unsure('is empty');
+  for (const { index, 1: rest = '' } of text.matchAll(/(?<=^|\n)---([^\n]*)/g)) {
+    if (!/^ *(#|$)/.test(rest)) throw new Unsure('has text after a document marker', lineAt(text, index));
+    if (index > 0) return text.slice(0, index);
+  }
+  return text.endsWith('\n') ? text : `${text}\n`;
+}
+
+function firstDocument(text: string): string {
+  const [first, second] = text.matchAll(MARKER);
+  const opens = first?.[1] === '---' && !/^ *[^ #\n]/m.test(text.slice(0, first.index));
+  const end = opens ? second : first;
+  const odd = [first, end].find(
+    (marker) => marker && !/^\.{3}$|^--- *(#|$)/.test(restOfLine(text, marker.index)),
+  );
+  if (odd) throw new Unsure('has text after a document marker', lineAt(text, odd.index));
+  if (end?.[1] === '...' && !/^ *[^ #\n]/m.test(text.slice(0, end.index)))
+    throw new Unsure('ends before it begins');
+  return text.slice(0, end?.index);
+}
+
+function restOfLine(text: string, from: number): string {
+  return text.slice(from).split('\n', 1)[0] ?? '';
+}
+
+/** Stops at a limit before the rest is lexed. */
+function* tokensOf(text: string, mostTokens: number): Generator<CST.Token> {
+  const parser = new Parser();
+  let count = 0;
+  let isScalar = false;
+  for (const lexeme of new Lexer().lex(text)) {
+    if (++count > mostTokens)
+      throw new Unsure(`has more than ${mostTokens.toLocaleString('en')} words, signs and spaces`);
+    if (parser.stack.length > DEEPEST) throw new Unsure(`is nested more than ${DEEPEST} deep`);
+    const oddity = isScalar ? undefined : oddityOf(lexeme);
+    if (oddity) throw new Unsure(oddity, lineAt(text, parser.offset));
+    isScalar = lexeme === CST.SCALAR;
+    yield* parser.next(lexeme);
+  }
+  yield* parser.end();
+}
+
+function oddityOf(lexeme: string): string | undefined {
+  switch (CST.tokenType(lexeme)) {
+    case 'space':
+      return lexeme.includes('\t') ? 'has a tab between words' : undefined;
+    case 'directive-line':
+    case 'explicit-key-ind':
+      return 'has a directive or an explicit key';
+    case 'anchor':
+    case 'alias':
+      return /^.[\w-]+$/.test(lexeme) ? undefined : 'has an anchor with an unusual name';
+    case 'tag':
+      return lexeme === '!!str' ? undefined : 'has a tag';
+    case 'double-quoted-scalar':
+      // Go refuses an escaped slash and half of a surrogate pair, and keeps empty lines after an escaped line end.
+      return /\\(\/|(u|U0000)[dD][89a-fA-F]|\n *\n)/.test(lexeme.replaceAll('\\\\', '_'))
+        ? 'has an unusual escape'
+        : undefined;
+    default:
+      return undefined;
+  }
+}

@@ -1,0 +1,69 @@
+// What a record keeps of when each key changed. No trigger depends on it: it serves `audit` and the history.
+import { ABSENT } from '../api/digest.ts';
+import { type StoredReference, timestamp } from '../api/resync.ts';
+import { fingerprintsOf } from '../api/timeline.ts';
+
+const MOST_CHANGES = 5;
+const MOST_KEYS = 100;
+/** With more references than this, the fingerprints could make a record too large to store. */
+export const MOST_WITH_KEYS = 50;
+
+/** What a GET shows of the write that it found. */
+export interface SourceWrite {
+  keys: Map<string, { fingerprint: string; manager?: string }>;
+  /** The second of the last write, if the source tells. */
+  at?: number;
+  /** The version that the record has was not overwritten before this, if that is known. */
+  notBefore?: number;
+}
+
+export type Timeline = Pick<StoredReference, 'keys' | 'since' | 'changes'>;
+
+export interface Edit {
+  /** Absent if they are not known. */
+  keys?: string[];
+  manager?: string;
+}
+
+/** `stored` is undefined for a baseline, and for fingerprints under another digest key. */
+export function extendTimeline(
+  stored: StoredReference | undefined,
+  { digest, key, write }: { digest: string; key?: string; write: SourceWrite },
+  withKeys: boolean,
+  now: number,
+): { timeline: Timeline; edit: Edit } {
+  const fits = key === undefined && withKeys && write.keys.size > 0 && write.keys.size <= MOST_KEYS;
+  const keys = fits
+    ? Object.fromEntries([...write.keys].map(([name, it]) => [name, it.fingerprint]))
+    : undefined;
+  const before = stored && fingerprintsOf(stored);
+  if (stored?.since && stored.digest === digest)
+    return { timeline: { keys, since: stored.since, changes: stored.changes }, edit: {} };
+  if (!before || write.keys.size > MOST_KEYS) {
+    // The removal of a key leaves no time on the source, so a change of unknown keys counts from now.
+    const since = timestamp(stored && stored.digest !== digest ? now : (write.at ?? now));
+    return {
+      timeline: { keys, since: digest === ABSENT && !stored ? undefined : since, changes: undefined },
+      edit: {},
+    };
+  }
+
+  const changed = [...new Set([...before.keys(), ...write.keys.keys()])]
+    .filter((name) => before.get(name) !== write.keys.get(name)?.fingerprint)
+    .sort();
+  const removes = changed.some((name) => !write.keys.has(name));
+  const at = timestamp(removes ? now : (write.at ?? now));
+  const from = Object.fromEntries(changed.map((name) => [name, before.get(name) ?? '']));
+  const change = {
+    at,
+    notBefore: write.notBefore === undefined ? undefined : timestamp(write.notBefore),
+    from,
+  };
+  const changes = [...(changed.length > 0 ? [change] : []), ...(stored.changes ?? [])];
+  const since = changes[MOST_CHANGES]?.at ?? stored.since ?? at;
+  const manager = changed.map((name) => write.keys.get(name)?.manager).find(Boolean);
+  return {
+    timeline: { keys, since, changes: changes.length > 0 ? changes.slice(0, MOST_CHANGES) : undefined },
+    edit: { keys: changed, manager },
+  };
+}

@@ -1,0 +1,68 @@
+import type { Explanation } from '../adapter.ts';
+
+export type Verdict = 'Current' | 'Stale' | 'Unknown';
+
+/** It holds no value and no hash of one. */
+export interface Finding extends Explanation {
+  verdict: Verdict;
+  /** What to do about it. */
+  remedy?: string;
+  /** Where a release differs. Key names can be secret, so these are only for whoever could read the sources. */
+  paths?: string[];
+}
+
+/** The reasons of findings. An adapter's `evidence` adds its own. */
+export const FINDINGS = {
+  valuesMatch: 'ValuesMatch',
+  valuesDiffer: 'ValuesDiffer',
+  valuesUnsure: 'ValuesUnsure',
+  valuesKept: 'ValuesKept',
+  inlineUnreadable: 'InlineValuesUnreadable',
+  releaseMissing: 'ReleaseMissing',
+  releaseUnreadable: 'ReleaseUnreadable',
+  releaseNotDeployed: 'ReleaseNotDeployed',
+  sourceMissing: 'SourceMissing',
+  keepsChanging: 'KeepsChanging',
+  forbidden: 'Forbidden',
+  clusterUnreachable: 'ClusterUnreachable',
+  notRead: 'NotRead',
+  ranSince: 'RanSince',
+  resynced: 'Resynced',
+  changeUndelivered: 'ChangeUndelivered',
+  noEvidence: 'NoEvidence',
+  noPods: 'NoPods',
+  podsNewer: 'PodsNewer',
+  podsOlder: 'PodsOlder',
+  oldTemplate: 'OldTemplate',
+  olderThanWrite: 'OlderThanWrite',
+  mayReread: 'MayReread',
+  immutable: 'Immutable',
+  edited: 'Edited',
+  rolloutUnderWay: 'RolloutUnderWay',
+  ownerNotCurrent: 'OwnerNotCurrent',
+} as const;
+
+/** Ends a check early, because a step of it has failed. */
+export class CannotTell extends Error {
+  readonly finding: Finding;
+
+  constructor(reason: string, message: string, remedy?: string) {
+    super(message);
+    this.finding = { verdict: 'Unknown', reason, message, remedy };
+  }
+}
+
+export async function orUnknown(check: () => Promise<Finding>): Promise<Finding> {
+  try {
+    return await check();
+  } catch (error) {
+    if (error instanceof CannotTell) return error.finding;
+    throw error;
+  }
+}
+
+/** The first that is Stale, else the first that is Unknown, else the first. */
+export function worstOf<T extends Pick<Finding, 'verdict'>>(findings: T[]): T | undefined {
+  const first = (verdict: Verdict) => findings.find((finding) => finding.verdict === verdict);
+  return first('Stale') ?? first('Unknown') ?? findings[0];
+}

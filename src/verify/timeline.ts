@@ -1,0 +1,86 @@
+// When the keys of a source changed, as far as a record or a release's revisions show it.
+import { consumes, type Part } from '../api/digest.ts';
+import type { StoredReference } from '../api/resync.ts';
+import { fingerprintsOf } from '../api/timeline.ts';
+import { createdAt, lastWrittenAt } from '../kube/managed-fields.ts';
+import type { SourceObject } from './reader.ts';
+
+/** The API server's times are cut to this. */
+export const SECOND = 1000;
+
+export interface Change {
+  /** It was made before `before`, and not before `notBefore`. */
+  before: number;
+  notBefore?: number;
+  /** What each changed key held until then, in the terms of `current`. Empty if it did not exist. */
+  from: Map<string, string>;
+}
+
+export interface Timeline {
+  /** Completes "as ... shows". */
+  shownBy: string;
+  /** The keys that it tells of. */
+  part: Part;
+  current: Map<string, string>;
+  /** Every change from this time on is among `changes`. */
+  since: number;
+  changes: Change[];
+}
+
+/** A time before which the source was last written. Infinity if it does not tell. */
+export function writtenBefore(object: SourceObject): number {
+  const { metadata, immutable } = object;
+  return (lastWrittenAt(metadata) ?? (immutable ? createdAt(metadata) : undefined) ?? Infinity) + SECOND;
+}
+
+/** Undefined unless the record has seen this version of the source. */
+export function timelineOfRecord(
+  stored: StoredReference,
+  object: SourceObject | undefined,
+): Timeline | undefined {
+  if (!stored.since || stored.resourceVersion !== (object?.metadata.resourceVersion ?? '')) return undefined;
+  return {
+    shownBy: 'its record',
+    part: stored,
+    current: fingerprintsOf(stored) ?? new Map<string, string>(),
+    since: Date.parse(stored.since) + SECOND,
+    changes: (stored.changes ?? []).map(({ at, notBefore, from }) => ({
+      before: Date.parse(at) + SECOND,
+      notBefore: notBefore === undefined ? undefined : Date.parse(notBefore),
+      from: new Map(Object.entries(from)),
+    })),
+  };
+}
+
+function changesOf({ changes }: Timeline, part: Part): Change[] {
+  return changes
+    .map((change) => ({
+      ...change,
+      from: new Map([...change.from].filter(([key]) => consumes(part, key, false))),
+    }))
+    .filter(({ from }) => from.size > 0);
+}
+
+/** A time from which on the part has been as it is now. `keys` are those that the source has. */
+export function stableFrom(timeline: Timeline, part: Part, keys: { key: string; binary: boolean }[]): number {
+  const wanted =
+    part.key === undefined
+      ? keys.filter(({ key, binary }) => consumes(part, key, binary))
+      : [{ key: part.key, binary: false }];
+  if (!wanted.every(({ key, binary }) => consumes(timeline.part, key, binary))) return Infinity;
+  return Math.max(timeline.since, ...changesOf(timeline, part).map(({ before }) => before));
+}
+
+/** The keys that are shown to have held other content than now, for whatever read them no later than `time`. */
+export function changedSince(timeline: Timeline, part: Part, time: number): string[] {
+  const later = changesOf(timeline, part);
+  const surely = later
+    .filter(({ notBefore = -Infinity }) => notBefore >= time)
+    .flatMap(({ from }) => [...from.keys()]);
+  // A key that once held what it holds now may have been read back then.
+  const wasAsNow = (key: string) =>
+    later.some(
+      ({ from, before }) => before > time - SECOND && from.get(key) === (timeline.current.get(key) ?? ''),
+    );
+  return [...new Set(surely)].filter((key) => !wasAsNow(key));
+}
