@@ -35,6 +35,8 @@ interface Entry {
   /** It is queued, or being looked at. */
   busy: boolean;
   checked?: Checked;
+  /** Of the last look, which may ask for a longer wait. */
+  error?: unknown;
 }
 
 /** Looks at what owners have deployed, behind all reconciles. It writes nothing: its answers go to the plan. */
@@ -71,7 +73,7 @@ export class Verifier {
   async #schedule(owner: string, entry: Entry): Promise<void> {
     const { clock, onChecked, onError } = this.#options;
     const { signal } = this.#stopping;
-    if (entry.attempts > 0) await clock.sleep(backoff(clock, entry.attempts, RETRY), signal);
+    if (entry.attempts > 0) await clock.sleep(backoff(clock, entry.attempts, RETRY, entry.error), signal);
     entry.attempts++;
     if (signal.aborted) return;
     await this.#queue.add(async () => {
@@ -80,6 +82,7 @@ export class Verifier {
       try {
         entry.checked = await withDeadline(clock, DEADLINE, (deadline) => this.#check(owner, deadline));
       } catch (error) {
+        entry.error = error;
         if (!(error instanceof NotSynced) && !signal.aborted) onError(owner, error, entry.attempts);
       }
       entry.busy = false;

@@ -1,5 +1,4 @@
-import { promisify } from 'node:util';
-import { gunzip } from 'node:zlib';
+import { gunzipSync } from 'node:zlib';
 import { z } from 'zod';
 import { isValues, Unsure, type Values } from './values.ts';
 
@@ -38,11 +37,11 @@ export function releaseSecretName(release: string, revision: number): string {
 }
 
 /** `stored` is the Secret's key `release`, as the API sends it. */
-export async function decodeRelease(stored: string): Promise<Release> {
+export function decodeRelease(stored: string): Release {
   const packed = Buffer.from(Buffer.from(stored, 'base64').toString('latin1'), 'base64');
   let release: z.infer<typeof releaseSchema>;
   try {
-    const json = await promisify(gunzip)(packed, {
+    const json = gunzipSync(packed, {
       maxOutputLength: LARGEST_UNPACKED,
       chunkSize: 256 * 1024,
     });

@@ -107,7 +107,7 @@ export class Reader {
   async release({ namespace, name }: ReleaseName, revision: number): Promise<Release | undefined> {
     const secret = await this.get<SourceObject>(SECRETS, namespace, releaseSecretName(name, revision));
     try {
-      return secret && (await decodeRelease(secret.data?.release ?? ''));
+      return secret && decodeRelease(secret.data?.release ?? '');
     } catch (error) {
       if (!(error instanceof Unsure)) throw error;
       throw new CannotTell(

@@ -176,10 +176,12 @@ describe('a downstream cluster', () => {
     'is never listed, and only the kinds that are read there are watched',
     withClusters({ count: 1 }, async ([app], _, [{ server }]) => {
       await server.api.create(secret('apps', 'unreferenced', {}));
+      await app.verified('True');
       await app.rotate('b');
       const asked = server.direct.requests();
+      const release = `secrets/sh.helm.release.v1.${app.owner.metadata.name}`;
       expect(new Set(asked.map(({ resource, name }) => `${resource}/${name ?? ''}`))).toEqual(
-        new Set(['secrets/', 'secrets/values']),
+        new Set(['secrets/', 'secrets/values', `${release}.v1`, `${release}.v2`]),
       );
       expect(asked.filter(({ verb }) => verb === 'list').map(({ url }) => url)).toEqual([
         '/api/v1/secrets?limit=1',

@@ -1,4 +1,5 @@
 // Fleet's management controllers and its agent, as plain processes.
+import { execFileSync } from 'node:child_process';
 import { ref } from '../../support/cluster/api.ts';
 import { type Cluster, kubeconfigOf } from '../../support/cluster/cluster.ts';
 import { configMap, NAMESPACE, secret } from '../../support/cluster/objects.ts';
@@ -18,6 +19,19 @@ const WORKERS = Object.fromEntries(
     '50',
   ]),
 );
+
+/** Required even without an election. */
+const ELECTION = {
+  CATTLE_ELECTION_LEASE_DURATION: '30s',
+  CATTLE_ELECTION_RENEW_DEADLINE: '25s',
+  CATTLE_ELECTION_RETRY_PERIOD: '10s',
+};
+
+/** In Fleet 0.13, the agent and the main controller have no such flag and always elect. */
+function withoutElection(program: string, command: string[]) {
+  const help = execFileSync(upstreamFile(program), [...command, '--help'], { env: {}, encoding: 'utf8' });
+  return help.includes('--leader-elect') ? [...command, '--leader-elect=false'] : command;
+}
 
 /**
  * `suite` names the logs. Their listeners, which default to all interfaces, are off or on loopback.
@@ -41,15 +55,12 @@ export async function startFleetControllers(cluster: Cluster, suite: string) {
     KUBECONFIG: cluster.kubeconfig(),
     NAMESPACE: system,
     FLEET_HEALTHPROBE_BIND_ADDRESS: '0',
-    // Required even without an election.
-    CATTLE_ELECTION_LEASE_DURATION: '30s',
-    CATTLE_ELECTION_RENEW_DEADLINE: '25s',
-    CATTLE_ELECTION_RETRY_PERIOD: '10s',
+    ...ELECTION,
   };
   const commands = { controller: [], gitjob: ['gitjob', '--listen=127.0.0.1:0'], helmops: ['helmops'] };
   await Promise.all(
     Object.entries(commands).map(([name, command]) => {
-      const args = [...command, '--disable-metrics', '--leader-elect=false'];
+      const args = [...withoutElection('fleetcontroller', command), '--disable-metrics'];
       const program = startUpstream(`${suite}-fleet-${name}`, upstreamFile('fleetcontroller'), args, env);
       return program.logged(/Starting workers/);
     }),
@@ -75,9 +86,10 @@ export async function registerCluster(management: Cluster, target: Cluster, { wo
   const agent = startUpstream(
     `${workspace}-${name}-agent`,
     upstreamFile('fleetagent'),
-    ['--leader-elect=false', '--debug'],
+    [...withoutElection('fleetagent', []), '--debug'],
     {
       ...WORKERS,
+      ...ELECTION,
       KUBECONFIG: target.kubeconfig(),
       NAMESPACE: system,
       AGENT_SCOPE: system,

@@ -5,7 +5,7 @@ import { configMap, secret } from '../cluster/objects.ts';
 import { eventually } from '../eventually.ts';
 import type { Controller } from '../program/controller.ts';
 import type { Releases } from '../stand-ins/releases.ts';
-import { recordIn } from './records.ts';
+import { recordIn, recordOf } from './records.ts';
 
 export function valuesOf(value: string) {
   return { 'values.yaml': `value: ${value}` };
@@ -51,6 +51,16 @@ export class App {
   /** Waits for its record to be `Phase` or `Phase/Reason`, and gives the record's status. */
   async is(state: string) {
     return (await recordIn(this.#parts.ownerCluster.api, this.owner, state)).status;
+  }
+
+  /** Waits for its record's condition Verified to have this status, and gives the condition. */
+  verified(status: 'True' | 'False' | 'Unknown') {
+    return eventually(async () => {
+      const record = await recordOf(this.#parts.ownerCluster.api, this.owner);
+      const condition = record?.status.conditions.find(({ type }) => type === 'Verified');
+      if (condition?.status !== status) throw new Error(`Verified is ${JSON.stringify(condition)}`);
+      return condition;
+    });
   }
 
   /** Waits until the tool has deployed it and said so. */

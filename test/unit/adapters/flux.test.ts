@@ -149,12 +149,18 @@ test.each([
 const SOPS = { decryption: { secretRef: { name: 'values' } } };
 
 test.each([
-  ['valuesFrom', RELEASE, { spec: { valuesFrom: [source] } }, [{ key: 'values.yaml' }]],
+  ['valuesFrom', RELEASE, { spec: { valuesFrom: [source] } }, [{ key: 'values.yaml', format: 'yaml' }]],
   [
     'a valuesKey',
     RELEASE,
     { spec: { valuesFrom: [{ ...source, valuesKey: 'db', optional: true }] } },
-    [{ key: 'db', optional: true }],
+    [{ key: 'db', format: 'yaml', optional: true }],
+  ],
+  [
+    'a targetPath',
+    RELEASE,
+    { spec: { valuesFrom: [{ ...source, targetPath: 'db' }] } },
+    [{ key: 'values.yaml' }],
   ],
   [
     'a kubeconfig while Ready',

@@ -98,20 +98,20 @@ describe.concurrent('a record', () => {
 
   test(
     'keeps the fields and conditions of a newer release',
-    inScene({ flags: FLUX_ONLY }, async (scene) => {
+    inScene({ flags: [...FLUX_ONLY, '--verify', 'off'] }, async (scene) => {
       const app = await withChangeWaiting(scene);
-      const verified = {
-        type: 'Verified',
+      const audited = {
+        type: 'Audited',
         status: 'Unknown',
         reason: 'Newer',
         lastTransitionTime: '2020-01-01T00:00:00Z',
       };
       await rewrite(app, ({ status }) => {
-        status.history = [{ token: 'one' }];
+        status.ledger = [{ token: 'one' }];
         status.references[0].changedBy = 'someone';
         status.request.rollout = { wave: 2 };
         status.conditions = [
-          verified,
+          audited,
           { ...status.conditions[0], lastTransitionTime: '2021-01-01T00:00:00Z' },
         ];
       });
@@ -120,14 +120,14 @@ describe.concurrent('a record', () => {
         expect(await app.is('Pending/Held')).toMatchObject({
           request: { rollout: { wave: 2 } },
           references: [{ resourceVersion, changedBy: 'someone' }],
-          conditions: [{ type: 'Ready', lastTransitionTime: '2021-01-01T00:00:00Z' }, verified],
+          conditions: [{ type: 'Ready', lastTransitionTime: '2021-01-01T00:00:00Z' }, audited],
         }),
       );
       await api.annotate(app.owner, { [HOLD]: null });
       expect(await app.delivered('c')).toMatchObject({
-        history: [{ token: 'one' }],
+        ledger: [{ token: 'one' }],
         references: [{ changedBy: 'someone' }],
-        conditions: [{ type: 'Ready', status: 'True' }, verified],
+        conditions: [{ type: 'Ready', status: 'True' }, audited],
       });
       expect(await eventsOf(api, app.owner, 'RecordDamaged')).toEqual([]);
     }),

@@ -65,6 +65,7 @@ describe.concurrent('a request that fails', () => {
     'with Retry-After is not repeated before then',
     inFaultScene({}, async (scene, proxy) => {
       const app = await scene.release();
+      await app.verified('True');
       const throttled: Match[] = [
         SECRET_WATCH,
         { verb: 'get', name: app.source.metadata.name },

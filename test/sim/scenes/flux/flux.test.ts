@@ -52,8 +52,11 @@ describe.concurrent('a HelmRelease', () => {
   });
 
   test('is forced only with flux-force', async () => {
-    const app = await scene.release({ annotations: { 'gitops-resync.io/flux-force': 'True' } });
-    await app.write({ 'values.yaml': 'value: a # the same values' });
+    const app = await scene.release({
+      annotations: { 'gitops-resync.io/flux-force': 'True' },
+      spec: { values: { value: 'a' } },
+    });
+    await app.set('overridden');
     await app.is('Current/Deployed');
     const { annotations } = (await api.get(app.owner)).metadata;
     expect(annotations[FORCE_AT]).toBe(annotations[REQUESTED_AT]);
@@ -61,8 +64,8 @@ describe.concurrent('a HelmRelease', () => {
   });
 
   test('is Unchanged when Flux finds nothing to upgrade', async () => {
-    const app = await scene.release();
-    await app.write({ 'values.yaml': 'value: a # only a comment' });
+    const app = await scene.release({ spec: { values: { value: 'a' } } });
+    await app.set('overridden');
     await app.is('Current/Unchanged');
     expect(app.history).toEqual(['a']);
   });

@@ -4,6 +4,7 @@ import { type Api, type Manifest, ref } from '../../cluster/api.ts';
 import { CONFIG_MAP, dataOf, SECRET } from '../../cluster/objects.ts';
 import { withConditions } from '../conditions.ts';
 import type { Gates } from '../gates.ts';
+import { storeRelease } from '../helm-storage.ts';
 import { Reconciler } from '../reconciler.ts';
 import { installError, parseValues, type Releases, type Values } from '../releases.ts';
 import { originalsOf } from './bundles.ts';
@@ -64,7 +65,7 @@ export class Agent {
   }
 
   async #deploy(deployment: Manifest) {
-    const { management, gates, releases } = this.#options;
+    const { management, target, gates, releases } = this.#options;
     const values = await this.#readValues(deployment).catch(async (error: Error) => {
       const Deployed = { status: 'False', reason: 'Error', message: error.message } as const;
       await management.patchStatus(deployment, { conditions: withConditions(deployment, { Deployed }) });
@@ -73,15 +74,23 @@ export class Agent {
     await gates.pass(deployment, 'install');
     const revision = releases.add(deployment, values);
     const message = installError(values);
+    const [namespace, { name }] = [releaseNamespace(deployment.spec.options), deployment.metadata];
+    const chartAnnotations = { 'fleet.cattle.io/bundle-id': name };
+    await storeRelease(target, {
+      namespace,
+      name,
+      revision,
+      values,
+      chartAnnotations,
+      status: message && 'failed',
+    });
     const verdict = message
       ? ({ status: 'False', reason: 'Error', message } as const)
       : ({ status: 'True' } as const);
     // A failed install counts as applied and as Deployed, and is not tried again.
     return {
       appliedDeploymentID: deployment.spec.deploymentID,
-      release: message
-        ? null
-        : `${releaseNamespace(deployment.spec.options)}/${deployment.metadata.name}:${revision}`,
+      release: message ? null : `${namespace}/${name}:${revision}`,
       // Values with `unready: true` stand for pods that do not start.
       ready: !message && !values.unready,
       conditions: withConditions(deployment, {

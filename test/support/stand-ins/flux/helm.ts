@@ -1,6 +1,7 @@
 // A pass of helm-controller. It upgrades only when the values differ, or when it is forced.
 import type { Manifest } from '../../cluster/api.ts';
 import { kubeTime } from '../../time.ts';
+import { storeRelease } from '../helm-storage.ts';
 import { digestOf, installError, parseValues, type Values } from '../releases.ts';
 import { type Entry, FORCE_AT } from './objects.ts';
 import { type FluxTools, Pass, PROGRESSING, retrying, succeeded } from './pass.ts';
@@ -71,7 +72,7 @@ async function failToRender(pass: Pass, values: Values) {
   throw new Error(message);
 }
 
-async function passOfV2({ gates, releases }: FluxTools, pass: Pass) {
+async function passOfV2({ api, gates, releases }: FluxTools, pass: Pass) {
   const release = pass.object;
   await pass.report({ Reconciling: PROGRESSING.Reconciling });
   const values = await composeValues(pass).catch(async (error: Error) => {
@@ -85,7 +86,9 @@ async function passOfV2({ gates, releases }: FluxTools, pass: Pass) {
     await pass.report({}, attempt);
     await gates.pass(release, 'install');
     if (values.unrenderable) return failToRender(pass, values);
-    releases.add(release, values);
+    const { namespace = '', name } = release.metadata;
+    const [revision, status] = [releases.add(release, values), installError(values) && 'failed'];
+    await storeRelease(api, { namespace, name, revision, values, status });
   }
   // Each of these is a write of its own, and the token comes last.
   const conditions = verdict(values);
