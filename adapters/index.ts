@@ -6,5 +6,3 @@ import { flux } from './flux/index.ts';
 import { workloads } from './workloads/index.ts';
 
 export const builtInAdapters: AdapterModule[] = [fleet, flux, argocd, workloads, custom];
-
-export { containerUses } from './workloads/pod-template.ts';

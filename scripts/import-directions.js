@@ -32,7 +32,7 @@ const ALLOWED = {
   'src/scheduler/': parts('api'),
   'src/helm/': parts(),
   'src/cache/': parts('api', 'kube', 'helm'),
-  'src/verify/': parts('api', 'kube', 'helm', 'cache'),
+  'src/verify/': [...parts('api', 'kube', 'helm', 'cache'), 'adapters/workloads/pod-template.ts'],
   'src/controller/': parts('api', 'kube', 'plan', 'cache', 'scheduler', 'verify', 'telemetry'),
   'src/config/': [...parts('api', 'telemetry', 'notify'), REGISTRY],
   'src/inspect/': parts('api', 'kube', 'plan', 'cache', 'config', 'verify'),

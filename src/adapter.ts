@@ -191,6 +191,8 @@ export interface Description {
   stamp?: Readonly<Record<string, string>>;
   /** Of a workload: the annotations of its pod template that hold a hash, as charts add to restart it. */
   checksums?: string[];
+  /** Sources in the owner's cluster that the tool copies to where it deploys. */
+  copies?: { original: Source; copy: Source }[];
 }
 
 /** Helm's own `Description.stamp` for a release. */
@@ -373,6 +375,8 @@ export type Step<Memo = unknown> = Read | Write<Memo> | Wait | Progress<Memo> | 
 export interface OwnerKind<State = unknown, Memo = unknown> extends Kind<State> {
   /** Probes whether its resourceVersions compare with those of sources, for `Request.followsChange`. */
   ordered?: boolean;
+  /** Its sources can be in any namespace, so one namespace does not show who reads a source. */
+  crossNamespace?: boolean;
   describe(owner: Resource<State>, view: View): Description;
   /**
    * Called whenever new content is seen, before any wait. `previous` is the memo of the unfinished

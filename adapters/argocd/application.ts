@@ -42,6 +42,7 @@ export function applicationKind(
     group: GROUP,
     kind: 'Application',
     versions: VERSIONS,
+    crossNamespace: true,
     reduce: (object, previous) => reduceApplication(object, previous, rules),
 
     describe: (app) => ({ references: app.state.references, warnings: app.state.warnings, gap: gapOf(app) }),

@@ -17,6 +17,7 @@ export function bundleDeployment(settings: FleetSettings): OwnerKind<DeploymentS
   return {
     ...FLEET,
     kind: 'BundleDeployment',
+    crossNamespace: true,
     reduce: reduceDeployment,
     indexKeys: ({ state }) => [bundleKey(state)],
     describe: (owner, view) => describe(owner, view, settings),
@@ -61,6 +62,10 @@ function describe(owner: Deployment, view: View, settings: FleetSettings): Descr
     ...place,
     ...describeRelease(state),
     references: state.references.map((reference) => resolveCopy(reference, state, view, place.cluster)),
+    copies: state.listed?.map((source) => ({
+      original: { ...source, namespace: state.bundleNamespace },
+      copy: { ...source, namespace },
+    })),
     namespace,
     annotations,
     knownAs: { kind: bundle.kind, name, cluster: clusterName, namespace },

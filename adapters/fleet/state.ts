@@ -52,6 +52,8 @@ export interface DeploymentState {
   /** `listed` when the source is also in `downstreamResources`. */
   references: (Reference & { listed?: boolean })[];
   releaseNamespace: string;
+  /** Its `downstreamResources`. */
+  listed?: { kind: SourceKind; name: string }[];
   /** Fleet has copied the listed sources. */
   copies: boolean;
   bundleNamespace: string;
@@ -108,6 +110,10 @@ export function reduceDeployment(
   return {
     references: referencesOf(options, releaseNamespace),
     releaseNamespace,
+    listed: options.downstreamResources?.map(({ kind, name = '' }) => ({
+      kind: kind?.toLowerCase() === 'secret' ? 'Secret' : 'ConfigMap',
+      name,
+    })),
     copies: Boolean(spec.downstreamResourcesGeneration),
     ...linksOf(object),
     id,

@@ -13,8 +13,16 @@ interface Mount {
   subPathExpr?: string;
 }
 
-interface Container {
-  env?: { valueFrom?: { secretKeyRef?: Selector; configMapKeyRef?: Selector } }[];
+export interface Container {
+  name?: string;
+  image?: string;
+  command?: string[];
+  args?: string[];
+  env?: {
+    name?: string;
+    value?: string;
+    valueFrom?: { secretKeyRef?: Selector; configMapKeyRef?: Selector };
+  }[];
   envFrom?: { secretRef?: Selector; configMapRef?: Selector }[];
   volumeMounts?: Mount[];
 }
@@ -28,7 +36,7 @@ interface Volume {
 }
 
 export interface PodTemplate {
-  metadata?: { annotations?: Record<string, string> };
+  metadata?: { annotations?: Record<string, string>; labels?: Record<string, string> };
   spec?: { containers?: Container[]; initContainers?: Container[]; volumes?: Volume[] };
 }
 

@@ -16,8 +16,11 @@ import type { InspectFlags } from './flags.ts';
 import { favourSpeed } from './heap.ts';
 import { AS_PLUGIN } from './output.ts';
 
-/** Reads the cluster as the controller would. Named objects are in the context's namespace by default. */
-export async function inspect(flags: InspectFlags, names: Named[]): Promise<Inspector> {
+/**
+ * Reads the cluster as the controller would or, for an audit, all of it. Named objects are in the context's
+ * namespace by default.
+ */
+export async function inspect(flags: InspectFlags, names: Named[], purpose?: 'audit'): Promise<Inspector> {
   favourSpeed();
   const own = resolveConfig(flags, process.env);
   const load = () => loadKubeconfig(own.kubeconfig, own.context);
@@ -38,11 +41,16 @@ export async function inspect(flags: InspectFlags, names: Named[]): Promise<Insp
     contextNamespace: home,
     namespace: written[0] ?? namespace,
   };
-  const { config, certain, notes } = await retryAtStart(systemClock, origin, () => discover(asker));
+  const discovered = await retryAtStart(systemClock, origin, () => discover(asker));
+  const { certain } = discovered;
+  const config = purpose ? widenedForAudit(discovered.config, own) : discovered.config;
+  const notes = purpose ? [] : discovered.notes;
 
   const asked = [...written, ...(namespace ? [namespace] : [])];
   let read = config.namespaces.length > 0 ? [...new Set([...config.namespaces, ...asked])] : [];
-  if (read.length === 0 && !flags.allNamespaces && !(await mayListEverywhere(client, asked[0] ?? home))) {
+  const guessedNamespaces =
+    read.length === 0 && !flags.allNamespaces && !(await mayListEverywhere(client, asked[0] ?? home));
+  if (guessedNamespaces) {
     read = [...new Set(asked.length > 0 ? asked : [home])];
     notes.push(`You may not list every namespace, so only ${read.join(', ')} was read.`);
   }
@@ -57,9 +65,20 @@ export async function inspect(flags: InspectFlags, names: Named[]): Promise<Insp
     adapters,
   );
   const rules = { ...config, controllerNamespace, switchedOff, certain };
-  const inspector = new Inspector({ cache, rules, namespace, notes });
+  const inspector = new Inspector({ cache, rules, namespace, notes, guessedNamespaces });
   await inspector.fill();
+  if (!inspector.installed && !purpose)
+    notes.push('The Resync CRD is not installed, so this is what a controller would track.');
   return inspector;
+}
+
+/** What the controller leaves out can hold an old password too. Only the command's own `--namespaces` narrows it. */
+function widenedForAudit(config: RunConfig, { namespaces }: RunConfig): RunConfig {
+  const values = config as OptionValues<Record<string, Option>>;
+  return builtInAdapters.reduce((all, module) => ({ ...all, ...module.forAudit?.(values) }), {
+    ...config,
+    namespaces,
+  });
 }
 
 /** The adapters that are on, and those that are off, to tell what they would track. */
@@ -77,7 +96,7 @@ async function everyAdapter(config: RunConfig): Promise<{ adapters: Adapter[]; s
     .filter((adapter) => ![adapter.name, ...kindsOf(adapter)].some((name) => taken.has(name)));
   const adapters = [...on, ...off].map((adapter) => ({
     ...adapter,
-    sourceMarks: [...(adapter.sourceMarks ?? []), ...OWNER_ANNOTATIONS],
+    sourceMarks: [...(adapter.sourceMarks ?? []), ...(adapter.stampKeys ?? []), ...OWNER_ANNOTATIONS],
   }));
   return { adapters, switchedOff: off.map(({ name }) => name) };
 }

@@ -3,13 +3,15 @@ import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { messageOf } from '../runtime/errors.ts';
 import { asKubectlReads, expandBooleans } from './args.ts';
+import { addAuditCommand } from './commands/audit.ts';
 import { addCrdCommand } from './commands/crd.ts';
 import { addGraphCommand } from './commands/graph.ts';
+import { addHistoryCommand } from './commands/history.ts';
 import { addRunCommand } from './commands/run.ts';
 import { addStatusCommand } from './commands/status.ts';
 import { addTriggerCommand } from './commands/trigger.ts';
 import { addWhyCommand } from './commands/why.ts';
-import { AS_PLUGIN, printable, PROGRAM } from './output.ts';
+import { AS_PLUGIN, printable, PROGRAM, showProgress } from './output.ts';
 
 function oneLine(text: string): string {
   return `gitops-resync: ${printable(text.trim().replace(/\s*\n\s*/g, ' '))}\n`;
@@ -22,8 +24,10 @@ const program = new Command(PROGRAM)
     outputError: (text, write) => write(oneLine(`${text.trim().replace(/^error: /, '')}; see --help`)),
   });
 if (!AS_PLUGIN) addRunCommand(program);
+addAuditCommand(program);
 addStatusCommand(program);
 addWhyCommand(program);
+addHistoryCommand(program);
 addGraphCommand(program);
 addTriggerCommand(program);
 addCrdCommand(program);
@@ -36,5 +40,6 @@ try {
   const args = asKubectlReads(expandBooleans(process.argv.slice(2)), commands);
   await program.parseAsync(args, { from: 'user' });
 } catch (error) {
+  showProgress('');
   process.stderr.write(oneLine(messageOf(error)), () => process.exit(1));
 }

@@ -8,7 +8,7 @@ export const AS_PLUGIN = basename(process.argv[1] ?? '').startsWith('kubectl-res
 export const PROGRAM = AS_PLUGIN ? 'kubectl resync' : 'gitops-resync';
 
 /** 1 is any error. */
-export const EXIT = { ok: 0, troubled: 2, timedOut: 3 };
+export const EXIT = { ok: 0, troubled: 2, timedOut: 3, unknown: 4 };
 const GUTTER = '   ';
 
 /** The first of the command's own formats is the default. */
@@ -65,6 +65,11 @@ function toYaml(data: object): string {
   return escapeUnsafe(document.toString({ lineWidth: 0 }));
 }
 
+/** One line on a terminal, which the next one replaces. The empty text clears it. */
+export function showProgress(text: string): void {
+  if (process.stderr.isTTY) process.stderr.write(`\r\x1b[K${text}`);
+}
+
 export interface Answer {
   /** What `-o json` and `-o yaml` print, with the notes added. */
   data: object;
@@ -93,6 +98,7 @@ export async function finish(format: string, answer: Answer): Promise<never> {
     ...(complaint ? [`gitops-resync: ${complaint}`] : []),
   ];
   process.exitCode = code;
+  showProgress('');
   await new Promise((resolve) => process.stdout.write(text, resolve));
   await new Promise((resolve) =>
     process.stderr.write(remarks.map((line) => `${printable(line)}\n`).join(''), resolve),

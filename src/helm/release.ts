@@ -36,6 +36,11 @@ export function releaseSecretName(release: string, revision: number): string {
   return `sh.helm.release.v1.${release}.v${revision}`;
 }
 
+export function parseReleaseSecretName(name: string): { release: string; revision: number } | undefined {
+  const [, release, revision] = /^sh\.helm\.release\.v1\.(.+)\.v(\d+)$/.exec(name) ?? [];
+  return release ? { release, revision: Number(revision) } : undefined;
+}
+
 /** `stored` is the Secret's key `release`, as the API sends it. */
 export function decodeRelease(stored: string): Release {
   const packed = Buffer.from(Buffer.from(stored, 'base64').toString('latin1'), 'base64');

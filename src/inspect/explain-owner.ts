@@ -2,10 +2,14 @@ import type { Source } from '../adapter.ts';
 import { sourceKey } from '../api/keys.ts';
 import { causesOf } from './forecaster.ts';
 import { deploysToExcluded, findingsOn } from './gaps.ts';
+import { historyOf } from './history.ts';
 import type { Inspector } from './inspector.ts';
 import { type Followed, knownAs, type Owner, partOf, referencesOf, sourcesOf, standingOf } from './owner.ts';
 import { Progress } from './progress.ts';
 import { lastSharedTrigger, reachOf } from './reach.ts';
+
+/** How many entries of the history `why` shows. */
+export const LATEST = 3;
 
 export type OwnerReport = ReturnType<typeof explainOwner>;
 
@@ -46,6 +50,8 @@ export function explainOwner(inspector: Inspector, owner: Owner) {
     undeliveredSince: request?.since,
     lastChange,
     lastResync,
+    verification: record?.status.verification,
+    history: historyOf(owner).slice(0, LATEST),
     lastSharedTrigger: lastSharedTrigger(inspector, owner),
     target,
     reach,

@@ -1,21 +1,24 @@
 import type { Explanation, Forecast } from '../adapter.ts';
 import type { Forecaster } from './forecaster.ts';
+import type { Inspector } from './inspector.ts';
 import { knownAs, labelOf, type Owner } from './owner.ts';
 import type { Rules } from './owners.ts';
+import { unrestarted } from './rendered.ts';
 
 /** Owners that a person may expect to be covered and that are not, or not wholly, for one reason. */
 export interface Gap extends Explanation {
   owners: string[];
 }
 
-export function gapsOf(owners: Owner[], forecaster: Forecaster): Gap[] {
+export function gapsOf(owners: Owner[], inspector: Inspector): Gap[] {
   const gaps = new Map<string, Gap>();
-  for (const owner of owners) {
-    for (const { reason, message } of [...shortfallsOf(owner), ...guardsOn(owner, forecaster)]) {
-      const gap = gaps.get(message) ?? { reason, message, owners: [] };
-      gap.owners.push(labelOf(owner.id));
-      gaps.set(message, gap);
-    }
+  const own = owners.flatMap((owner) =>
+    [...shortfallsOf(owner), ...guardsOn(owner, inspector.forecaster)].map((gap) => [owner, gap] as const),
+  );
+  for (const [owner, { reason, message }] of [...own, ...unrestarted(inspector, owners)]) {
+    const gap = gaps.get(message) ?? { reason, message, owners: [] };
+    gap.owners.push(labelOf(owner.id));
+    gaps.set(message, gap);
   }
   return [...gaps.values()];
 }

@@ -26,6 +26,8 @@ export interface InspectorOptions {
   /** The one that was asked about; undefined for all. */
   namespace: string | undefined;
   notes: string[];
+  /** The person may not list every namespace, and has not said which ones matter. */
+  guessedNamespaces: boolean;
 }
 
 /** The controller's caches, filled for one command. */
@@ -35,13 +37,15 @@ export class Inspector {
   readonly namespace: string | undefined;
   /** What makes the answer less than complete. */
   readonly notes: string[];
+  readonly guessedNamespaces: boolean;
   readonly #clock: Clock;
   readonly #refusals = new Refusals();
   #askedForRefusalsAt = -Infinity;
   #owners: Owner[] | undefined;
   #forecaster: { owners: Owner[]; of: Forecaster } | undefined;
 
-  constructor({ cache, rules, namespace, notes }: InspectorOptions) {
+  constructor({ cache, rules, namespace, notes, guessedNamespaces }: InspectorOptions) {
+    this.guessedNamespaces = guessedNamespaces;
     this.cache = cache;
     this.#clock = cache.sourceOptions.clock;
     this.rules = rules;
@@ -110,8 +114,6 @@ export class Inspector {
     this.notes.push(
       ...problems.filter((problem) => !FORBIDDEN.test(problem)).map((problem) => `Cannot list ${problem}.`),
     );
-    if (!this.installed)
-      this.notes.push('The Resync CRD is not installed, so this is what a controller would track.');
   }
 
   /** Finds out whether the server refuses the records of those owners that have none, or whose records lag. */
@@ -147,11 +149,15 @@ export class Inspector {
   }
 
   /** False if the time ran out first. A timeout of 0 is none. */
-  async waitUntil(done: () => boolean | Promise<boolean>, timeout: number): Promise<boolean> {
+  async waitUntil(
+    done: () => boolean | Promise<boolean>,
+    timeout: number,
+    pause = WAIT_POLL,
+  ): Promise<boolean> {
     const deadline = timeout > 0 ? this.#clock.monotonic() + timeout : Infinity;
     while (!(await done())) {
       if (this.#clock.monotonic() >= deadline) return false;
-      await this.#clock.sleep(WAIT_POLL);
+      await this.#clock.sleep(pause);
     }
     return true;
   }

@@ -13,11 +13,20 @@ export class Progress {
   readonly #cache: Cache;
   /** The versions when they were first asked for. Later ones do not count, or a busy source would never do. */
   readonly #goals = new Map<string, string>();
+  readonly #expected = new Set<string>();
   readonly #matters: (source: Source) => boolean;
 
   constructor(cache: Cache, matters: (source: Source) => boolean = () => true) {
     this.#cache = cache;
-    this.#matters = matters;
+    this.#matters = (source) => matters(source) || this.#expected.has(sourceKey(source));
+  }
+
+  /** Waits for these versions too, by `sourceKey`, whatever was waited for before. */
+  expect(versions: Map<string, string>): void {
+    for (const [source, version] of versions) {
+      this.#goals.set(source, version);
+      this.#expected.add(source);
+    }
   }
 
   /** Asks for the metadata of sources that cannot be listed. A pipeline often has only `get`. */
@@ -47,7 +56,8 @@ export class Progress {
   }
 
   #hasSeen(reference: Followed): boolean {
-    const current = this.#current(reference);
+    // A version that was read directly may be ahead of the watch.
+    const current = this.#expected.has(sourceKey(reference)) ? undefined : this.#current(reference);
     const goal = this.#goals.get(sourceKey(reference)) ?? current;
     if (goal === undefined) return true;
     this.#goals.set(sourceKey(reference), goal);

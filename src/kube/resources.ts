@@ -7,6 +7,8 @@ export interface ApiResource {
 
 export const SECRETS: ApiResource = { apiVersion: 'v1', plural: 'secrets', namespaced: true };
 export const CONFIG_MAPS: ApiResource = { apiVersion: 'v1', plural: 'configmaps', namespaced: true };
+export const PODS: ApiResource = { apiVersion: 'v1', plural: 'pods', namespaced: true };
+export const REPLICA_SETS: ApiResource = { apiVersion: 'apps/v1', plural: 'replicasets', namespaced: true };
 export const NAMESPACES: ApiResource = { apiVersion: 'v1', plural: 'namespaces', namespaced: false };
 export const LEASES: ApiResource = {
   apiVersion: 'coordination.k8s.io/v1',

@@ -30,6 +30,8 @@ export const FINDINGS = {
   resynced: 'Resynced',
   changeUndelivered: 'ChangeUndelivered',
   noEvidence: 'NoEvidence',
+  noSources: 'NoSources',
+  copyBehind: 'CopyBehind',
   noPods: 'NoPods',
   podsNewer: 'PodsNewer',
   podsOlder: 'PodsOlder',
@@ -42,13 +44,17 @@ export const FINDINGS = {
   ownerNotCurrent: 'OwnerNotCurrent',
 } as const;
 
+export function unknown(reason: string, message: string, remedy?: string): Finding {
+  return { verdict: 'Unknown', reason, message, remedy };
+}
+
 /** Ends a check early, because a step of it has failed. */
 export class CannotTell extends Error {
   readonly finding: Finding;
 
   constructor(reason: string, message: string, remedy?: string) {
     super(message);
-    this.finding = { verdict: 'Unknown', reason, message, remedy };
+    this.finding = unknown(reason, message, remedy);
   }
 }
 

@@ -51,6 +51,8 @@ export async function judgeRun(run: Run, reader: Reader): Promise<JudgedRun> {
     versions,
     finding: { verdict: 'Current', reason, message },
   });
+  if (sources.length === 0)
+    return current(FINDINGS.noSources, 'What it deploys depends on no Secret or ConfigMap.');
   // The tool's clock is not the API server's.
   const unproven = sources.find(({ stable }) => !(stable + SECOND <= (startedAt ?? -Infinity)));
   if (!unproven)

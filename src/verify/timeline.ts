@@ -17,7 +17,7 @@ export interface Change {
 }
 
 export interface Timeline {
-  /** Completes "as ... shows". */
+  /** Completes "as ...". */
   shownBy: string;
   /** The keys that it tells of. */
   part: Part;
@@ -40,7 +40,7 @@ export function timelineOfRecord(
 ): Timeline | undefined {
   if (!stored.since || stored.resourceVersion !== (object?.metadata.resourceVersion ?? '')) return undefined;
   return {
-    shownBy: 'its record',
+    shownBy: 'a record shows',
     part: stored,
     current: fingerprintsOf(stored) ?? new Map<string, string>(),
     since: Date.parse(stored.since) + SECOND,
@@ -71,16 +71,24 @@ export function stableFrom(timeline: Timeline, part: Part, keys: { key: string; 
   return Math.max(timeline.since, ...changesOf(timeline, part).map(({ before }) => before));
 }
 
-/** The keys that are shown to have held other content than now, for whatever read them no later than `time`. */
-export function changedSince(timeline: Timeline, part: Part, time: number): string[] {
+/** The keys that are shown to have held other content than now, for whatever read them between two times. */
+export function changedSince(timeline: Timeline, part: Part, latest: number, earliest: number): string[] {
   const later = changesOf(timeline, part);
   const surely = later
-    .filter(({ notBefore = -Infinity }) => notBefore >= time)
+    .filter(({ notBefore = -Infinity }) => notBefore >= latest)
     .flatMap(({ from }) => [...from.keys()]);
   // A key that once held what it holds now may have been read back then.
   const wasAsNow = (key: string) =>
     later.some(
-      ({ from, before }) => before > time - SECOND && from.get(key) === (timeline.current.get(key) ?? ''),
+      ({ from, before }) => before > earliest && from.get(key) === (timeline.current.get(key) ?? ''),
     );
   return [...new Set(surely)].filter((key) => !wasAsNow(key));
+}
+
+/** Whether a key is known to have gone back to what it held before. */
+export function showsRevert(stored: StoredReference): boolean {
+  const current = fingerprintsOf(stored);
+  return (stored.changes ?? []).some(({ from }) =>
+    Object.entries(from).some(([key, fingerprint]) => current?.get(key) === fingerprint),
+  );
 }

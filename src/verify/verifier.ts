@@ -11,7 +11,7 @@ import { NotSynced } from '../runtime/errors.ts';
 import { CannotTell, type Finding, FINDINGS, orUnknown } from './finding.ts';
 import type { Readers } from './reader.ts';
 import { compareRelease, deployedRelease } from './releases.ts';
-import { judgeRun } from './runs.ts';
+import { judgeRun, type Run } from './runs.ts';
 
 const MOST_ATTEMPTS = 4;
 
@@ -80,7 +80,9 @@ async function lookAt(subject: Subject, { readers, clock, limits }: Means, fresh
       const composing = { sources, home: readers.home, fresh, mostTokens: MOST_TOKENS[limits], clock };
       const compared = await compareRelease(evidence, release, composing);
       look.versions = compared.versions;
-      return compared.finding;
+      if (compared.finding.verdict !== 'Current' || subject.declared.length === 0) return compared.finding;
+      const looked = await judgeRun(lookupsOf(subject, release), sources);
+      return looked.finding.verdict === 'Current' ? compared.finding : looked.finding;
     }
     const run = {
       references: [...description.references, ...subject.declared],
@@ -96,6 +98,17 @@ async function lookAt(subject: Subject, { readers, clock, limits }: Means, fresh
     return judged.finding;
   });
   return { ...look, finding };
+}
+
+/** A chart reads declared sources with `lookup`, which the values do not show, and only an upgrade repeats. */
+function lookupsOf({ declared, status }: Subject, { deployedAt }: Release): Run {
+  const lastResync = status?.lastResync?.reason === 'Deployed' ? status.lastResync : undefined;
+  return {
+    references: declared,
+    status: status && { ...status, lastResync },
+    startedAt: deployedAt,
+    appliedCounts: false,
+  };
 }
 
 async function askAdapter(

@@ -155,6 +155,7 @@ describe.concurrent('a reconcile', () => {
     'that a bug ends logs stack frames',
     inFaultScene({}, async (scene, proxy) => {
       const app = await scene.release();
+      await app.verified('True');
       // No API server answers so, which is why the program does not expect it.
       proxy.fail({ name: app.source.metadata.name }, { type: 'status', code: 200, body: '{"data":{}}' }, 1);
       await app.rotate('b');

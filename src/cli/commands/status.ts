@@ -2,14 +2,13 @@ import type { Command } from 'commander';
 import { abridged } from '../../inspect/abridged.ts';
 import { type Gap, gapsOf } from '../../inspect/gaps.ts';
 import type { Inspector } from '../../inspect/inspector.ts';
-import { type Owner, referencesOf } from '../../inspect/owner.ts';
-import { awaitsTrigger, isTroubled, isUnderWay, Progress } from '../../inspect/progress.ts';
-import { select, type Selection } from '../../inspect/selection.ts';
-import { labelOfTarget, parseNames } from '../../inspect/target.ts';
-import { SetupError } from '../../runtime/errors.ts';
+import { Progress } from '../../inspect/progress.ts';
+import { select } from '../../inspect/selection.ts';
+import { settle } from '../../inspect/settle.ts';
+import { parseNames } from '../../inspect/target.ts';
 import { inspect } from '../connect.ts';
 import { addInspectFlags, type InspectFlags, timeoutFlag } from '../flags.ts';
-import { finish, outputFlag, PROGRAM, section } from '../output.ts';
+import { finish, outputFlag, section } from '../output.ts';
 import { labelsOf, ownerLines, rowOf, verdictOn } from '../owner-table.ts';
 
 interface StatusFlags extends InspectFlags {
@@ -34,12 +33,13 @@ async function status(args: string[], flags: StatusFlags): Promise<void> {
   inspector.requireRecords();
   const selection = await select(inspector, names);
   const progress = new Progress(inspector.cache, selection.includesSource);
-  const late = flags.wait ? await settle(inspector, selection, progress, flags.timeout) : [];
+  const { late, owners: chosen } = flags.wait
+    ? await settle(inspector, selection, progress, flags.timeout)
+    : { late: [], owners: selection.owners() };
 
-  const chosen = selection.owners();
   const owners = chosen.filter((owner) => !owner.untracked || selection.targets.length > 0);
   const rows = owners.map((owner) => rowOf(owner, progress));
-  const gaps = gapsOf(chosen, inspector.forecaster);
+  const gaps = gapsOf(chosen, inspector);
   const { namespaces } = inspector.rules;
   const notes = [...inspector.notes];
   if (namespaces.length > 0 && !inspector.namespace && names.length === 0) {
@@ -60,45 +60,6 @@ async function status(args: string[], flags: StatusFlags): Promise<void> {
     ),
   ];
   await finish(flags.output, { data: { owners: rows, gaps }, lines, notes, ...verdictOn(owners, late) });
-}
-
-/** Gives the owners that were still unsettled when the time ran out. */
-async function settle(
-  inspector: Inspector,
-  selection: Selection,
-  progress: Progress,
-  timeout: number,
-): Promise<Owner[]> {
-  inspector.requireInstall();
-  const tracked = () => selection.owners().filter((owner) => !owner.untracked && !owner.recordHidden);
-  if (tracked().length === 0) {
-    const where = selection.targets.map(labelOfTarget).join(', ') || inspector.namespace || 'this cluster';
-    throw new SetupError(`found no tracked owner to wait for (${where}): check -n, and ask "${PROGRAM} why"`);
-  }
-  const unsettled = () => {
-    const owners = tracked();
-    // With guessed settings, a record that is missing may never come, and its first state is only a baseline.
-    const expectsRecords = inspector.rules.certain || !owners.some(({ record }) => record);
-    return owners.filter((owner) => {
-      if (owner.refusal) return false;
-      if (!owner.record) return expectsRecords;
-      const unrecorded =
-        inspector.rules.certain &&
-        !isTroubled(owner) &&
-        !owner.disputed &&
-        !owner.elsewhere &&
-        referencesOf(owner).some(({ seenVersion }) => seenVersion === undefined);
-      return unrecorded || isUnderWay(owner) || awaitsTrigger(owner) || progress.unseen(owner).length > 0;
-    });
-  };
-  let late: Owner[] = [];
-  await inspector.waitUntil(async () => {
-    await progress.learnVersions(tracked());
-    await inspector.learnRefusals(tracked());
-    late = unsettled();
-    return late.length === 0;
-  }, timeout);
-  return late;
 }
 
 function gapLines({ reason, message, owners }: Gap, titles: Inspector['titles']): string[] {

@@ -5,6 +5,8 @@ import type { KubeObject } from '../../adapter.ts';
 import { ownerKey } from '../../api/keys.ts';
 import { recordName, RESYNCS, TRIGGER_ANNOTATION } from '../../api/resync.ts';
 import { abridged } from '../../inspect/abridged.ts';
+import { audit } from '../../inspect/audit/audit.ts';
+import { titleOfLink } from '../../inspect/audit/conclusion.ts';
 import type { Inspector } from '../../inspect/inspector.ts';
 import { type Owner, standingOf } from '../../inspect/owner.ts';
 import { awaitsTrigger, isUnderWay, Progress } from '../../inspect/progress.ts';
@@ -13,8 +15,9 @@ import { labelOfTarget, type Named, ownersOf, parseNames } from '../../inspect/t
 import { hasCode } from '../../kube/errors.ts';
 import { pathOf } from '../../kube/resources.ts';
 import { messageOf, SetupError } from '../../runtime/errors.ts';
+import { type AuditFlags, auditOptionsOf, clusterContextFlag } from '../audit-access.ts';
 import { inspect } from '../connect.ts';
-import { addInspectFlags, type InspectFlags, timeoutFlag } from '../flags.ts';
+import { addInspectFlags, timeoutFlag } from '../flags.ts';
 import { EXIT, finish, outputFlag, PROGRAM, section } from '../output.ts';
 import { labelsOf, ownerLines, rowOf, verdictOn } from '../owner-table.ts';
 
@@ -22,7 +25,8 @@ const WRITES_AT_ONCE = 8;
 /** A controller that runs takes a request up at once, even if it must then wait its turn. */
 const PICK_UP = 30_000;
 
-interface TriggerFlags extends InspectFlags {
+interface TriggerFlags extends AuditFlags {
+  stale?: boolean;
   baselined?: boolean;
   wait?: boolean;
   dryRun?: boolean;
@@ -35,6 +39,8 @@ export function addTriggerCommand(program: Command): void {
     .description('have the running controller resync owners now')
     .argument('[KIND/NAME...]', 'owners, or sources or GitRepos whose owners are meant')
     .option('--baselined', 'only owners that were never resynced; without names, all of those')
+    .option('--stale', 'only owners that an audit finds stale; without names, all of those')
+    .addOption(clusterContextFlag())
     .option('--wait', 'wait for the outcome; exits with 2 if one is Failed or Blocked, and 3 on timeout')
     .addOption(timeoutFlag())
     .addOption(outputFlag('table'));
@@ -43,14 +49,16 @@ export function addTriggerCommand(program: Command): void {
 
 async function trigger(args: string[], flags: TriggerFlags, command: Command): Promise<void> {
   const names = parseNames(args);
-  if (names.length === 0 && !flags.baselined)
-    throw new SetupError('nothing to trigger: give KIND/NAME, or --baselined');
+  if (names.length === 0 && !flags.baselined && !flags.stale)
+    throw new SetupError('nothing to trigger: give KIND/NAME, --stale or --baselined');
   const inspector = await inspect(flags, names);
   inspector.requireInstall();
   inspector.requireRecords();
   const selection = await select(inspector, names);
   checkTargets(inspector, selection, names);
-  const chosen = selection.owners().filter(({ record }) => {
+  const stale = flags.stale ? await staleOwners(inspector, selection, flags) : undefined;
+  const candidates = stale?.owners ?? selection.owners();
+  const chosen = candidates.filter(({ record }) => {
     return record && !(flags.baselined && (record.status.lastResync ?? record.status.request));
   });
 
@@ -74,9 +82,10 @@ async function trigger(args: string[], flags: TriggerFlags, command: Command): P
   const late = flags.dryRun ? [] : unsettled();
   const notes = [
     ...inspector.notes,
+    ...(stale?.notes ?? []),
     ...(late.length > 0 ? ['The request stays, and is carried out when the controller can.'] : []),
   ];
-  const early = selection.owners().filter(({ record, untracked }) => !record && !untracked);
+  const early = candidates.filter(({ record, untracked }) => !record && !untracked);
   if (early.length > 0)
     notes.push(
       `Left out, for want of a record: ${abridged(labelsOf(early))}. Run this again once they have one.`,
@@ -88,7 +97,7 @@ async function trigger(args: string[], flags: TriggerFlags, command: Command): P
   }));
   const lines = () =>
     rows.length === 0
-      ? ['Nothing to do: no owner here is still at its baseline.']
+      ? [`Nothing to do: no owner here is ${flags.stale ? 'stale and at rest' : 'still at its baseline'}.`]
       : [
           `${flags.dryRun ? 'Would ask' : 'Asked'} for a resync of:`,
           ...ownerLines(rows, undefined),
@@ -101,6 +110,25 @@ async function trigger(args: string[], flags: TriggerFlags, command: Command): P
     notes,
     ...verdict,
   });
+}
+
+/** The record's verdict counts where the person may not read what the controller has. */
+async function staleOwners(inspector: Inspector, { targets }: Selection, flags: AuditFlags) {
+  const { links, lacked } = await audit(inspector, targets, auditOptionsOf(flags));
+  const stale = links.filter(
+    ({ finding: { verdict }, owner }) =>
+      verdict === 'Stale' ||
+      (verdict === 'Unknown' && owner?.record?.status.verification?.verdict === 'Stale'),
+  );
+  const untracked = stale.filter(({ owner }) => !owner || owner.untracked).map(titleOfLink);
+  const underWay = stale.filter(({ owner }) => owner && isUnderWay(owner)).map(titleOfLink);
+  const notes = [
+    untracked.length > 0 &&
+      `Stale, but not tracked: ${abridged(untracked)}. Restart or redeploy them yourself.`,
+    underWay.length > 0 && `Stale, but already Pending or Resyncing: ${abridged(underWay)}.`,
+    lacked.length > 0 && `The records decided where these rights were lacking: ${abridged(lacked)}.`,
+  ].filter((note) => note !== false);
+  return { owners: stale.flatMap(({ owner }) => (owner && !isUnderWay(owner) ? owner : [])), notes };
 }
 
 /** Before anything is written, so that a mistake in one argument triggers nothing. */

@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
 import type { Explanation } from '../../adapter.ts';
 import { abridged } from '../../inspect/abridged.ts';
-import { explainOwner, type OwnerReport } from '../../inspect/explain-owner.ts';
+import { explainOwner, LATEST, type OwnerReport } from '../../inspect/explain-owner.ts';
 import { explainSource, type SourceReport } from '../../inspect/explain-source.ts';
+import { type HistoryRow, timelineOf } from '../../inspect/history.ts';
 import type { Inspector } from '../../inspect/inspector.ts';
 import { labelOf } from '../../inspect/owner.ts';
 import { select } from '../../inspect/selection.ts';
@@ -10,6 +11,7 @@ import { ownersOf, parseNames, type Target } from '../../inspect/target.ts';
 import { SetupError } from '../../runtime/errors.ts';
 import { inspect } from '../connect.ts';
 import { addInspectFlags, type InspectFlags } from '../flags.ts';
+import { historyLines } from '../history-table.ts';
 import { ageOf, finish, outputFlag, section, table } from '../output.ts';
 
 type Titles = Inspector['titles'];
@@ -42,8 +44,14 @@ async function why(args: string[], flags: InspectFlags): Promise<void> {
   await finish(flags.output, { data: { items }, lines, notes: inspector.notes });
 }
 
-function explain(inspector: Inspector, target: Target): (SourceReport | OwnerReport)[] {
-  if (target.type === 'source') return [explainSource(inspector, target.source)];
+function explain(
+  inspector: Inspector,
+  target: Target,
+): ((SourceReport & { history: HistoryRow[] }) | OwnerReport)[] {
+  if (target.type === 'source') {
+    const history = timelineOf(inspector.owners, [], [target]).slice(-LATEST);
+    return [{ ...explainSource(inspector, target.source), history }];
+  }
   const owners = ownersOf(inspector.owners, target);
   if (owners.length === 0) {
     throw new SetupError(
@@ -53,7 +61,10 @@ function explain(inspector: Inspector, target: Target): (SourceReport | OwnerRep
   return owners.map((owner) => explainOwner(inspector, owner));
 }
 
-function sourceLines({ source, triggers, notTriggered, findings }: SourceReport, titles: Titles): string[] {
+function sourceLines(
+  { source, triggers, notTriggered, findings, history }: SourceReport & { history: HistoryRow[] },
+  titles: Titles,
+): string[] {
   const rows = triggers.flatMap(({ keys, owner, phase, reason, held }) =>
     keys.map((key) => [key, titles(labelOf(owner)), phase, reason + (held ? ' (on hold)' : '')]),
   );
@@ -86,6 +97,7 @@ function sourceLines({ source, triggers, notTriggered, findings }: SourceReport,
       'Not triggered',
       notTriggered.flatMap((entry) => [titles(labelOf(entry.owner)), `  ${sentence(entry)}`]),
     ),
+    ...latestLines(history, true),
     ...section('Findings', findings.map(sentence)),
   ];
 }
@@ -97,6 +109,7 @@ function ownerLines(report: OwnerReport, titles: Titles): string[] {
     message,
     lastChange,
     lastResync,
+    verification,
     lastSharedTrigger: shared,
     undeliveredSince,
     reach,
@@ -116,6 +129,7 @@ function ownerLines(report: OwnerReport, titles: Titles): string[] {
     'Last resync': lastResync
       ? `${lastResync.reason}, ${when(lastResync.at)}`
       : phase && (shared ? 'none for a change of its own' : 'never'),
+    Verified: verification && `${verification.verdict} (${verification.reason}), ${when(verification.at)}`,
     'With others': shared && `${shared.cause}, so ${shared.target} was triggered, ${when(shared.at)}`,
     Redeploys:
       reach &&
@@ -134,8 +148,13 @@ function ownerLines(report: OwnerReport, titles: Titles): string[] {
       'On a change',
       report.forecasts.flatMap((forecast) => [labelOf(forecast.source), `  ${sentence(forecast)}`]),
     ),
+    ...latestLines(report.history.toReversed(), false),
     ...section('Findings', report.findings.map(sentence)),
   ];
+}
+
+function latestLines(rows: HistoryRow[], withOwners: boolean): string[] {
+  return section('Latest changes', rows.length > 0 ? historyLines(rows, withOwners) : []);
 }
 
 function sentence({ reason, message }: Explanation): string {

@@ -23,7 +23,8 @@ describe.concurrent('a start', () => {
       await Promise.all(apps.map((app) => app.running()));
       await controller.start({ waitFor: 'leading' });
       await Promise.all(apps.map((app) => app.is('Current/Baselined')));
-      for (const app of [apps[0], apps[2]]) await app.verified('True');
+      // Fleet's release is in a namespace that is not read.
+      await Promise.all([apps[0].verified('True'), apps[2].verified('Unknown')]);
       const versions = () =>
         Promise.all(apps.map(async ({ owner }) => (await recordOf(api, owner))?.metadata.resourceVersion));
       const baselined = await versions();

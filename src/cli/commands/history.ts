@@ -1,0 +1,28 @@
+import type { Command } from 'commander';
+import { timelineOf } from '../../inspect/history.ts';
+import { select } from '../../inspect/selection.ts';
+import { parseNames } from '../../inspect/target.ts';
+import { inspect } from '../connect.ts';
+import { addInspectFlags, type InspectFlags } from '../flags.ts';
+import { historyLines } from '../history-table.ts';
+import { finish, outputFlag } from '../output.ts';
+
+export function addHistoryCommand(program: Command): void {
+  const command = program
+    .command('history')
+    .description('list the last changes: when, which keys, who wrote them, and what became of them')
+    .argument('[KIND/NAME...]', 'only the changes of these sources, or of these owners')
+    .addOption(outputFlag('table'));
+  addInspectFlags(command).action(history);
+}
+
+async function history(args: string[], flags: InspectFlags): Promise<void> {
+  const names = parseNames(args);
+  const inspector = await inspect(flags, names);
+  inspector.requireInstall();
+  inspector.requireRecords();
+  const { targets } = await select(inspector, names);
+  const entries = timelineOf(inspector.owners, inspector.ownersInNamespace, targets);
+  const lines = () => (entries.length > 0 ? historyLines(entries, true) : ['No change is recorded.']);
+  await finish(flags.output, { data: { entries }, lines, notes: inspector.notes });
+}

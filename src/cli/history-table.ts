@@ -1,0 +1,33 @@
+import type { HistoryRow } from '../inspect/history.ts';
+import { titleOf } from '../inspect/owner.ts';
+import { table } from './output.ts';
+
+const ASKED_BY = { Trigger: '(trigger)', Repair: '(repair)', Change: undefined };
+
+export function historyLines(rows: HistoryRow[], withOwners: boolean): string[] {
+  const titles = [
+    'TIME',
+    'SOURCE',
+    'KEYS',
+    'WRITTEN BY',
+    ...(withOwners ? ['OWNER'] : []),
+    'OUTCOME',
+    'TOOK',
+    'REVISION',
+  ];
+  return table(
+    titles,
+    rows.map(
+      ({ at, cause, source, keys = [], moreKeys, manager, owner, knownAs, outcome, seconds, revision }) => [
+        at.replace(/\.\d+/, ''),
+        source ?? ASKED_BY[cause],
+        [...keys, ...(moreKeys ? [`+${moreKeys}`] : [])].join(),
+        manager,
+        ...(withOwners ? [titleOf(owner, knownAs)] : []),
+        outcome,
+        seconds === undefined ? undefined : `${seconds}s`,
+        revision,
+      ],
+    ),
+  );
+}

@@ -1,0 +1,32 @@
+import { sourceKey } from '../api/keys.ts';
+import { knownAs, type Owner } from './owner.ts';
+import { ownersOf, type Target } from './target.ts';
+
+export type HistoryRow = ReturnType<typeof historyOf>[number];
+
+/** Newest first. An entry that is still open has the record's phase and reason as its outcome. */
+export function historyOf(owner: Owner) {
+  const { history = [], phase, reason } = owner.record?.status ?? {};
+  return history.map(({ at, cause, source, keys, moreKeys, manager, outcome, seconds, revision }) => ({
+    ...{ at, owner: owner.id, knownAs: knownAs(owner), cause, source, keys, moreKeys, manager },
+    outcome: outcome ?? `${phase} (${reason})`,
+    ...{ open: outcome === undefined, seconds, revision },
+  }));
+}
+
+/** Oldest first. A source stands for its own changes, also in the records of owners that no longer read it. */
+export function timelineOf(all: Owner[], inNamespace: Owner[], targets: Target[]): HistoryRow[] {
+  const whole = new Set(
+    targets.length === 0
+      ? inNamespace
+      : targets.flatMap((target) => (target.type === 'object' ? ownersOf(all, target) : [])),
+  );
+  const sources = targets.flatMap((target) => (target.type === 'source' ? sourceKey(target.source) : []));
+  return all
+    .flatMap((owner) =>
+      historyOf(owner)
+        .filter(({ source = '' }) => whole.has(owner) || sources.includes(source))
+        .reverse(),
+    )
+    .sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
+}
