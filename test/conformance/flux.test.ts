@@ -40,12 +40,14 @@ describeUpstream('Flux', FLUX_FILES, () => {
     expect(Object.keys((await api.get(owner)).metadata.annotations)).toEqual([REQUESTED_AT]);
   });
 
-  it('says Unchanged when the new text holds the same values', async () => {
-    const { app, trial } = await begin('HelmRelease');
-    await trial.rotate('second');
+  it('says Unchanged when an inline value overrides the change', async () => {
+    const { app, owner, trial } = await begin('HelmRelease');
+    await api.patch(owner, { spec: { values: { value: 'inline' } } });
+    await app.deployed('inline');
+    await trial.settle();
     const before = await app.state();
 
-    await api.patch(app.source, { stringData: { 'values.yaml': '# A comment.\nvalue: second\n' } });
+    await app.set('overridden');
     await trial.reaches('Current/Unchanged');
     expect(await app.state()).toEqual(before);
   });

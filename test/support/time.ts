@@ -34,3 +34,8 @@ export const uniqueSuffix = () => source.suffix();
 export function kubeTime() {
   return new Date(now()).toISOString().replace(/\.\d+/, '');
 }
+
+/** Waits until the server's clock, which has whole seconds, can tell what follows from what came before. */
+export function nextSecond() {
+  return sleep(1010 - (now() % 1000));
+}

@@ -7,3 +7,7 @@ broken: false
 malformed: false
 # Adds a Deployment. No kubelet runs, so it is healthy only once a test writes its status.
 workload: false
+# Adds a Secret, and a Deployment NAME-web that gets the value by: env, checksum, volume, subPath or literal.
+consumer: ''
+# Opts that Deployment in.
+tracked: false

@@ -29,6 +29,7 @@ export class Trial {
   #phases;
   #records;
   #checked = 0;
+  #stale = false;
 
   constructor(subject: Subject) {
     this.#subject = { change: (value) => subject.app.set(value), helm: true, ...subject };
@@ -51,6 +52,7 @@ export class Trial {
     await change('unnoticed');
     await settle();
     expect(await app.state()).toEqual(before);
+    this.#stale = this.#subject.helm;
   }
 
   /** Runs gitops-resync until the end of the test, and waits for the owner's baseline. */
@@ -60,7 +62,7 @@ export class Trial {
     onTestFinished(this.#phases.stop);
     this.controller = await startController(cluster, options);
     onTestFinished(() => this.controller.kill());
-    await this.reaches('Current/Baselined');
+    await this.reaches(this.#stale ? 'Blocked/Stale' : 'Current/Baselined');
     this.#checked = this.states().length;
   }
 

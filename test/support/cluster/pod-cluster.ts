@@ -1,12 +1,14 @@
 // A private cluster in which workloads roll: the real kube-controller-manager, and a stand-in kubelet.
+import { eventually } from '../eventually.ts';
 import { Process } from '../program/processes.ts';
 import { resyncCrd } from '../program/program.ts';
 import { startKubelet } from '../stand-ins/kubelet.ts';
+import { uniqueSuffix } from '../time.ts';
 import { type Manifest, ref } from './api.ts';
 import { binary } from './binaries.ts';
 import { startCluster } from './control-plane.ts';
 import { fluxCrds } from './crds.ts';
-import { REPLICA_SET } from './workloads.ts';
+import { POD, REPLICA_SET } from './workloads.ts';
 
 export type PodCluster = Awaited<ReturnType<typeof startPodCluster>>;
 
@@ -31,6 +33,27 @@ export async function startPodCluster(crds = fluxCrds()) {
     kubelet,
     async replicaSetsOf({ metadata: { namespace, name } }: Manifest) {
       return (await api.list(REPLICA_SET, { namespace, labelSelector: `app=${name}` })).length;
+    },
+    /** Waits until the Deployment's only pods have its latest template, and are ready. */
+    rolledOut(deployment: Manifest) {
+      return eventually(async () => {
+        const { metadata, spec, status } = await api.get(deployment);
+        const pods = await api.list(POD, {
+          namespace: metadata.namespace,
+          labelSelector: `app=${metadata.name}`,
+        });
+        const counts = [status.updatedReplicas, status.readyReplicas, status.replicas, pods.length];
+        return (
+          status.observedGeneration === metadata.generation &&
+          counts.every((count) => count === spec.replicas)
+        );
+      });
+    },
+    /** As `kubectl rollout restart` does. */
+    async restart(deployment: Manifest) {
+      const annotations = { 'kubectl.kubernetes.io/restartedAt': uniqueSuffix() };
+      await api.patch(deployment, { spec: { template: { metadata: { annotations } } } });
+      await this.rolledOut(deployment);
     },
     async stop() {
       kubelet.stop();

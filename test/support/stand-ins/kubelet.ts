@@ -3,6 +3,7 @@ import { Api, type Manifest, ref } from '../cluster/api.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import { CONFIG_MAP, dataOf, SECRET } from '../cluster/objects.ts';
 import { POD } from '../cluster/workloads.ts';
+import { kubeTime } from '../time.ts';
 import { Reconciler } from './reconciler.ts';
 
 function sourcesOf({ metadata: { namespace }, spec }: Manifest) {
@@ -32,7 +33,15 @@ export async function startKubelet(cluster: Cluster) {
     const content = Object.assign({}, ...sources.flatMap((source) => [dataOf(source), source.binaryData]));
     contents.set(pod.metadata.uid, content);
     const status = Object.values(content).includes('broken') ? 'False' : 'True';
-    await api.patchStatus(pod, { phase: 'Running', conditions: [{ type: 'Ready', status }] });
+    const containerStatuses = pod.spec.containers.map(({ name, image }) => ({
+      ...{ name, image, imageID: image, ready: status === 'True', restartCount: 0 },
+      state: { running: { startedAt: kubeTime() } },
+    }));
+    await api.patchStatus(pod, {
+      phase: 'Running',
+      conditions: [{ type: 'Ready', status }],
+      containerStatuses,
+    });
   }
 
   const reconciler = new Reconciler(api, { type: POD, reconcile });
