@@ -165,7 +165,7 @@ for (const [tool, files] of [
       });
       await pods.restart(webs[1]);
       expect((await commands('audit', 'secret/db-values', '--wait', '--timeout=30s')).stdout).toMatch(
-        /can be revoked\.\n$/,
+        /can be revoked\.$/,
       );
 
       const { entries } = (await commands('history', 'secret/db-values', '-o', 'json')).json;

@@ -117,7 +117,7 @@ describe.skipIf(lacks('kube-controller-manager', 'helm')).concurrent('audit', ()
     await pods.restart(web('volume'));
     expect(await waiting).toMatchObject({
       code: 0,
-      stdout: expect.stringMatching(/so that can be revoked\.\n$/),
+      stdout: expect.stringMatching(/so that can be revoked\.$/),
     });
   });
 

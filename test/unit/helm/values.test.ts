@@ -65,7 +65,7 @@ test.each([
   ['a comment, another order and other indentation', '# new\nb:\n      c: 2\na: 1', true],
   ['Windows line ends', 'a: 1\r\nb:\r\n  c: 2\r\n', true],
   ['a number in quotes', 'a: "1"\nb: {c: 2}', false],
-  ['one more null', 'a: 1\nb: {c: 2, d: }', false],
+  ['one more null', 'a: 1\nb: {c: 2, d: null}', false],
 ])('%s is the same text as another, or is not', (_, text, same) => {
   expect(canonical(parse(text)) === canonical(parse('a: 1\nb:\n  c: 2'))).toBe(same);
 });
