@@ -6,6 +6,7 @@ import { parseArgs } from 'node:util';
 import { installBinaries } from '../support/cluster/binaries.ts';
 import { hasOnlyLoopback, unshareArguments } from '../support/cluster/private-network.ts';
 import { buildProgram } from '../support/program/program.ts';
+import { audit } from './audit.ts';
 import { clusters } from './clusters.ts';
 import { largePayloads, manyOwners, standard } from './footprint.ts';
 import { inputs } from './inputs.ts';
@@ -27,6 +28,7 @@ const SECTIONS = {
   speed,
   inputs,
   clusters,
+  audit,
   ...(values.reloader && { reloader: () => againstReloader(resolve(values.reloader)) }),
 };
 

@@ -1,5 +1,6 @@
 // Helm's release Secrets, as the stand-ins write them.
 import { gzipSync } from 'node:zlib';
+import { stringify } from 'yaml';
 import { type Api, type Manifest, ref } from '../cluster/api.ts';
 import { SECRET, secret } from '../cluster/objects.ts';
 import { now } from '../time.ts';
@@ -28,7 +29,7 @@ export function releaseSecret(release: StoredRelease): Manifest {
     ...{ name, namespace, version: revision, config: values },
     info: { status, last_deployed: new Date(now()).toISOString() },
     chart: { metadata: { annotations: release.chartAnnotations }, templates: [{ data: release.padding }] },
-    manifest: objects.map((object) => `---\n${JSON.stringify(object)}\n`).join(''),
+    manifest: objects.map((object) => `---\n${stringify(object, { aliasDuplicateObjects: false })}`).join(''),
   };
   const data = { release: gzipSync(JSON.stringify(stored)).toString('base64') };
   const manifest = secret(namespace, secretName(name, revision), data);
