@@ -52,6 +52,15 @@ export const SCOPE_OPTIONS = {
     default: false,
     description: 'follow references that tenants declare into other namespaces',
   },
+  namespaceAnnotations: {
+    type: 'boolean',
+    default: true,
+    description: 'follow gitops-resync.io/hold and /enabled on Namespaces, if they may be read',
+  },
+  policies: {
+    type: 'structure',
+    description: 'waves, windows and approval for the owners that each policy matches',
+  },
   plugin: {
     type: 'list',
     placeholder: 'file',

@@ -21,6 +21,8 @@ const { namespaces, excludeNamespaces, namespaceSelector, optIn, allowCrossNames
 /** The options that decide what is tracked. */
 const DECISIVE: Record<string, Option> = {
   ...{ namespaces, excludeNamespaces, namespaceSelector, optIn, allowCrossNamespace, hold, plugin },
+  namespaceAnnotations: RUN_OPTIONS.namespaceAnnotations,
+  policies: RUN_OPTIONS.policies,
   ...ADAPTER_OPTIONS,
 };
 

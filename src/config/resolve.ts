@@ -1,5 +1,6 @@
 import { closestMatch } from 'leven';
 import type { OptionValues } from '../adapter.ts';
+import { readPolicies } from '../rollout/policy-schema.ts';
 import { SetupError } from '../runtime/errors.ts';
 import { readConfigFile } from './file.ts';
 import { ALL_OPTIONS, type RUN_OPTIONS } from './options.ts';
@@ -60,7 +61,8 @@ function readKeys(file: string): Map<string, unknown> {
     const name = Object.keys(ALL_OPTIONS).find((known) => key === known || key === flagOf(known));
     if (!name) throw new SetupError(`unknown key ${quote(key)} in ${file}: ${hintFor(key)}`);
     if (values.has(name)) throw new SetupError(`${name} is set twice in ${file}: remove one`);
-    const isText = ['string', 'list'].includes(ALL_OPTIONS[name]?.type ?? '');
+    // A label such as `version: 1.10` is text.
+    const isText = name === 'policies' || ['string', 'list'].includes(ALL_OPTIONS[name]?.type ?? '');
     if (value !== null && value !== '')
       values.set(name, validate(name, isText ? written[key] : value, `${key} in ${file}`));
   }
@@ -83,6 +85,7 @@ export function validate(name: string, value: unknown, origin: string): unknown 
   const { schema, expected } = schemaOf(option);
   const result = schema.safeParse(value);
   if (!result.success) throw new SetupError(`bad value ${quote(value)} for ${origin}: write ${expected}`);
+  if (name === 'policies') readPolicies(result.data, origin.replace(/^policies (in|on) /, ''));
   return result.data;
 }
 
