@@ -84,6 +84,8 @@ export interface Resource<State = unknown> {
   deleting: boolean;
   /** Its `gitops-resync.io/` annotations, without the prefix. */
   annotations: Readonly<Record<string, string>>;
+  /** Those of its labels that a policy selects by. */
+  labels?: Readonly<Record<string, string>>;
   state: State;
 }
 
@@ -193,7 +195,19 @@ export interface Description {
   checksums?: string[];
   /** Sources in the owner's cluster that the tool copies to where it deploys. */
   copies?: { original: Source; copy: Source }[];
+  /** Default: the owner's namespace. With `elsewhere` it is in another cluster, and no Namespace here counts. */
+  deploysTo?: { namespace: string; elsewhere?: boolean };
+  /** What a policy's `selector` sees in place of the owner's `Resource.labels`, and what its `clusterSelector` sees. */
+  labels?: Readonly<Record<string, string>>;
+  clusterLabels?: Readonly<Record<string, string>>;
+  /** Another object whose `hold` annotation holds it, for the message. */
+  heldBy?: string;
+  /** A sentence on how a change can reach it without our trigger. */
+  caveat?: string;
 }
+
+/** `progressing` is on its way to either. */
+export type Health = 'healthy' | 'progressing' | 'unhealthy';
 
 /** Helm's own `Description.stamp` for a release. */
 export function helmStamp(namespace: string, name: string): Record<string, string> {
@@ -265,6 +279,10 @@ export interface Peer {
   missing: Reference[];
   /** Its undelivered change. `dueAt` is when its pace lets a trigger be written; absent if one has been, or may not be. */
   request?: { memo: unknown; dueAt?: number };
+  /** A policy applies to it. */
+  governed?: boolean;
+  /** What holds its undelivered change back. */
+  gatedBy?: 'policy' | 'dependency';
 }
 
 /** Changed content for one owner, be it real or only asked about. */
@@ -277,8 +295,8 @@ export interface Change {
   causes: Source[];
   /** The validated values of the adapter's own `annotations`, in lower case. */
   settings: Readonly<Record<string, string>>;
-  /** `annotations` are those that the other owner's description would give. */
-  peer: (owner: Resource, annotations: Resource['annotations']) => Peer;
+  /** The last two are those that the other owner's description would give. */
+  peer: (owner: Resource, annotations: Resource['annotations'], deploysTo?: Description['deploysTo']) => Peer;
   /** True only if the source is known not to exist in the cluster that the controller runs in. */
   isMissing: (source: Source) => boolean;
 }
@@ -388,6 +406,10 @@ export interface OwnerKind<State = unknown, Memo = unknown> extends Kind<State> 
   /** Whether the tool may have read its sources since the note. If so, an undone change is still delivered. */
   mayHaveRead?(owner: Resource<State>, memo: Memo): boolean;
   step(owner: Resource<State>, request: Request<Memo>, view: View): Step<Memo>;
+  /** For waves. Without it, an owner counts as healthy unless its resync fails. */
+  health?(owner: Resource<State>): Health;
+  /** The owners of this kind that must have a change of a source that they share before this one is asked. */
+  dependsOn?(owner: Resource<State>, view: View): Pick<Resource, 'namespace' | 'name'>[];
   /** For `why` and `status`, where that depends on the change. It replaces the description's `target` and `reach`. */
   forecast?(owner: Resource<State>, change: Change, view: View): Forecast;
   /** For `audit` and `--verify`. `object` has just been read, and the result is never cached, so it may hold values. */
@@ -402,6 +424,8 @@ export interface Adapter {
   owners: OwnerKind[];
   /** Other kinds that it reads or writes. */
   related?: Kind[];
+  /** Those of them that it can do without. If one may not be listed, the controller says so and sees none. */
+  optional?: Kind[];
   /** Its own `gitops-resync.io/` annotations, each with the values that it takes. */
   annotations?: Record<string, string[]>;
   /** The label and annotation keys of sources that `View.marks` is to show. */

@@ -1,5 +1,5 @@
-import type { Evidence, Explanation, OwnerKind } from '../../src/adapter.ts';
-import { type Application, GROUP, VERSIONS } from './api.ts';
+import type { Evidence, Explanation, Health, OwnerKind } from '../../src/adapter.ts';
+import { type Application, type Destination, GROUP, VERSIONS } from './api.ts';
 import { reduceApplication, type ApplicationState } from './application-state.ts';
 import { bestBefore, operationId, type App, type Memo } from './memo.ts';
 import { outcomeStep } from './outcome.ts';
@@ -22,16 +22,30 @@ function gapOf({ state, annotations }: App): Explanation | undefined {
   };
 }
 
+const HEALTH: Record<string, Health> = {
+  Healthy: 'healthy',
+  Suspended: 'healthy',
+  Degraded: 'unhealthy',
+  Missing: 'unhealthy',
+};
+
+function isLocal({ server = '', name }: Destination): boolean {
+  return name === 'in-cluster' || /^https:\/\/kubernetes\.default\.svc\b/.test(server);
+}
+
 /** What a plugin read is recorded nowhere, and `Synced` can be about a cached render, so no run counts. */
 function evidenceOf({ spec, status }: Application): Evidence {
   const { server = '', name = '' } = spec?.destination ?? {};
-  const isLocal = name === 'in-cluster' || /^https:\/\/kubernetes\.default\.svc\b/.test(server);
   const objects = (status?.resources ?? []).map(({ kind = '', namespace = '', name = '' }) => ({
     kind,
     namespace,
     name,
   }));
-  return { type: 'run', objects, objectsIn: isLocal ? undefined : { name: name || server } };
+  return {
+    type: 'run',
+    objects,
+    objectsIn: isLocal({ server, name }) ? undefined : { name: name || server },
+  };
 }
 
 export function applicationKind(
@@ -45,7 +59,18 @@ export function applicationKind(
     crossNamespace: true,
     reduce: (object, previous) => reduceApplication(object, previous, rules),
 
-    describe: (app) => ({ references: app.state.references, warnings: app.state.warnings, gap: gapOf(app) }),
+    describe: (app) => ({
+      references: app.state.references,
+      warnings: app.state.warnings,
+      gap: gapOf(app),
+      deploysTo: {
+        namespace: app.state.destination.namespace ?? '',
+        elsewhere: !isLocal(app.state.destination),
+      },
+      caveat: 'Argo CD also reads the source at the next commit or hard refresh, and when its cache expires.',
+    }),
+
+    health: ({ state }) => HEALTH[state.health ?? 'Healthy'] ?? 'progressing',
 
     evidence: evidenceOf,
 

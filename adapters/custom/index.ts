@@ -1,7 +1,9 @@
-import type { Adapter, AdapterModule, Option, OwnerKind } from '../../src/adapter.ts';
+import type { Adapter, AdapterModule, Health, Option, OwnerKind } from '../../src/adapter.ts';
 import { parseDefinitions, type Definition } from './definition.ts';
 import { reduceCustom, type State } from './state.ts';
 import { stepCustom, type Memo } from './step.ts';
+
+const HEALTH: Record<string, Health> = { True: 'healthy', False: 'unhealthy' };
 
 const options = {
   customAdapters: { type: 'structure', description: 'adapters for other kinds, declared with JSONPaths' },
@@ -24,6 +26,7 @@ function adapterOf(definition: Definition): Adapter {
       warnings,
       ...(optIn && { optIn: 'required' }),
     }),
+    health: ({ state: { verdict } }) => HEALTH[verdict?.status ?? 'True'] ?? 'progressing',
     note: () => ({}),
     step: (resource, request) => stepCustom(definition, resource, request),
   };

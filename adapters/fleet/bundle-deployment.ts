@@ -1,9 +1,18 @@
-import type { Cluster, Description, OwnerKind, Reference, View } from '../../src/adapter.ts';
+import {
+  type Cluster,
+  type Description,
+  nameOf,
+  type OwnerKind,
+  type Reference,
+  type View,
+} from '../../src/adapter.ts';
+import { dependenciesOf } from './dependencies.ts';
 import { describeRelease, evidenceOf } from './evidence.ts';
+import { mustKeepOrder } from './guards.ts';
 import { bundle, FLEET } from './kinds.ts';
 import { annotationsOf, lineageOf, placeOf, reachOf } from './lineage.ts';
-import { type Deployment, type FleetMemo, mayHaveRead, note } from './outcome.ts';
-import { whereEvidenceIs, whereSourcesAre } from './placement.ts';
+import { type Deployment, type FleetMemo, health, mayHaveRead, note } from './outcome.ts';
+import { clusterOf, deploysTo, isHeld, whereEvidenceIs, whereSourcesAre } from './placement.ts';
 import { bundleKey, type FleetSettings, situationOf, strategyOf } from './situation.ts';
 import { type DeploymentState, reduceDeployment } from './state.ts';
 import { autoForecast, autoStep } from './strategy-auto.ts';
@@ -19,16 +28,18 @@ export function bundleDeployment(settings: FleetSettings): OwnerKind<DeploymentS
     kind: 'BundleDeployment',
     crossNamespace: true,
     reduce: reduceDeployment,
-    indexKeys: ({ state }) => [bundleKey(state)],
+    indexKeys: ({ state, namespace }) => [bundleKey(state), namespace],
     describe: (owner, view) => describe(owner, view, settings),
     needsLiveNote: () => true,
     note,
     mayHaveRead,
+    health,
+    dependsOn: dependenciesOf,
     step(owner, request, view) {
       const strategy = strategyOf(request.settings, settings);
       if (strategy === 'deployment') return resetStep(owner, request);
       const situation = situationOf(owner, request, settings, view);
-      return strategy === 'auto'
+      return strategy === 'auto' || request.memo.alone || mustKeepOrder(situation)
         ? autoStep(owner, situation, request)
         : ownerStep(owner, situation, request, view);
     },
@@ -46,7 +57,9 @@ export function bundleDeployment(settings: FleetSettings): OwnerKind<DeploymentS
           reach: `${placeOf(owner)} alone`,
         };
       const situation = situationOf(owner, change, settings, view);
-      return strategy === 'auto' ? autoForecast(owner, situation) : ownerForecast(owner, situation, view);
+      return strategy === 'auto' || mustKeepOrder(situation)
+        ? autoForecast(owner, situation)
+        : ownerForecast(owner, situation, view);
     },
   };
 }
@@ -55,7 +68,8 @@ function describe(owner: Deployment, view: View, settings: FleetSettings): Descr
   const { state } = owner;
   const lineage = settings.inside ? {} : lineageOf(state, view);
   const place = settings.inside ? {} : whereSourcesAre(state, settings, view);
-  const annotations = annotationsOf(owner, lineage);
+  const target = settings.inside ? undefined : clusterOf(state, view);
+  const annotations = annotationsOf(owner, lineage, isHeld(target));
   const strategy = strategyOf(annotations, settings);
   const { bundleName: name, clusterName = '', releaseNamespace: namespace } = state;
   return {
@@ -68,6 +82,11 @@ function describe(owner: Deployment, view: View, settings: FleetSettings): Descr
     })),
     namespace,
     annotations,
+    deploysTo: deploysTo(state, settings),
+    labels: lineage.bundle ? { ...owner.labels, ...lineage.bundle.labels } : owner.labels,
+    clusterLabels: target?.state.labels,
+    heldBy: target && isHeld(target) ? nameOf(target) : undefined,
+    caveat: 'Fleet also reads the source whenever it deploys the Bundle for another reason.',
     knownAs: { kind: bundle.kind, name, cluster: clusterName, namespace },
     target: strategy === 'deployment' ? undefined : lineage.top,
     reach: strategy === 'owner' ? reachOf(lineage) : undefined,

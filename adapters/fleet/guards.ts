@@ -24,6 +24,27 @@ interface Obstacle extends Explanation {
 /** `status` asks about each of a GitRepo's BundleDeployments with the same peers, and one look at them serves all. */
 const obstaclesByPeers = new WeakMap<Change['peer'], Map<object, Obstacle[]>>();
 
+const orderByPeers = new WeakMap<Change['peer'], Map<object, boolean>>();
+
+/** A raise knows no waves and no dependencies. Unless `owner` was asked for by name, `auto` takes over. */
+export function mustKeepOrder(situation: Situation | undefined): boolean {
+  if (!situation || situation.settings.strategyChosen || situation.change.settings['fleet-strategy'])
+    return false;
+  const { change, top } = situation;
+  const known = orderByPeers.get(change.peer) ?? new Map<object, boolean>();
+  orderByPeers.set(change.peer, known);
+  if (!known.has(top)) known.set(top, hasOrderedSibling(situation));
+  return known.get(top) ?? false;
+}
+
+function hasOrderedSibling(situation: Situation): boolean {
+  for (const sibling of reachedByRaise(situation)) {
+    const { governed, gatedBy } = peerOf(sibling, situation);
+    if (governed ?? gatedBy) return true;
+  }
+  return false;
+}
+
 export function whyBlocked(situation: Situation): Explanation | undefined {
   const { deployment, bundle: own, top, repo, op, change, settings } = situation;
   const chosen = change.settings['fleet-strategy'] === 'owner';
@@ -80,13 +101,15 @@ function obstaclesOf(situation: Situation): Obstacle[] {
 function obstacleIn(sibling: Sibling, situation: Situation): Obstacle | undefined {
   const { top, change, settings } = situation;
   const { state } = sibling.deployment;
-  const { held, missing } = peerOf(sibling, situation);
+  const { held, gatedBy, missing } = peerOf(sibling, situation);
   const obstacle = (reason: string, rest: string) => ({
     sibling: sibling.deployment,
     reason,
     message: `A resync of ${nameOf(top)} would also redeploy ${placeOf(sibling.deployment)}, ${rest}, or ${USE_AUTO}.`,
   });
   if (held) return obstacle('SiblingHeld', 'which is on hold. Lift that hold');
+  if (gatedBy === 'policy')
+    return obstacle('SiblingGated', 'whose policy holds its change back. Wait for that');
   if (!state.release || state.failure) return undefined;
   const lacking = state.references.find(
     (reference) =>

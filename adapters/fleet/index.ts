@@ -52,11 +52,11 @@ export const fleet: AdapterModule<typeof options> = {
     }
     // Not for an annotation alone, as an install whose flag has another strategy may lack the rights.
     const seesGroups = values.fleetStrategy === 'auto';
-    const places = seesGroups ? [cluster, clusterGroup] : values.fleetDownstream ? [cluster] : [];
     const owner = bundleDeployment({
       inside,
       seesGroups,
       strategy: values.fleetStrategy ?? (inside ? 'deployment' : 'owner'),
+      strategyChosen: values.fleetStrategy !== undefined,
       maxBystanders: values.fleetMaxBystanders,
       localCluster: values.fleetLocalCluster,
       downstream: values.fleetDownstream,
@@ -65,7 +65,8 @@ export const fleet: AdapterModule<typeof options> = {
       {
         name: 'fleet',
         owners: [owner],
-        related: inside ? [] : [bundle, gitRepo, helmOp, ...places],
+        related: inside ? [] : [bundle, gitRepo, helmOp, cluster, ...(seesGroups ? [clusterGroup] : [])],
+        optional: seesGroups || values.fleetDownstream ? [] : [cluster],
         annotations: { 'fleet-strategy': inside ? ['auto', 'deployment'] : STRATEGIES },
         sourceMarks: [COPY_LABEL],
         stampKeys: Object.keys(helmStamp('', '')),

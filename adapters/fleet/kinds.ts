@@ -175,6 +175,9 @@ export interface ClusterState {
   labels: Record<string, string>;
 }
 
+/** No namespace has this name. */
+export const WITH_HOLD = '/hold';
+
 export const cluster: Kind<ClusterState> = {
   ...FLEET,
   kind: 'Cluster',
@@ -186,7 +189,7 @@ export const cluster: Kind<ClusterState> = {
     secretNamespace: spec?.kubeConfigSecretNamespace,
     labels: metadata.labels ?? {},
   }),
-  indexKeys: ({ namespace }) => [namespace],
+  indexKeys: ({ namespace, annotations }) => ('hold' in annotations ? [namespace, WITH_HOLD] : [namespace]),
 };
 
 export const clusterGroup: Kind<{ selector: LabelSelector | undefined; labels: Record<string, string> }> = {

@@ -19,9 +19,18 @@ export function lineageOf(state: DeploymentState, view: View): Lineage {
   return { bundle: own, repo, op, top: repo ?? op ?? (state.repo || state.helmOp ? undefined : own) };
 }
 
-/** A BundleDeployment inherits them, and the nearest wins. */
-export function annotationsOf(deployment: Resource, { top, bundle: own }: Lineage): Resource['annotations'] {
-  return { ...top?.annotations, ...own?.annotations, ...deployment.annotations };
+/** A BundleDeployment inherits them, and the nearest wins. None lifts the hold of its Cluster. */
+export function annotationsOf(
+  deployment: Resource,
+  { top, bundle: own }: Lineage,
+  clusterHeld: boolean,
+): Resource['annotations'] {
+  return {
+    ...top?.annotations,
+    ...own?.annotations,
+    ...deployment.annotations,
+    ...(clusterHeld && { hold: 'true' }),
+  };
 }
 
 /** `Bundle NAME on cluster NAME`, for messages. */

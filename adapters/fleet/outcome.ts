@@ -1,5 +1,6 @@
 import {
   describeCommand,
+  type Health,
   type Progress,
   type Resource,
   type Step,
@@ -48,6 +49,12 @@ export function note({ state }: Deployment, previous: FleetMemo | undefined): Fl
 
 export function mayHaveRead({ state }: Deployment, memo: FleetMemo): boolean {
   return state.id !== memo.id || state.release !== memo.release || (state.unapplied && !state.gate);
+}
+
+export function health({ state: { failure, unapplied, monitored, ready } }: Deployment): Health {
+  if (failure && failure !== 'dependency') return 'unhealthy';
+  if (unapplied || !monitored) return 'progressing';
+  return ready ? 'healthy' : 'unhealthy';
 }
 
 const GATES = {

@@ -1,5 +1,5 @@
-import type { Cluster, Description, EvidenceCluster, View } from '../../src/adapter.ts';
-import { cluster } from './kinds.ts';
+import type { Cluster, Description, EvidenceCluster, Resource, View } from '../../src/adapter.ts';
+import { cluster, type ClusterState } from './kinds.ts';
 import type { DeploymentState } from './state.ts';
 
 /** Fleet itself takes a kubeconfig only from these, from `cluster-*`, and from the Cluster's own namespace. */
@@ -25,6 +25,24 @@ export function isLocal(
   return `${clusterNamespace}/${clusterName}` === localCluster;
 }
 
+export function deploysTo(
+  state: DeploymentState,
+  placement: Placement & { inside: boolean },
+): Description['deploysTo'] {
+  return { namespace: state.releaseNamespace, elsewhere: !placement.inside && !isLocal(state, placement) };
+}
+
+export function clusterOf(
+  { clusterNamespace = '', clusterName = '' }: DeploymentState,
+  view: View,
+): Resource<ClusterState> | undefined {
+  return view.get(cluster, clusterNamespace, clusterName);
+}
+
+export function isHeld(target: Resource<ClusterState> | undefined): boolean {
+  return target?.annotations.hold?.trim().toLowerCase() === 'true';
+}
+
 /** The agent reads `valuesFrom` in the cluster that it deploys to, so that is where the sources are. */
 export function whereSourcesAre(
   state: DeploymentState,
@@ -42,7 +60,7 @@ export function whereSourcesAre(
   });
   if (!placement.downstream) return unwatched(`Set --fleet-downstream, or ${INSTALL_INSIDE}`);
 
-  const found = view.get(cluster, clusterNamespace, clusterName)?.state;
+  const found = clusterOf(state, view)?.state;
   if (!found) return unwatched('Check that the Cluster exists and is within --namespaces');
   if (!found.secret) return unwatched(`The Cluster has no kubeConfigSecret: ${INSTALL_INSIDE}`);
   const namespace = found.secretNamespace || clusterNamespace;

@@ -1,14 +1,16 @@
 import type { Change, Peer, Resource, View } from '../../src/adapter.ts';
-import { type Bumpable, bundle, type BundleState } from './kinds.ts';
+import { type Bumpable, bundle, type BundleState, cluster, WITH_HOLD } from './kinds.ts';
 import { annotationsOf, type Lineage, lineageOf } from './lineage.ts';
 import type { Deployment } from './outcome.ts';
-import type { Placement } from './placement.ts';
+import { deploysTo, isHeld, type Placement } from './placement.ts';
 import type { DeploymentState } from './state.ts';
 
 export const STRATEGIES = ['auto', 'owner', 'deployment'];
 
 export interface FleetSettings extends Placement {
   strategy: string;
+  /** It is not merely the default. */
+  strategyChosen: boolean;
   maxBystanders: number;
   /** We run in a downstream cluster, and see only its BundleDeployments. */
   inside: boolean;
@@ -79,8 +81,22 @@ export function isOwn({ namespace, name }: Deployment, { deployment }: Situation
   return namespace === deployment.namespace && name === deployment.name;
 }
 
-export function peerOf({ deployment, bundle: own }: Sibling, { top, change }: Situation): Peer {
-  return change.peer(deployment, annotationsOf(deployment, { top, bundle: own }));
+export function peerOf(
+  { deployment, bundle: own }: Sibling,
+  { top, change, settings, view }: Situation,
+): Peer {
+  const { state } = deployment;
+  // Asking for each sibling's own Cluster would make every owner depend on every Cluster.
+  const isOnHold = view
+    .find(cluster, WITH_HOLD)
+    .some(
+      (each) => isHeld(each) && each.namespace === state.clusterNamespace && each.name === state.clusterName,
+    );
+  return change.peer(
+    deployment,
+    annotationsOf(deployment, { top, bundle: own }, isOnHold),
+    deploysTo(state, settings),
+  );
 }
 
 /** A target's own number hides a raise from this cluster. */

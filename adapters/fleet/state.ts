@@ -2,10 +2,11 @@ import {
   type Condition,
   findCondition,
   type KubeObject,
+  type LabelSelector,
   type Reference,
   type SourceKind,
 } from '../../src/adapter.ts';
-import { label } from './kinds.ts';
+import { FLEET, label } from './kinds.ts';
 
 interface KeySelector {
   name?: string;
@@ -21,6 +22,11 @@ interface Options {
   downstreamResources?: { kind?: string; name?: string }[];
 }
 
+export interface BundleRef {
+  name?: string;
+  selector?: LabelSelector;
+}
+
 export interface DeploymentObject extends KubeObject {
   spec?: {
     options?: Options;
@@ -31,6 +37,7 @@ export interface DeploymentObject extends KubeObject {
     paused?: boolean;
     offSchedule?: boolean;
     waitingForValues?: boolean;
+    dependsOn?: BundleRef[];
     downstreamResourcesGeneration?: number;
   };
   status?: {
@@ -62,6 +69,9 @@ export interface DeploymentState {
   helmOp: string | undefined;
   clusterNamespace: string | undefined;
   clusterName: string | undefined;
+  dependsOn?: BundleRef[];
+  /** Those that are not Fleet's own, for the `dependsOn` of others. */
+  labels?: Record<string, string>;
   id: string;
   /** The agent has not finished with `id`. */
   unapplied: boolean;
@@ -116,6 +126,7 @@ export function reduceDeployment(
     })),
     copies: Boolean(spec.downstreamResourcesGeneration),
     ...linksOf(object),
+    ...dependencyFieldsOf(object),
     id,
     ...progressOf(object, id, number),
     staged: Boolean(spec.stagedDeploymentID) && spec.stagedDeploymentID !== id,
@@ -136,6 +147,17 @@ function linksOf(object: DeploymentObject) {
     helmOp: label(object, 'fleet-helm-name'),
     clusterNamespace: label(object, 'cluster-namespace'),
     clusterName: label(object, 'cluster'),
+  };
+}
+
+function dependencyFieldsOf({
+  metadata,
+  spec,
+}: DeploymentObject): Pick<DeploymentState, 'dependsOn' | 'labels'> {
+  const labels = Object.entries(metadata.labels ?? {}).filter(([key]) => !key.startsWith(`${FLEET.group}/`));
+  return {
+    ...(spec?.dependsOn && { dependsOn: spec.dependsOn.map(({ name, selector }) => ({ name, selector })) }),
+    ...(labels.length > 0 && { labels: Object.fromEntries(labels) }),
   };
 }
 

@@ -117,8 +117,9 @@ function routeFor(sibling: Sibling, situation: Situation): Route {
     alone(reason, `a raise would also redeploy ${placeOf(deployment)}, which ${why}`);
   if (isOwn(deployment, situation))
     return state.unapplied ? alone('DeployUnderWay', 'its last deploy has not finished') : { raiseAt: 0 };
-  const { held, request, settings } = peerOf(sibling, situation);
+  const { held, gatedBy, request, settings } = peerOf(sibling, situation);
   if (held) return objection('SiblingHeld', 'is on hold');
+  if (gatedBy) return objection('SiblingGated', `waits for its ${gatedBy}`);
   const memo = request?.memo as Partial<FleetMemo> | undefined;
   // A sibling that was only asked about has no memo.
   const waits = request && (!memo || (memo.id === state.id && memo.release === state.release));

@@ -1,7 +1,7 @@
 import type { OwnerKind, Request, Resource, Step } from '../../src/adapter.ts';
 import { type HelmRelease, releaseEvidence, valuesReference } from './evidence.ts';
 import { type FluxMemo, noting, requestStep, trigger } from './request.ts';
-import { deployedAs, type FluxState, reduceCommon, stampOf } from './state.ts';
+import { CAVEAT, deployedAs, type FluxState, ordering, reduceCommon, stampOf } from './state.ts';
 
 const FORCE_AT = 'reconcile.fluxcd.io/forceAt';
 
@@ -14,6 +14,7 @@ export const helmRelease: OwnerKind<State, FluxMemo> = {
   kind: 'HelmRelease',
   versions: ['v2', 'v2beta2', 'v2beta1'],
   ...noting,
+  ...ordering,
 
   reduce(object: HelmRelease) {
     const namespace = object.metadata.namespace ?? '';
@@ -29,6 +30,8 @@ export const helmRelease: OwnerKind<State, FluxMemo> = {
     helm: true,
     deployed: deployedAs(owner.state, owner.state.output === '0' ? undefined : owner.state.output),
     stamp: stampOf(owner),
+    deploysTo: owner.state.deploysTo,
+    caveat: CAVEAT,
   }),
 
   evidence: releaseEvidence,

@@ -1,7 +1,15 @@
 import type { Done, OwnerKind, Reference } from '../../src/adapter.ts';
 import { type Kustomization, kustomizationEvidence, lastSuccessOf } from './evidence.ts';
 import { type FluxMemo, noting, requestStep } from './request.ts';
-import { accessReference, deployedAs, type FluxState, reduceCommon, stampOf } from './state.ts';
+import {
+  accessReference,
+  CAVEAT,
+  deployedAs,
+  type FluxState,
+  ordering,
+  reduceCommon,
+  stampOf,
+} from './state.ts';
 
 interface State extends FluxState {
   /** Ready then covers the health of everything that it applied. */
@@ -16,6 +24,7 @@ export const kustomization: OwnerKind<State, FluxMemo> = {
   kind: 'Kustomization',
   versions: ['v1', 'v1beta2'],
   ...noting,
+  ...ordering,
 
   reduce(object: Kustomization) {
     const namespace = object.metadata.namespace ?? '';
@@ -38,6 +47,8 @@ export const kustomization: OwnerKind<State, FluxMemo> = {
     references: owner.state.references,
     deployed: deployedAs(owner.state, owner.state.lastSuccess),
     stamp: stampOf(owner),
+    deploysTo: owner.state.deploysTo,
+    caveat: CAVEAT,
   }),
 
   evidence: kustomizationEvidence,

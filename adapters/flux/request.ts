@@ -1,8 +1,5 @@
 import { describeCommand, type Request, type Resource, type Step } from '../../src/adapter.ts';
-import { type FluxState, REQUESTED_AT } from './state.ts';
-
-/** Flux looks at these again by itself within seconds. */
-const WAITING_REASONS = ['DependencyNotReady', 'SourceNotReady'];
+import { type FluxState, REQUESTED_AT, WAITING_REASONS } from './state.ts';
 
 export interface FluxMemo {
   /** What had been deployed when the change was first seen. */

@@ -1,6 +1,8 @@
 import {
   type Condition,
+  type Description,
   findCondition,
+  type Health,
   type KubeObject,
   type Reference,
   type Resource,
@@ -8,10 +10,15 @@ import {
 
 export const REQUESTED_AT = 'reconcile.fluxcd.io/requestedAt';
 
+/** Flux looks at these again by itself within seconds. */
+export const WAITING_REASONS = ['DependencyNotReady', 'SourceNotReady'];
+
 /** What HelmRelease and Kustomization have in common. */
 export interface FluxObject extends KubeObject {
   spec?: {
     suspend?: boolean;
+    targetNamespace?: string;
+    dependsOn?: { name: string; namespace?: string }[];
     kubeConfig?: { secretRef?: { name: string; key?: string }; configMapRef?: { name: string } };
   };
   status?: { observedGeneration?: number; lastHandledReconcileAt?: string; conditions?: Condition[] };
@@ -29,6 +36,8 @@ export interface FluxState {
   reason: string;
   /** Differs whenever other output has been deployed. Undefined if this Flux does not tell. */
   output: string | undefined;
+  deploysTo: Description['deploysTo'];
+  dependsOn: { namespace: string; name: string }[] | undefined;
 }
 
 export function reduceCommon(
@@ -54,8 +63,36 @@ export function reduceCommon(
     run,
     reason: run === 'ready' ? '' : (verdict?.reason ?? ''),
     output,
+    ...placesOf(object),
   };
 }
+
+function placesOf({
+  metadata: { namespace: own = '' },
+  spec = {},
+}: FluxObject): Pick<FluxState, 'deploysTo' | 'dependsOn'> {
+  const { targetNamespace, kubeConfig, dependsOn } = spec;
+  return {
+    deploysTo:
+      (targetNamespace ?? kubeConfig)
+        ? { namespace: targetNamespace || own, elsewhere: Boolean(kubeConfig) }
+        : undefined,
+    dependsOn: dependsOn?.map(({ namespace, name }) => ({ namespace: namespace || own, name })),
+  };
+}
+
+export const CAVEAT = 'Flux still reads the source at its own interval.';
+
+/** What both kinds tell for waves and for `dependsOn`. */
+export const ordering = {
+  health({ state: { run, reason } }: Resource<FluxState>): Health {
+    if (run === 'ready') return 'healthy';
+    return run === 'running' || run === 'stale' || WAITING_REASONS.includes(reason)
+      ? 'progressing'
+      : 'unhealthy';
+  },
+  dependsOn: ({ state }: Resource<FluxState>) => state.dependsOn ?? [],
+};
 
 /** `Description.deployed`. A new spec counts, as it can make a release right that was stale. */
 export function deployedAs(

@@ -9,7 +9,7 @@ import {
   type WorkloadObject,
 } from './progress.ts';
 import { ROLLOUT_STRATEGY } from './reloader.ts';
-import { reduceWorkload, type Workload } from './state.ts';
+import { healthOf, reduceWorkload, type Workload } from './state.ts';
 import { type Memo, noteWorkload, podsMayHaveStarted, stepWorkload } from './step.ts';
 
 type WorkloadKind = OwnerKind<Workload, Memo>;
@@ -24,6 +24,7 @@ export function workloadKinds(settings: Settings): WorkloadKind[] {
     reduce: (object, previous) => reduceWorkload(object, previous, progressOf(object)),
     describe: (owner, view) => describeWorkload({ owner, holder: owner }, settings, view),
     isRolledOut: (object) => progressOf(object).uniform,
+    health: healthOf,
     note: noteWorkload,
     mayHaveRead: podsMayHaveStarted,
     step: (owner, request) => stepWorkload({ owner, holder: owner }, request, false),

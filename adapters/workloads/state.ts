@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import type { Health, Resource } from '../../src/adapter.ts';
 import { traceLineage, type Lineage } from './lineage.ts';
 import { providerClassesOf, usesOf, type PodTemplate, type Use } from './pod-template.ts';
 import type { Progress, WorkloadObject } from './progress.ts';
@@ -25,6 +26,8 @@ export interface Workload {
   progress: Progress;
   /** The resourceVersion at which the template or the pod counts last moved. */
   stirredAt: string;
+  /** It was complete, and has since been given more pods that are not all ready yet. */
+  scaling?: true;
   reloader?: Annotations;
   /** A Rollout's `spec.restartAt`. */
   restartAt?: string;
@@ -50,10 +53,25 @@ export function reduceWorkload(
     lineage: traceLineage(previous?.lineage, { hash, resourceVersion, uniform }),
     progress,
     stirredAt: calm ? previous.stirredAt : resourceVersion,
+    ...(isScaling(previous, generation, progress) && { scaling: true }),
     ...(reloader && { reloader }),
     ...(restartAt && { restartAt }),
     ...borrowed(object),
   };
+}
+
+/** No pod that was ready may have been lost. A DaemonSet grows without a new generation. */
+function isScaling(previous: Workload | undefined, generation: number, progress: Progress): boolean {
+  if (!previous || progress.stage !== 'Rolling' || progress.ready < previous.progress.ready) return false;
+  const hasGrown = generation > previous.generation || progress.pods > previous.progress.pods;
+  return previous.scaling ?? (previous.progress.stage === 'Complete' && hasGrown);
+}
+
+export function healthOf({ state: { progress, scaling } }: Resource<Workload>): Health {
+  const { stage, uniform, pods, ready } = progress;
+  if (stage === 'Complete') return 'healthy';
+  if (stage === 'ProgressDeadlineExceeded' || stage === 'Degraded') return 'unhealthy';
+  return uniform && ready < pods && !scaling ? 'unhealthy' : 'progressing';
 }
 
 function reduceTemplate(template: PodTemplate): Template {

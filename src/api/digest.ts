@@ -57,6 +57,18 @@ export function areSameValues(a: string | undefined, b: string | undefined): boo
   return a !== undefined && a === b && !a.endsWith(UNSURE);
 }
 
+/** What is known of Helm values: a text that is the same for the same values, or a line that the tool cannot parse. */
+export type Parsed = { canonical: string } | { invalidAt?: number };
+
+export function hasNoValues(digest: string | undefined): boolean {
+  return digest?.endsWith(`:${EMPTY}`) ?? false;
+}
+
+export function invalidLineOf(digest: string | undefined): number | undefined {
+  const [, line] = /:!(\d+)\?$/.exec(digest ?? '') ?? [];
+  return line === undefined ? undefined : Number(line);
+}
+
 export function isOfFormat(digest: string | undefined, format: ValuesFormat): boolean {
   return digest?.startsWith(`${format}:`) ?? false;
 }
@@ -116,15 +128,12 @@ export class Digester {
     return digests.length === 0 ? EMPTY : this.#prefix + this.#mac(['values', ...digests.sort()]);
   }
 
-  /** `canonical` is the same text for the same values, and undefined if they cannot be told. */
-  ofValues(
-    cluster: string,
-    part: Source & { key: string; format: ValuesFormat },
-    canonical?: string,
-  ): string {
+  ofValues(cluster: string, part: Source & { key: string; format: ValuesFormat }, parsed: Parsed): string {
     const { kind, namespace, name, key, format } = part;
     const fields = ['parsed', cluster, kind, namespace, name, key];
-    return `${format}:${canonical === undefined ? UNSURE : this.#mac([...fields, canonical])}`;
+    if (!('canonical' in parsed))
+      return `${format}:${parsed.invalidAt ? `!${parsed.invalidAt}` : ''}${UNSURE}`;
+    return `${format}:${parsed.canonical === '{}' ? EMPTY : this.#mac([...fields, parsed.canonical])}`;
   }
 
   #mac(fields: (string | Buffer)[]): string {

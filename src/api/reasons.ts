@@ -31,6 +31,17 @@ export const REASONS = {
   sourceIgnored: 'SourceIgnored',
   superseded: 'Superseded',
   undone: 'Undone',
+  awaitingWave: 'AwaitingWave',
+  awaitingApproval: 'AwaitingApproval',
+  awaitingDependency: 'AwaitingDependency',
+  outsideWindow: 'OutsideWindow',
+  rolloutHalted: 'RolloutHalted',
+  invalidValues: 'InvalidValues',
+  valuesEmptied: 'ValuesEmptied',
+  unhealthy: 'Unhealthy',
+  approved: 'Approved',
+  approvalOutdated: 'ApprovalOutdated',
+  dependencyIgnored: 'DependencyIgnored',
 } as const;
 
 /** Why a trigger must wait for its turn. */

@@ -8,6 +8,8 @@ export const RESYNCS: ApiResource = { apiVersion: `${GROUP}/v1alpha1`, plural: '
 export const RESYNC_KIND = { group: GROUP, kind: 'Resync', versions: ['v1alpha1'] };
 /** On a record: any new value asks for a resync. */
 export const TRIGGER_ANNOTATION = `${GROUP}/trigger`;
+/** On a record: lets the content that it names past the gates of its policy. */
+export const APPROVE_ANNOTATION = `${GROUP}/approve`;
 export const PHASES = ['Current', 'Pending', 'Resyncing', 'Blocked', 'Failed'] as const;
 
 /** Where the controller has stopped with an owner, if that decides how it goes on. */
@@ -21,6 +23,8 @@ const STAGES = [
   'patch-failed',
   /** The verdict is the tool's, and not ours. */
   'tool-failed',
+  /** Its policy or a dependency holds the trigger back. */
+  'gated',
 ] as const;
 
 const time = z.string().refine((text) => !Number.isNaN(Date.parse(text)));
@@ -74,6 +78,12 @@ export const referenceSchema = open({
   transient: z.boolean().optional(),
 });
 
+const approvalSchema = open({
+  at: time,
+  /** What it passes besides an approval, bad values and the failures before `at`. */
+  passes: z.array(z.string()),
+});
+
 const requestSchema = open({
   token: z.string(),
   causes: z.array(z.object(source)),
@@ -90,6 +100,9 @@ const requestSchema = open({
   repair: z.boolean().optional(),
   /** While it was held, the tool's revision of this name was found not to have it. */
   lackedBy: z.string().optional(),
+  /** While it was held, the tool or a pod may have read the sources. */
+  mayBeRead: z.boolean().optional(),
+  approval: approvalSchema.optional(),
   created: z.boolean().optional(),
   /** The adapter has not yet seen the last change. */
   unnoted: z.boolean().optional(),
@@ -99,9 +112,45 @@ const requestSchema = open({
   waitingSince: time.optional(),
 });
 
+/** An owner's part in the rollout of one source's last change. */
+const turnSchema = open({
+  source: z.string(),
+  changedAt: time,
+  /** The source's version with the change, and the last one without it. */
+  version: z.string().optional(),
+  base: z.string().optional(),
+  /** A change that another cluster had by then belongs to an earlier rollout. */
+  after: time.optional(),
+  /** It was unhealthy before the change. */
+  excused: z.boolean().optional(),
+  undone: z.boolean().optional(),
+  startedAt: time.optional(),
+  endedAt: time.optional(),
+  healthyAt: time.optional(),
+  soaked: z.boolean().optional(),
+  /** With `until`, it is that of the content before, which a copy in another cluster may still have. */
+  failure: open({
+    reason: z.string(),
+    at: time,
+    changedAt: time,
+    version: z.string().optional(),
+    until: time.optional(),
+  }).optional(),
+  /** Kept here too, so that deleting the owner that failed releases nothing. */
+  haltedBy: open({
+    owner: z.string(),
+    name: z.string(),
+    reason: z.string(),
+    at: time,
+    changedAt: time,
+  }).optional(),
+});
+
+const rolloutSchema = open({ policy: z.string(), wave: z.number(), turns: z.array(turnSchema) });
+
 const historyEntrySchema = open({
   at: time,
-  cause: z.enum(['Change', 'Trigger', 'Repair']),
+  cause: z.enum(['Change', 'Trigger', 'Repair', 'Approval']),
   source: z.string().optional(),
   keys: z.array(z.string()).optional(),
   /** How many more keys changed than are named. */
@@ -141,6 +190,9 @@ export const statusSchema = open({
   lastResync: open({ reason: z.string(), message: z.string(), at: time }).optional(),
   /** The last value of the trigger annotation that was acted on. */
   handledTrigger: z.string().optional(),
+  handledApproval: z.string().optional(),
+  /** Under a policy, from the first change on. Waves are counted from 1. */
+  rollout: rolloutSchema.optional(),
   /** Newest first. */
   history: told(z.array(historyEntrySchema)),
   verification: told(verificationSchema),
@@ -155,6 +207,9 @@ export type StoredReference = z.infer<typeof referenceSchema>;
 export type HistoryEntry = z.infer<typeof historyEntrySchema>;
 export type Verification = z.infer<typeof verificationSchema>;
 export type StoredRequest = z.infer<typeof requestSchema>;
+
+export type Approval = z.infer<typeof approvalSchema>;
+export type Turn = z.infer<typeof turnSchema>;
 
 export interface StoredRecord {
   /** With the record's namespace, also when the owner is cluster-scoped. */
@@ -171,6 +226,7 @@ export interface StoredRecord {
   /** The conditions other than Ready and Verified. */
   otherConditions?: unknown[];
   trigger?: string;
+  approval?: string;
   /** It has `managedFields`, and they name nobody else. */
   managedByUsAlone?: boolean;
 }

@@ -7,7 +7,8 @@ import { Discovery } from '../kube/discovery.ts';
 import type { ClusterAccess, Informer } from '../kube/informer/informer.ts';
 import type { Versioned } from '../kube/informer/store.ts';
 import { SetupError } from '../runtime/errors.ts';
-import { ObjectCache, type OwnerType } from './objects.ts';
+import { type NamespaceEntry, namespaceInformer } from './namespaces.ts';
+import { ObjectCache, type OwnerType, type Selection } from './objects.ts';
 import type { OwnerCluster } from './owner-cluster.ts';
 import { RecordCache } from './records.ts';
 import { Scope, type ScopeOptions } from './scope.ts';
@@ -24,6 +25,8 @@ export interface CacheOptions extends ClusterAccess {
   connect(kubeconfig: string): { client: KubeClient; namespace: string };
   scope: ScopeOptions;
   dryRun: boolean;
+  namespaceAnnotations?: boolean;
+  selection?: Selection;
 }
 
 /** Every watch but those of downstream sources. It only reads, so a standby and the CLI run it too. */
@@ -31,6 +34,7 @@ export class Cache {
   readonly sources: SourceCache;
   readonly sourceOptions: SourceCacheOptions;
   readonly ownerClusters: OwnerCluster[] = [];
+  readonly namespaces: Informer<NamespaceEntry> | undefined;
   #listener: CacheListener | undefined;
   readonly #options: CacheOptions;
 
@@ -53,6 +57,10 @@ export class Cache {
       },
     };
     this.sources = new SourceCache(this.sourceOptions);
+    if (options.namespaceAnnotations)
+      this.namespaces = namespaceInformer({ client, clock, log, onRelist }, () =>
+        this.#listener?.onHealth(''),
+      );
     const local = adapters.filter((adapter) => !adapter.ownersKubeconfig);
     if (local.length > 0) this.ownerClusters.push(this.#ownerCluster(local, client, scope, false));
     for (const adapter of adapters) {
@@ -83,6 +91,11 @@ export class Cache {
       .map((informer) => `${informer.name}: ${informer.problem ?? 'still being listed'}`);
   }
 
+  /** What is lost because a kind that it can do without may not be listed. */
+  limitations(): string[] {
+    return this.#informers.flatMap((informer) => informer.limitation ?? []);
+  }
+
   placeOf(
     owner: Pick<OwnerId, 'group' | 'kind'>,
   ): { ownerCluster: OwnerCluster; type: OwnerType } | undefined {
@@ -103,9 +116,13 @@ export class Cache {
     await Promise.all(this.#informers.map((informer) => informer.run(signal)));
   }
 
-  get #informers(): Pick<Informer<Versioned>, 'name' | 'problem' | 'settled' | 'isSynced' | 'run'>[] {
+  get #informers(): Pick<
+    Informer<Versioned>,
+    'name' | 'problem' | 'limitation' | 'settled' | 'isSynced' | 'run'
+  >[] {
     return [
       ...Object.values(this.sources.informers),
+      ...(this.namespaces ? [this.namespaces] : []),
       ...this.ownerClusters.flatMap(({ objects, records, scope }) => [
         ...objects.informers,
         records.informer,
@@ -120,7 +137,7 @@ export class Cache {
     scopeOptions: ScopeOptions,
     remote: boolean,
   ): OwnerCluster {
-    const { clock, log, onRelist, dryRun } = this.#options;
+    const { clock, log, onRelist, dryRun, selection } = this.#options;
     const discovery = new Discovery(client, clock);
     const onHealth = () => this.#listener?.onHealth('');
     const common = { ...scopeOptions, client, discovery, clock, log, onRelist, onHealth };
@@ -132,6 +149,7 @@ export class Cache {
       objects: new ObjectCache({
         ...common,
         adapters,
+        selection,
         onChange: (...change) => this.#listener?.onResource(...change),
       }),
       records: new RecordCache({

@@ -7,6 +7,7 @@ export const dependencyKey = {
   sourceNames: (kind: SourceKind, namespace: string, filter = '') => `names|${kind}|${namespace}|${filter}`,
   cluster: (name: string) => `cluster|${name}`,
   object: resourceKey,
+  record: (owner: string) => `record|${owner}`,
   index: ({ group, kind }: Kind, indexKey: string) => `index|${group}/${kind}|${indexKey}`,
 };
 

@@ -22,7 +22,15 @@ export interface OwnerType {
   informer: Informer<CachedObject>;
 }
 
+/** What the policies select by. */
+export interface Selection {
+  labels: string[];
+  /** An owner must not slip out of a policy because its cluster is out of sight, so no kind is optional. */
+  clusters: boolean;
+}
+
 export interface ObjectCacheOptions extends ClusterAccess {
+  selection?: Selection;
   adapters: Adapter[];
   discovery: Discovery;
   namespaces?: string[];
@@ -44,7 +52,8 @@ export class ObjectCache {
   constructor(options: ObjectCacheOptions) {
     this.#options = options;
     for (const adapter of options.adapters) {
-      for (const kind of [...adapter.owners, ...(adapter.related ?? [])]) this.#watch(kind);
+      for (const kind of [...adapter.owners, ...(adapter.related ?? [])])
+        this.#watch(kind, Boolean(adapter.optional?.includes(kind)) && !options.selection?.clusters);
       for (const kind of adapter.owners) {
         const rival = this.ownerType(kind)?.adapter.name;
         if (rival) {
@@ -83,9 +92,10 @@ export class ObjectCache {
     return [...(this.#kinds.get(kind)?.index.get(indexKey) ?? [])];
   }
 
-  #watch(kind: Kind): void {
+  #watch(kind: Kind, optional: boolean): void {
     if (this.#kinds.has(kind)) return;
-    const { client, clock, discovery, log, onRelist, namespaces, controllerNamespace } = this.#options;
+    const { client, clock, discovery, log, onRelist, namespaces, controllerNamespace, selection } =
+      this.#options;
     const index = new Map<string, Set<CachedObject>>();
     let warned = false;
     const informer: Informer<CachedObject> = new Informer<CachedObject>({
@@ -95,6 +105,9 @@ export class ObjectCache {
       log,
       onRelist,
       namespaces,
+      whenForbidden: optional
+        ? `${kind.kind}s of ${kind.group} may not be listed, so annotations on them have no effect. Grant list and watch on them.`
+        : undefined,
       locate: async () => {
         const api = await discovery.locate(kind);
         // Cluster-scoped objects go with the controller's namespace.
@@ -107,14 +120,12 @@ export class ObjectCache {
         warned = true;
         return undefined;
       },
-      reduce: (object, previous) =>
-        reduceObject(
-          kind,
-          informer.api?.apiVersion ?? object.apiVersion,
-          object,
-          previous,
-          clock.monotonic(),
-        ),
+      reduce: (object, previous) => {
+        const apiVersion = informer.api?.apiVersion ?? object.apiVersion;
+        const entry = reduceObject(kind, apiVersion, object, previous, clock.monotonic());
+        if (selection?.labels.length) entry.labels = labelsAmong(object, selection.labels);
+        return entry;
+      },
       onHealth: () => this.#options.onHealth(),
       onChange: (_key, before, after) => {
         reindex(index, before, after);
@@ -161,9 +172,16 @@ export function reduceObject(
   return entry;
 }
 
+function labelsAmong({ metadata: { labels = {} } }: KubeObject, keys: string[]): Resource['labels'] {
+  const selected = Object.entries(labels).filter(([key]) => keys.includes(key));
+  return selected.length > 0 ? Object.fromEntries(selected) : undefined;
+}
+
 function looksTheSame(a: CachedObject | undefined, b: CachedObject | undefined): boolean {
   if (!a || !b || a.uid !== b.uid || a.deleting !== b.deleting || a.broken !== b.broken) return false;
-  return jsonEqual(a.annotations, b.annotations) && jsonEqual(a.state, b.state);
+  return (
+    jsonEqual(a.annotations, b.annotations) && jsonEqual(a.labels, b.labels) && jsonEqual(a.state, b.state)
+  );
 }
 
 function reindex(

@@ -20,13 +20,15 @@ import { CacheView, type ViewOptions } from './view.ts';
 export class Observer {
   readonly pool: ClusterPool;
   readonly #local: SourceCache;
+  readonly #namespaces: Cache['namespaces'];
   readonly digester: Digester;
   readonly #order: VersionOrder;
 
-  constructor({ sources, sourceOptions }: Cache, options: Omit<PoolOptions, 'local'>) {
+  constructor({ sources, sourceOptions, namespaces: annotated }: Cache, options: Omit<PoolOptions, 'local'>) {
     const { client, clock, namespaces } = sourceOptions;
     this.pool = new ClusterPool({ ...options, local: sourceOptions });
     this.#local = sources;
+    this.#namespaces = annotated;
     this.digester = options.digester;
     this.#order = new VersionOrder(client, clock, namespaces?.[0]);
   }
@@ -34,7 +36,13 @@ export class Observer {
   viewFor({ objects }: OwnerCluster, onRead: ViewOptions['onRead']): CacheView {
     const remoteMetadata = (cluster: string, source: Source) =>
       this.pool.get(cluster)?.sources?.metadata(source);
-    return new CacheView({ objects, sources: this.#local, remoteMetadata, onRead });
+    return new CacheView({
+      objects,
+      sources: this.#local,
+      namespaces: this.#namespaces,
+      remoteMetadata,
+      onRead,
+    });
   }
 
   /** Whether the kind's resourceVersions compare with those of local sources. Undefined until probed. */

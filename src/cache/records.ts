@@ -2,7 +2,13 @@ import { LRUCache } from 'lru-cache';
 import type { KubeObject } from '../adapter.ts';
 import { splitConditions } from '../api/conditions.ts';
 import type { OwnerId } from '../api/keys.ts';
-import { recordName, RESYNC_KIND, type StoredRecord, TRIGGER_ANNOTATION } from '../api/resync.ts';
+import {
+  APPROVE_ANNOTATION,
+  recordName,
+  RESYNC_KIND,
+  type StoredRecord,
+  TRIGGER_ANNOTATION,
+} from '../api/resync.ts';
 import { readStatus } from '../api/stored-status.ts';
 import { FIELD_MANAGER } from '../kube/client.ts';
 import type { Discovery } from '../kube/discovery.ts';
@@ -131,6 +137,7 @@ function reduce({ metadata, spec, status: stored }: RawRecord, now: number): Sto
     damaged: damaged ?? misnamed,
     ...splitConditions(conditions),
     trigger: metadata.annotations?.[TRIGGER_ANNOTATION],
+    approval: metadata.annotations?.[APPROVE_ANNOTATION],
     managedByUsAlone: metadata.managedFields?.every(({ manager }) => manager === FIELD_MANAGER),
   };
 }

@@ -1,7 +1,8 @@
 import type { KubeObject, Reference, Source, ValuesFormat } from '../adapter.ts';
-import { bytesOf, type Digester, type Payload, type Snapshot } from '../api/digest.ts';
+import { bytesOf, type Digester, type Parsed, type Payload, type Snapshot } from '../api/digest.ts';
+import { invalidLine } from '../helm/invalid.ts';
 import { MOST_TOKENS, parseValues } from '../helm/parse.ts';
-import { canonical, Unsure } from '../helm/values.ts';
+import { canonical, emptyValues, Unsure } from '../helm/values.ts';
 import { createdAt, lastWrittenAt, managersOfKeys } from '../kube/managed-fields.ts';
 import type { Clock } from '../runtime/clock.ts';
 
@@ -39,7 +40,7 @@ export async function snapshotOf(
     const space = part.indexOf(' ');
     const [format, key] = [part.slice(0, space) as ValuesFormat, part.slice(space + 1)];
     const bytes = bytesOf(source, object, key);
-    values.set(part, bytes && digester.ofValues(cluster, { ...source, key, format }, textOf(bytes, format)));
+    values.set(part, bytes && digester.ofValues(cluster, { ...source, key, format }, parse(bytes, format)));
   }
   return {
     resourceVersion,
@@ -50,11 +51,13 @@ export async function snapshotOf(
   };
 }
 
-function textOf(bytes: Buffer, format: ValuesFormat): string | undefined {
+function parse(bytes: Buffer, format: ValuesFormat): Parsed {
+  // One tool takes this for no values and the other fails, so neither deploys the ones from before.
+  if (bytes.length === 0) return { canonical: canonical(emptyValues()) };
   try {
-    return canonical(parseValues(bytes, format, MOST_TOKENS.controller));
+    return { canonical: canonical(parseValues(bytes, format, MOST_TOKENS.controller)) };
   } catch (error) {
-    if (error instanceof Unsure) return undefined;
+    if (error instanceof Unsure) return { invalidAt: invalidLine(bytes, format, MOST_TOKENS.controller) };
     throw error;
   }
 }

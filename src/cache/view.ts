@@ -1,13 +1,17 @@
-import type { Cluster, Kind, NameFilter, Resource, Source, SourceKind, View } from '../adapter.ts';
+import type { Cluster, Kind, NameFilter, Resource, Source, SourceKind } from '../adapter.ts';
 import { intact } from '../api/resource.ts';
+import type { Informer } from '../kube/informer/informer.ts';
+import type { NamespaceSettings, TrackingView } from '../plan/namespace.ts';
 import { NotSynced } from '../runtime/errors.ts';
 import { dependencyKey, type NameQuery } from './dependencies.ts';
+import type { NamespaceEntry } from './namespaces.ts';
 import type { ObjectCache } from './objects.ts';
 import type { SourceCache, SourceMetadata } from './sources.ts';
 
 export interface ViewOptions {
   objects: ObjectCache;
   sources: SourceCache;
+  namespaces?: Informer<NamespaceEntry>;
   /** Of a source in another cluster. Undefined also while that is not known. */
   remoteMetadata?: (cluster: string, source: Source) => SourceMetadata | undefined;
   /** Told of each dependency at once, so that no change falls between a read and its entry in the index. */
@@ -15,7 +19,7 @@ export interface ViewOptions {
 }
 
 /** What an adapter sees. It reports each read, and refuses to answer from a cache that is not filled. */
-export class CacheView implements View {
+export class CacheView implements TrackingView {
   /** Everything that was read through it. */
   readonly dependencies = new Set<string>();
   /** The sources in another cluster whose marks were asked for. */
@@ -53,6 +57,13 @@ export class CacheView implements View {
     else if (!sources.informers[source.kind].isSynced(source.namespace)) throw new NotSynced();
     const metadata = cluster ? remoteMetadata?.(cluster.name, source) : sources.metadata(source);
     return metadata && (metadata.marks ?? {});
+  }
+
+  /** It is no dependency: every owner is looked at again when one of these changes. */
+  namespace(name: string): NamespaceSettings | undefined {
+    const { namespaces } = this.#options;
+    if (namespaces && !namespaces.isSynced()) throw new NotSynced();
+    return namespaces?.get('', name);
   }
 
   /** True only if that is known, and of the local cluster. */

@@ -57,14 +57,14 @@ export async function inspect(flags: InspectFlags, names: Named[], purpose?: 'au
 
   const { adapters, switchedOff } = await everyAdapter(config);
   const scope = { ...config, namespaces: read, dryRun: true };
-  const { cache, controllerNamespace } = await assemble(
+  const { cache, controllerNamespace, rolloutPolicies } = await assemble(
     systemHost,
     scope,
     pino({ enabled: false }),
     {},
     adapters,
   );
-  const rules = { ...config, controllerNamespace, switchedOff, certain };
+  const rules = { ...config, rolloutPolicies, controllerNamespace, switchedOff, certain };
   const inspector = new Inspector({ cache, rules, namespace, notes, guessedNamespaces });
   await inspector.fill();
   if (!inspector.installed && !purpose)

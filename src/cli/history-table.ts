@@ -2,7 +2,7 @@ import type { HistoryRow } from '../inspect/history.ts';
 import { titleOf } from '../inspect/owner.ts';
 import { table } from './output.ts';
 
-const ASKED_BY = { Trigger: '(trigger)', Repair: '(repair)', Change: undefined };
+const ASKED_BY = { Trigger: '(trigger)', Repair: '(repair)', Approval: '(approval)', Change: undefined };
 
 export function historyLines(rows: HistoryRow[], withOwners: boolean): string[] {
   const titles = [

@@ -18,6 +18,7 @@ import { Handlers } from './handlers.ts';
 import { Reconciler } from './reconciler.ts';
 import { DryRunRecordWriter, RecordWriter } from './record-writer.ts';
 import { Recorder, type RecorderOptions } from './recorder.ts';
+import { RolloutTracker } from './rollout-tracker.ts';
 import { Verifier } from './verifier.ts';
 
 /** A request that is silent fails sooner. This ends one that trickles, so that it holds no worker for good. */
@@ -45,6 +46,8 @@ interface Writers {
 export class Controller {
   readonly memories = new Map<string, OwnerMemory>();
   readonly pool: ClusterPool;
+  readonly tracker: RolloutTracker;
+  readonly #observer: Observer;
   readonly #options: ControllerOptions;
   readonly #queue: WorkQueue;
   readonly #handlers: Handlers;
@@ -57,7 +60,7 @@ export class Controller {
     const { cache, policy, rate, burst, telemetry } = options;
     const { clock, log } = telemetry;
     const { memories } = this;
-    const observer = new Observer(cache, { ...options, deleteGrace: policy.deleteGrace });
+    const observer = (this.#observer = new Observer(cache, { ...options, deleteGrace: policy.deleteGrace }));
     const pool = (this.pool = observer.pool);
     const index = new DependencyIndex();
     const laneOf = (owner: string) => pool.clusterOf(owner) ?? parseOwnerKey(owner).namespace;
@@ -73,6 +76,7 @@ export class Controller {
       mayShareTarget: (owner, other) => this.#mayShareTarget(owner, other),
     });
     const requeue = (owner: string) => queue.add(owner, 'routine');
+    const tracker = (this.tracker = new RolloutTracker(policy, requeue));
     const verifier = (this.#verifier = new Verifier({
       ...{ cache, observer, clock },
       isBusy: () => queue.depth > 0,
@@ -96,6 +100,7 @@ export class Controller {
         recorder,
         scheduler,
         verifier,
+        tracker,
         policy,
         clock,
         requeue,
@@ -116,6 +121,7 @@ export class Controller {
 
   start(): void {
     this.#unsubscribe = this.#options.cache.subscribe(this.#handlers);
+    this.tracker.seed(this.#options.cache, this.#observer);
     this.#handlers.addEverything();
   }
 

@@ -1,8 +1,12 @@
+import { REASONS } from '../api/reasons.ts';
 import { type Phase, PHASES } from '../api/resync.ts';
 import type { Cache } from '../cache/cache.ts';
 import type { OwnerMemory } from '../plan/action.ts';
 import type { GaugeValues } from '../telemetry/metrics.ts';
 import type { Controller } from './controller.ts';
+
+/** The policy asks for these, however long they take. */
+const PLANNED_WAITS: string[] = [REASONS.awaitingWave, REASONS.outsideWindow];
 
 /** Counts what the gauges show. Without a controller this replica is a standby. */
 export function readGauges(cache: Cache, controller: Controller | undefined): GaugeValues {
@@ -11,6 +15,7 @@ export function readGauges(cache: Cache, controller: Controller | undefined): Ga
     queueDepth: controller?.queueDepth ?? 0,
     owners: [],
     unwatched: [],
+    stoppedRollouts: [],
     oldestUndeliveredSeconds: 0,
     clusters: [{ name: 'local', healthy: cache.problems().length === 0 }],
   };
@@ -20,6 +25,7 @@ export function readGauges(cache: Cache, controller: Controller | undefined): Ga
   for (const { cluster, sources, outage } of pool.all()) {
     gauges.clusters.push({ name: cluster.name, healthy: Boolean(sources?.synced && !outage) });
   }
+  gauges.stoppedRollouts = controller.tracker.countStops();
   const counts = new Map<string | undefined, Counts>();
   for (const { adapter } of cache.ownerClusters.flatMap(({ objects }) => objects.ownerTypes)) {
     counts.set(adapter.name, { unwatched: 0, Current: 0, Pending: 0, Resyncing: 0, Blocked: 0, Failed: 0 });
@@ -48,7 +54,8 @@ function countOwners(
     if (count && unwatched) count.unwatched++;
     if (!count || !status || unwatched) continue;
     count[refusal ? 'Blocked' : status.phase]++;
-    if (status.request) oldest = Math.min(oldest, Date.parse(status.request.since));
+    if (status.request && !PLANNED_WAITS.includes(status.reason))
+      oldest = Math.min(oldest, Date.parse(status.request.since));
   }
   return (now - oldest) / 1000;
 }

@@ -69,7 +69,8 @@ export class Handlers implements CacheListener {
     // Our own writes must not cut a back-off short.
     const ours =
       after && (this.#options.isWritingRecordOf(key) || before?.resourceVersion === after.resourceVersion);
-    if (!ours || after.damaged || before?.trigger !== after.trigger) queue.add(key, 'routine');
+    if (!ours || after.damaged || before?.trigger !== after.trigger || before?.approval !== after.approval)
+      queue.add(key, 'routine');
     if (before?.resourceVersion !== after?.resourceVersion) this.#addPeers(owner);
   }
 

@@ -1,6 +1,7 @@
+import type { Resource } from '../adapter.ts';
 import { parseOwnerKey, resourceKey } from '../api/keys.ts';
 import type { StoredRecord } from '../api/resync.ts';
-import type { DependencyIndex } from '../cache/dependencies.ts';
+import { type DependencyIndex, dependencyKey } from '../cache/dependencies.ts';
 import type { OwnerType } from '../cache/objects.ts';
 import type { Observer } from '../cache/observer.ts';
 import { type OwnerCluster, takeSnapshot } from '../cache/owner-cluster.ts';
@@ -17,6 +18,7 @@ import { NotSynced } from '../runtime/errors.ts';
 import type { Scheduler } from '../scheduler/scheduler.ts';
 import { isRefusal, type RecordWriter } from './record-writer.ts';
 import type { Recorder } from './recorder.ts';
+import type { RolloutTracker } from './rollout-tracker.ts';
 import { TriggerWriter } from './trigger-writer.ts';
 import type { Verifier } from './verifier.ts';
 
@@ -31,6 +33,7 @@ export interface ReconcilerOptions {
   recorder: Recorder;
   scheduler: Scheduler;
   verifier: Verifier;
+  tracker: RolloutTracker;
   policy: Policy;
   clock: Clock;
   /** Has the owner reconciled again, after more urgent work. */
@@ -60,7 +63,7 @@ export class Reconciler {
   }
 
   async reconcile(key: string, type: OwnerType, signal: AbortSignal): Promise<Result> {
-    const { ownerCluster, observer, index, recorder, scheduler, verifier } = this.#options;
+    const { ownerCluster, observer, index, recorder, scheduler, verifier, tracker } = this.#options;
     const view = observer.viewFor(ownerCluster, (...dependency) => index.add(key, ...dependency));
     const live: LiveReads = { objects: new Set() };
     const end = scheduler.begin(key);
@@ -68,6 +71,7 @@ export class Reconciler {
       for (let step = 0; step < MOST_STEPS; step++) {
         const input = await this.#observe(key, type, view, live, signal);
         const planned = plan(input);
+        tracker.planned(key, input, planned);
         if ('owner' in input.subject) recorder.report(input.subject.owner, ...(planned.reports ?? []));
         if (planned.sawNewContent) live.objects.clear();
         const next = await this.#execute(key, type, planned, input, live, signal);
@@ -113,16 +117,22 @@ export class Reconciler {
     const ordered = comparable ? (live.ordered ?? observer.isOrdered(type)) : false;
     const sources =
       subject.type === 'tracked' && owner ? await observer.observe(owner, subject, view, signal) : undefined;
+    const statusOf = (other: Resource) => {
+      const otherKey = resourceKey(other);
+      return peerStatus(other, ownerCluster.records.get(parseOwnerKey(otherKey)), memories.get(otherKey));
+    };
     return {
       ...{ subject, type, record, memory, view, sources, ordered, policy },
       id: { ...id, type: type.kind },
       live: live.objects,
       aheadOfWatch: type.informer.isAheadOfWatch(id.namespace, id.name),
       isWatched: (kind) => ownerCluster.objects.watches(kind),
-      statusOf: (other) => {
-        const otherKey = resourceKey(other);
-        return peerStatus(other, ownerCluster.records.get(parseOwnerKey(otherKey)), memories.get(otherKey));
+      statusOf,
+      awaitedStatusOf: (other) => {
+        view.dependOn(dependencyKey.record(resourceKey(other)));
+        return ownerCluster.scope.includes(other.namespace) ? statusOf(other) : undefined;
       },
+      rollouts: this.#options.tracker.rollouts,
       opensAt: (other, interval) => scheduler.opensAt(resourceKey(other), interval),
       isMissing: (source) => view.isMissing(source),
       checked: this.#options.verifier.checked(key),
@@ -173,13 +183,14 @@ export class Reconciler {
     { memory, action }: Plan & { action: Save },
     signal: AbortSignal,
   ): Promise<StoredRecord | undefined> {
-    const { memories, recorder, scheduler, policy } = this.#options;
+    const { memories, recorder, scheduler, policy, tracker } = this.#options;
     const { owner } = action;
     memories.set(resourceKey(owner), memory);
     const stored = isWriteDue(action) ? await this.#put(memory, action, signal) : action.record;
     if (!stored) return undefined;
     memories.set(resourceKey(owner), action.memory);
-    recorder.report(owner, ...action.reports);
+    recorder.report(owner, ...tracker.recorded(resourceKey(owner), action.status, action.reports));
+    if (stored !== action.record) this.#wakeDependants(resourceKey(owner));
     const covered =
       memory.target === undefined ? undefined : action.reports.find((report) => report.type === 'covered');
     if (covered) {
@@ -202,11 +213,18 @@ export class Reconciler {
     }
   }
 
+  #wakeDependants(key: string): void {
+    const { index, requeue } = this.#options;
+    for (const dependant of index.readersOf(dependencyKey.record(key)))
+      if (dependant !== key) requeue(dependant);
+  }
+
   /** Warnings are remembered, so that they are not given again. */
   #forget(key: string, { adapter, warned, unwatched }: OwnerMemory): Result {
     const { ownerCluster, observer, memories } = this.#options;
     ownerCluster.records.forget(parseOwnerKey(key));
     observer.pool.release(key);
+    if (memories.get(key)?.recorded) this.#wakeDependants(key);
     if (warned) memories.set(key, { adapter, warned, unwatched });
     else memories.delete(key);
     return {};

@@ -80,6 +80,14 @@ export class Recorder {
         this.#log(owner, 'warn', 'blocked', { reason, detail: message });
         return this.#outcome(owner, 'Blocked', { reason, message });
       }
+      case 'approved':
+        this.#log(owner, 'info', 'approved', { sources: sourcesOf(report.request) });
+        return this.#event(
+          owner,
+          'Normal',
+          REASONS.approved,
+          `${causeOf(report.request)}. That was approved.`,
+        );
       case 'covered':
         this.#log(owner, 'info', 'covered by a redeploy under way', { sources: sourcesOf(report.request) });
         return this.#event(
@@ -103,7 +111,7 @@ export class Recorder {
           stack,
         });
         this.#event(owner, 'Warning', status.reason, status.message);
-        return this.#outcome(owner, phase, status, status.request);
+        return this.#outcome(owner, phase, status, status.request, report.announced);
       }
       case 'warning':
         for (const message of report.messages.slice(0, MOST_WARNINGS)) {
@@ -118,11 +126,13 @@ export class Recorder {
     phase: Outcome['phase'],
     { reason, message }: Explanation,
     request?: StoredRequest,
+    announced = false,
   ): void {
     const { clock, metrics } = this.#options;
     const adapter = this.#options.adapterOf(owner);
     const { apiVersion, type, namespace, name } = owner;
     metrics.resyncs.inc({ adapter, outcome: (phase === 'Current' ? reason : phase).toLowerCase() });
+    if (announced) return;
     this.#options.onOutcome?.({
       adapter,
       owner: { apiVersion, kind: type.kind, namespace, name },

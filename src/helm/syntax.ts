@@ -5,7 +5,8 @@ import type { ValuesFormat } from '../adapter.ts';
 import { DEEPEST, Unsure } from './values.ts';
 
 /** Go refuses control characters, and takes some others for line ends. */
-const ODD_CHARACTER = /(?![\t\n])\p{Cc}|[\u2028\u2029\ufeff\ufffe\uffff]|^ *\t/mu;
+const ODD_CHARACTER = /(?![\t\n])\p{Cc}|[\u2028\u2029\ufeff\ufffe\uffff]/u;
+const TAB_IN_INDENTATION = /^ *\t/m;
 const MARKER = /^(---|\.\.\.)(?=\s|$)/gm;
 
 export interface Syntax {
@@ -22,18 +23,27 @@ export function lineAt(text: string, offset: number): number {
 
 /** Parses the first document, which is all that the tools read. */
 export function parseSyntax(bytes: Buffer, format: ValuesFormat, mostTokens: number): Syntax {
+  const syntax = parseWithErrors(bytes, format, mostTokens);
+  const { document, text } = syntax;
+  const tab = text.search(TAB_IN_INDENTATION);
+  if (tab >= 0) throw new Unsure('has a tab in its indentation', lineAt(text, tab));
+  const [error] = [...(document?.errors ?? []), ...(document?.warnings ?? [])];
+  if (error) throw new Unsure('is not plain YAML', lineAt(text, error.pos[0]));
+  return syntax;
+}
+
+/** The same, but it leaves errors of syntax in the document. */
+export function parseWithErrors(bytes: Buffer, format: ValuesFormat, mostTokens: number): Syntax {
   if (!isUtf8(bytes)) throw new Unsure('is not UTF-8');
   const whole = bytes.toString().replaceAll('\r\n', '\n');
   const cut = (format === 'yaml-stream' ? firstOfStream(whole) : whole).replace(/^\ufeff/, '');
   const odd = cut.search(ODD_CHARACTER);
-  if (odd >= 0) throw new Unsure('has a control character, or a tab in its indentation', lineAt(cut, odd));
+  if (odd >= 0) throw new Unsure('has a control character', lineAt(cut, odd));
   const first = firstDocument(cut);
   const unterminated = !first.endsWith('\n');
   const text = unterminated ? `${first}\n` : first;
   const composer = new Composer({ schema: 'failsafe', uniqueKeys: false, logLevel: 'silent' });
   const [document] = composer.compose(tokensOf(text, mostTokens));
-  const [error] = [...(document?.errors ?? []), ...(document?.warnings ?? [])];
-  if (error) throw new Unsure('is not plain YAML', lineAt(text, error.pos[0]));
   return { document, text, unterminated };
 }
 
@@ -69,11 +79,13 @@ function* tokensOf(text: string, mostTokens: number): Generator<CST.Token> {
   const parser = new Parser();
   let count = 0;
   let isScalar = false;
+  let isLineStart = true;
   for (const lexeme of new Lexer().lex(text)) {
     if (++count > mostTokens)
       throw new Unsure(`has more than ${mostTokens.toLocaleString('en')} words, signs and spaces`);
     if (parser.stack.length > DEEPEST) throw new Unsure(`is nested more than ${DEEPEST} deep`);
-    const oddity = isScalar ? undefined : oddityOf(lexeme);
+    const oddity = isScalar || (lexeme.trim() === '' && isLineStart) ? undefined : oddityOf(lexeme);
+    isLineStart = lexeme.endsWith('\n') || (isLineStart && lexeme.trim() === '');
     if (oddity) throw new Unsure(oddity, lineAt(text, parser.offset));
     isScalar = lexeme === CST.SCALAR;
     yield* parser.next(lexeme);

@@ -1,9 +1,10 @@
-import type { Cluster, Kind, NameFilter, Resource, Source, SourceKind, View } from '../adapter.ts';
+import type { Cluster, Kind, NameFilter, Resource, Source, SourceKind } from '../adapter.ts';
 import { CacheView, type ViewOptions } from '../cache/view.ts';
+import type { NamespaceSettings, TrackingView } from '../plan/namespace.ts';
 import { NotSynced } from '../runtime/errors.ts';
 
 /** The controller's view, but for a person who may not list everything: it answers with what is known. */
-export class LenientView implements View {
+export class LenientView implements TrackingView {
   readonly #view: CacheView;
 
   constructor(options: ViewOptions) {
@@ -21,6 +22,10 @@ export class LenientView implements View {
   /** A source that cannot be seen is taken to exist. */
   marks(source: Source, cluster?: Cluster): Readonly<Record<string, string>> | undefined {
     return orElse({}, () => this.#view.marks(source, cluster));
+  }
+
+  namespace(name: string): NamespaceSettings | undefined {
+    return orElse(undefined, () => this.#view.namespace(name));
   }
 
   sourceNames(kind: SourceKind, namespace: string, filter?: NameFilter): string[] {

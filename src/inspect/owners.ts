@@ -7,7 +7,7 @@ import type { Cache } from '../cache/cache.ts';
 import type { CachedObject, OwnerType } from '../cache/objects.ts';
 import type { OwnerCluster } from '../cache/owner-cluster.ts';
 import type { Pace } from '../plan/peer.ts';
-import { judgeOwner } from '../plan/tracking.ts';
+import { judgeOwner, type TrackingPolicy } from '../plan/tracking.ts';
 import { messageOf } from '../runtime/errors.ts';
 import { LenientView } from './lenient-view.ts';
 import type { Owner } from './owner.ts';
@@ -16,9 +16,7 @@ import type { Refusals } from './refusals.ts';
 const DOWNSTREAM = 'a downstream cluster';
 
 /** The controller's settings, as far as the command knows them. */
-export interface Rules extends Pace {
-  optIn: boolean;
-  allowCrossNamespace: boolean;
+export interface Rules extends Pace, TrackingPolicy {
   /** Empty for all. The caches may hold more. */
   namespaces: string[];
   excludeNamespaces: string[];
@@ -147,11 +145,11 @@ function judge({ cache, ownerCluster, type, entry }: Subject, record: Owner['rec
 
 /** Another cluster's sources are behind a kubeconfig in a Secret, which no command reads. */
 function viewOf(
-  { sources }: Cache,
+  { sources, namespaces }: Cache,
   { objects }: OwnerCluster,
   onRead?: (dependency: string) => void,
 ): LenientView {
-  return new LenientView({ objects, sources, onRead });
+  return new LenientView({ objects, sources, namespaces, onRead });
 }
 
 /** Undefined for the cluster that the command reads. */

@@ -8,6 +8,8 @@ import type { ClientHooks, KubeClient } from '../kube/client.ts';
 import { HttpClient } from '../kube/http-client.ts';
 import type { ClusterAccess } from '../kube/informer/informer.ts';
 import { contextNamespace, loadKubeconfig, podNamespace } from '../kube/kubeconfig.ts';
+import { type RolloutPolicy, selectedLabels, selectsClusters } from '../rollout/policy.ts';
+import { readPolicies } from '../rollout/policy-schema.ts';
 import { type Clock, systemClock } from '../runtime/clock.ts';
 import { messageOf, SetupError } from '../runtime/errors.ts';
 import { loadPlugins } from './plugins.ts';
@@ -28,6 +30,7 @@ export const systemHost: Host = {
 export interface Assembly {
   adapters: Adapter[];
   cache: Cache;
+  rolloutPolicies: RolloutPolicy[];
   controllerNamespace: string;
   server: string;
   /** Another client of the local cluster, with hooks of its own. */
@@ -47,12 +50,15 @@ export async function assemble(
   const kubeconfig = load();
   const controllerNamespace = config.controllerNamespace ?? podNamespace() ?? contextNamespace(kubeconfig);
   const connect = (ownHooks: ClientHooks) => host.createClient(load, ownHooks);
+  const rolloutPolicies = readPolicies(config.policies);
   const cache = new Cache({
     adapters,
     clock: host.clock,
     log,
     onRelist,
     dryRun: config.dryRun,
+    namespaceAnnotations: config.namespaceAnnotations,
+    selection: { labels: selectedLabels(rolloutPolicies), clusters: selectsClusters(rolloutPolicies) },
     client: connect(hooks),
     connect: (file) => ({
       client: host.createClient(() => host.loadKubeconfig(file), hooks),
@@ -66,7 +72,7 @@ export async function assemble(
     },
   });
   const { origin } = new URL(kubeconfig.getCurrentCluster()?.server ?? '');
-  return { adapters, cache, controllerNamespace, server: origin, connect };
+  return { adapters, cache, rolloutPolicies, controllerNamespace, server: origin, connect };
 }
 
 export async function createAdapters(config: ScopeConfig): Promise<Adapter[]> {

@@ -1,12 +1,14 @@
 import type { Explanation, Kind, Resource, Write } from '../adapter.ts';
 import type { Phase, ResyncStatus, Stage, StoredRecord, StoredRequest } from '../api/resync.ts';
+import type { Position } from '../rollout/turns.ts';
+import type { Waiting } from '../rollout/wait-queues.ts';
 
 /** What is kept of an owner between reconciles. Losing it loses no change. */
 export interface OwnerMemory {
   /** A status that is ahead of the record, which is then at version `basedOn`. */
   readonly draft?: { status: ResyncStatus; basedOn: string | undefined };
   /** What its record says, for the gauges. */
-  readonly recorded?: Pick<ResyncStatus, 'phase' | 'request'>;
+  readonly recorded?: Pick<ResyncStatus, 'phase' | 'reason' | 'request'>;
   /** The name of its adapter. */
   readonly adapter?: string;
   /** The token of the request whose last write was accepted. */
@@ -16,6 +18,8 @@ export interface OwnerMemory {
   /** What was last reported, so that it is not reported again. */
   readonly trouble?: string;
   readonly warned?: string;
+  /** The token of the request whose dependencies were reported. */
+  readonly dependenciesWarned?: string;
   /** The version of its record whose damage was reported. */
   readonly damaged?: string;
   /** The token of the request whose memo was thrown away. */
@@ -38,9 +42,16 @@ export type Report =
   | { type: 'refused' }
   | { type: 'rekeyed'; changed: boolean }
   | { type: 'record-refused'; message: string; recordVersion: string; again: boolean }
+  | { type: 'approved'; request: StoredRequest }
   | { type: 'covered'; request: StoredRequest }
   | { type: 'finished'; request: StoredRequest; status: ResyncStatus; recovered: boolean }
-  | { type: 'troubled'; phase: 'Failed' | 'Blocked'; status: ResyncStatus; stack?: string[] }
+  | {
+      type: 'troubled';
+      phase: 'Failed' | 'Blocked';
+      status: ResyncStatus;
+      stack?: string[];
+      announced?: boolean;
+    }
   | { type: 'warning'; reason: string; messages: string[] };
 
 /** Without a time, the owner is looked at again when something that it depends on changes. */
@@ -92,6 +103,8 @@ export interface Plan {
   sawNewContent?: boolean;
   /** What is deployed is to be looked at, in the background. */
   verify?: boolean;
+  /** What it is to be woken for. */
+  waiting?: Waiting;
   reports?: Report[];
 }
 
@@ -103,6 +116,8 @@ export interface Basis {
   now: number;
   /** Even a short wait must be written, because a restart could not work this status out again. */
   urgent?: boolean;
+  /** Of an owner under a policy. */
+  position?: Position;
 }
 
 /** Where an owner stands, as its record is to show it. */

@@ -3,6 +3,7 @@ import { ABSENT } from '../api/digest.ts';
 import { referenceId, sourceKey } from '../api/keys.ts';
 import { type ResyncStatus, type StoredReference, type StoredRequest, timestamp } from '../api/resync.ts';
 import { compareVersions } from '../kube/resource-version.ts';
+import { ASKED, startTurns } from '../rollout/turns.ts';
 import { type Moved, withChanges } from './history.ts';
 import { follow, isUndelivered, mayBeHeld, type Observation } from './reference.ts';
 import { MOST_WITH_KEYS } from './timeline.ts';
@@ -29,6 +30,8 @@ export interface Comparison {
   status: ResyncStatus;
   /** There is new content, or a person has asked. */
   moved: boolean;
+  /** The sources with new content, and `ASKED` if a person has asked. */
+  changed: string[];
   /** Required, and missing. */
   missing: StoredReference[];
   /** Optional, and missing since it was last delivered. */
@@ -52,7 +55,8 @@ export function compare(
     next.history = withChanges(status, edits, asked ? 'Trigger' : undefined, options.now);
     next.request = extend(next, moved, asked, options);
   }
-  return { status: next, moved: asked || moved.length > 0, missing, removed };
+  const changed = [...moved.map(sourceKey), ...(asked ? [ASKED] : [])];
+  return { status: next, moved: changed.length > 0, changed, missing, removed };
 }
 
 function followAll(status: ResyncStatus, observations: Observation[], options: CompareOptions) {
@@ -141,6 +145,8 @@ function extend(
     manual,
     repair: undefined,
     lackedBy: undefined,
+    mayBeRead: undefined,
+    approval: undefined,
     created: (!forced && changed.every((reference) => reference.created)) || undefined,
     unnoted: true,
   };
@@ -172,7 +178,7 @@ function highestVersion(references: StoredReference[]): string | undefined {
 /** From here on, content is compared with what this request covers. */
 export function start(status: ResyncStatus, request: StoredRequest, now: number): ResyncStatus {
   return {
-    ...status,
+    ...startTurns(status, timestamp(now)),
     references: status.references.map((reference) => ({
       ...reference,
       requested: undefined,

@@ -32,12 +32,31 @@ export function coalesce({ record, memory, now, urgent }: Basis, plan: Plan): Pl
 
 /** What a new leader could not work out again from the sources, and what a person must see at once. */
 function essenceOf(status: ResyncStatus): object {
-  const { phase, reason, message, request, references, lastChange: _, history: __, ...rest } = status;
+  const {
+    phase,
+    reason,
+    message,
+    request,
+    references,
+    rollout,
+    lastChange: _,
+    history: __,
+    ...rest
+  } = status;
   const waiting = phase === 'Current' || (phase === 'Pending' && !request?.startedAt);
   const committed = request && (!waiting || request.forced);
   return {
     ...rest,
     references: references.map(referenceId),
+    turns: (rollout?.turns ?? [])
+      .map(({ source, startedAt, healthyAt, soaked, failure }) => [
+        source,
+        startedAt,
+        healthyAt,
+        soaked,
+        failure,
+      ])
+      .filter(([, ...facts]) => facts.some(Boolean)),
     standing: waiting ? undefined : [phase, reason, message],
     request: committed ? { ...request, burstAt: '', changedAt: '', sourceVersion: '' } : undefined,
   };

@@ -8,6 +8,7 @@ import {
 } from '../adapter.ts';
 import { REASONS } from '../api/reasons.ts';
 import { type ResyncStatus, type StoredRequest, timestamp } from '../api/resync.ts';
+import { endTurns } from '../rollout/turns.ts';
 import { jsonEqual } from '../runtime/equal.ts';
 import type { Basis, Plan, Report, Standing } from './action.ts';
 import { start } from './changes.ts';
@@ -85,7 +86,7 @@ function untimed(status: ResyncStatus): ResyncStatus {
 
 function write(basis: Basis, delivery: Delivery, step: Write): Plan {
   const { status, request, gate, interval } = delivery;
-  if (gate) return wait(basis, status, gate);
+  if (gate && !(step.followUp && gate.stage === 'gated')) return wait(basis, status, gate);
   if (delivery.policy.dryRun) {
     const pretended = { reason: REASONS.dryRun, message: 'Nothing was written.' };
     return finish(basis, delivery, pretended, { type: 'would-trigger', request, write: step });
@@ -149,8 +150,9 @@ export function finish(
   const lastResync = { ...explanationOf(outcome), at: timestamp(basis.now) };
   const revision =
     typeof outcome.revision === 'string' ? outcome.revision.slice(0, LONGEST_REVISION) : undefined;
+  const started = start(status, request, basis.now);
   const ended = {
-    ...start(status, request, basis.now),
+    ...(basis.position ? endTurns(started, basis.position, basis.now) : started),
     request: undefined,
     lastResync,
     history: withOutcome(status.history, outcome.reason, basis.now, revision),

@@ -11,14 +11,21 @@ const LONGEST_SETTLING = 5000;
 
 export interface Timing {
   hold: boolean;
+  /** The object other than the owner whose annotation holds it. */
+  heldBy?: string;
   debounce: number;
   maxDelay: number;
   deleteGrace: number;
 }
 
 /** The flags, with an owner's annotations laid over them. */
-export function timingOf({ hold, debounce, maxDelay, deleteGrace }: Timing, settings: Settings): Timing {
+export function timingOf(
+  { hold, debounce, maxDelay, deleteGrace }: Timing,
+  settings: Settings,
+  heldBy?: string,
+): Timing {
   return {
+    heldBy,
     hold: hold || settings.hold === true,
     debounce: settings.debounce ?? debounce,
     maxDelay,
@@ -84,9 +91,12 @@ function missingGate({ missing: [first] }: Comparison, { debounce }: Timing, now
   return { phase: 'Blocked', reason: REASONS.sourceMissing, message, stage: 'source-missing' };
 }
 
-function holdGate(request: StoredRequest, { hold }: Timing): Gate | undefined {
+function holdGate(request: StoredRequest, { hold, heldBy }: Timing): Gate | undefined {
   if (!hold) return undefined;
-  const message = `${causeOf(request)}. It is delivered once neither --hold nor gitops-resync.io/hold is set.`;
+  const until = heldBy
+    ? `gitops-resync.io/hold is taken off ${heldBy}`
+    : 'neither --hold nor gitops-resync.io/hold is set';
+  const message = `${causeOf(request)}. It is delivered once ${until}.`;
   return { phase: 'Pending', reason: REASONS.held, message, holds: true };
 }
 

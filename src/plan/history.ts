@@ -36,6 +36,10 @@ export function withChanges(
   return history;
 }
 
+export function withApproval(history: History, now: number): History {
+  return add(history ?? [], { at: timestamp(now), cause: 'Approval' });
+}
+
 function add(history: HistoryEntry[], entry: HistoryEntry): HistoryEntry[] {
   const twin = history.find(
     ({ outcome, cause, source }) => !outcome && cause === entry.cause && source === entry.source,

@@ -10,21 +10,30 @@ import { latestStatus } from './subject.ts';
 
 export type Pace = Pick<Policy, 'hold' | 'debounce' | 'maxDelay' | 'minInterval' | 'deleteGrace'>;
 
-/** What an adapter is told of another owner, which has this status unless it is not tracked. `opensAt` is the scheduler's word. */
+/** What is known of another owner besides its status. */
+export interface Circumstances extends Pick<Peer, 'governed' | 'gatedBy'> {
+  /** By its Namespace. */
+  held?: boolean;
+  /** The scheduler's word on when it may be triggered. */
+  opensAt?: (interval: number) => number;
+}
+
+/** What an adapter is told of another owner, which has this status unless it is not tracked. */
 export function peerOf(
   status: ResyncStatus | undefined,
   annotations: Resource['annotations'],
   adapterChoices: Adapter['annotations'],
   pace: Pace,
   now: number,
-  opensAt: (interval: number) => number = () => 0,
+  { held = false, opensAt = () => 0, ...order }: Circumstances = {},
 ): Peer {
   const settings = readSettings(annotations, '', adapterChoices);
   const missing = status?.references.filter(({ digest }) => digest === ABSENT) ?? [];
-  const peer = { held: settings.hold === true, settings: settings.adapter, missing };
+  const peer = { ...order, held: held || settings.hold === true, settings: settings.adapter, missing };
   if (!status?.request) return peer;
   const { request, lastTriggerAt, stage } = status;
-  const stopped = peer.held || stage === 'source-missing' || stage === 'unobserved';
+  const stopped =
+    peer.held || order.gatedBy !== undefined || stage === 'source-missing' || stage === 'unobserved';
   if (stopped || request.startedAt || request.unnoted) return { ...peer, request: { memo: request.memo } };
   const interval = Math.max(pace.minInterval, settings.minInterval ?? 0);
   const restedAt = lastTriggerAt ? Math.min(Date.parse(lastTriggerAt), now) + interval : now;

@@ -4,6 +4,7 @@ import { type ObjectId, resourceKey } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
 import type { ResyncStatus, StoredRecord, StoredRequest } from '../api/resync.ts';
 import { compareVersions } from '../kube/resource-version.ts';
+import type { Participant } from '../rollout/member.ts';
 import type { Action, Basis, OwnerMemory, Plan, Report, Standing } from './action.ts';
 import { callAdapter, checkStep, explainFailure } from './adapter-calls.ts';
 import { compare, type Comparison, type Observed } from './changes.ts';
@@ -11,6 +12,9 @@ import { coalesce } from './coalesce.ts';
 import { deadlineOf, deliver, type Delivery, finish } from './delivery.ts';
 import { decide, dueBy, type Gate, type Timing, timingOf } from './gates.ts';
 import { withOutcome } from './history.ts';
+import { inheritedBy, type TrackingView } from './namespace.ts';
+import { followTurns, orderOf, orderOfPeer, type Others, takeApproval, withNewTurns } from './ordering.ts';
+import { participantOf } from './participant.ts';
 import { peerOf } from './peer.ts';
 import type { Policy } from './policy.ts';
 import { mayStillBeGone } from './reference.ts';
@@ -34,7 +38,7 @@ export interface PlanInput {
   type: { adapter: Adapter; kind: OwnerKind };
   record: StoredRecord | undefined;
   memory: OwnerMemory;
-  view: View;
+  view: TrackingView;
   /** Of a tracked owner: what its sources hold, or why their cluster cannot be asked. */
   sources?: Observed | { outage: Standing };
   /** The objects that were read from the server in this reconcile, since it last saw new content. */
@@ -45,6 +49,9 @@ export interface PlanInput {
   isWatched: (kind: Kind) => boolean;
   /** Of another owner, if it is tracked. */
   statusOf: (owner: Resource) => ResyncStatus | undefined;
+  /** The same, and the owner is looked at again when that record is written. */
+  awaitedStatusOf: (owner: Resource) => ResyncStatus | undefined;
+  rollouts: Others['rollouts'];
   /** When the scheduler would let another owner be triggered, given its shortest interval. */
   opensAt: (owner: Resource, interval: number) => number;
   isMissing: (source: Source) => boolean;
@@ -67,7 +74,8 @@ export function plan(input: PlanInput): Plan {
   if (!sources) throw new TypeError('a tracked owner was planned without its sources');
   if ('outage' in sources) return save(basis, status, sources.outage);
 
-  const timing = timingOf(input.policy, subject.tracking.settings);
+  const timing = timingOf(input.policy, subject.tracking.settings, subject.tracking.heldBy);
+  const self = participantOf(owner, input.type.kind, subject);
   const comparison = compare(status, sources.observations, {
     ...timing,
     now,
@@ -76,16 +84,27 @@ export function plan(input: PlanInput): Plan {
   });
   // New content voids the live reads made before it.
   const current = comparison.moved ? { ...input, live: new Set<string>() } : input;
-  const planned = planOrFail(current, basis, {
-    ...comparison,
-    ...sources,
-    timing,
-    tracking: subject.tracking,
-  });
+  const planned = planOrFail(
+    current,
+    { ...basis, position: self },
+    {
+      ...comparison,
+      ...sources,
+      status: withNewTurns(comparison, status, self, { now, debounce: timing.debounce }),
+      self,
+      timing,
+      tracking: subject.tracking,
+    },
+  );
   const action = sources.unreadable ? noLaterThan(planned.action, now + UNREADABLE_RETRY) : planned.action;
   const rekeyed = sources.observations.some(({ reading }) => reading?.rekeyed);
   const reports: Report[] = rekeyed ? [{ type: 'rekeyed', changed: comparison.moved }] : [];
-  return { ...planned, action, reports, sawNewContent: comparison.moved };
+  return {
+    ...planned,
+    action,
+    reports: [...reports, ...(planned.reports ?? [])],
+    sawNewContent: comparison.moved,
+  };
 }
 
 /** Deletes the record, but only on the server's word: a cache can lag, and the record holds the baseline. */
@@ -95,7 +114,11 @@ function release({ id, record, memory, live, isWatched }: PlanInput): Plan {
   return { memory, action: { type: 'read', kind: id.type, namespace: id.namespace, name: id.name } };
 }
 
-type Changes = Comparison & Observed & { timing: Timing; tracking: Tracking };
+type Changes = Comparison & Observed & { timing: Timing; tracking: Tracking; self: Participant | undefined };
+
+function othersOf({ type: { kind }, view, awaitedStatusOf, rollouts, now }: PlanInput): Others {
+  return { kind, view, statusOf: awaitedStatusOf, rollouts, now };
+}
 
 function planOrFail(input: PlanInput, basis: Basis, changes: Changes): Plan {
   try {
@@ -129,7 +152,20 @@ function planChanges(input: PlanInput, calm: Basis, changes: Changes): Plan {
   if (baselining) status = { ...status, verification: undefined };
   const basis = { ...calm, urgent: Boolean(needsLiveNote || status.request?.forced || baselining) };
 
-  return coalesce(basis, planRequest(input, basis, { ...changes, status }));
+  const { now, policy, record } = input;
+  const { self, timing } = changes;
+  const turns = followTurns(status, self, {
+    now,
+    debounce: timing.debounce,
+    patience: policy.confirmTimeout,
+  });
+  const approval = takeApproval(record?.approval, turns.status, self, othersOf(input));
+  const planned = coalesce(basis, planRequest(input, basis, { ...changes, status: approval.status }));
+  return {
+    ...planned,
+    action: noLaterThan(planned.action, turns.wakeAt),
+    reports: [...turns.reports, ...approval.reports, ...(planned.reports ?? [])],
+  };
 }
 
 function planRequest(input: PlanInput, basis: Basis, changes: Changes): Plan {
@@ -141,13 +177,60 @@ function planRequest(input: PlanInput, basis: Basis, changes: Changes): Plan {
     return save(basis, status, blockedBy(unreadable));
   const decision = decide(changes, changes.timing, input.now);
   if (decision.type === 'rest') return rest(input, basis, changes);
-  if (decision.type === 'deliver')
-    return askAdapter(input, basis, { ...decision, status }, changes.tracking.settings);
+  if (decision.type === 'deliver') {
+    return decision.gate
+      ? askAdapter(input, basis, { ...decision, status }, changes.tracking.settings)
+      : planInOrder(input, basis, changes, decision.request);
+  }
   if (decision.gate.holds) return hold(input, basis, changes, decision.gate);
   // The owner may have dropped the reference just before the source went, and its watch may lag.
   const doubtful =
     decision.gate.stage === 'source-missing' && status.stage !== 'source-missing' && !ownerIsLive;
   return doubtful ? read(basis, status, owner) : wait(basis, status, decision.gate);
+}
+
+function planInOrder(input: PlanInput, calm: Basis, changes: Changes, request: StoredRequest): Plan {
+  const { status, gate, waiting, warnings } = orderOf(
+    calm.owner,
+    { ...changes, request },
+    changes.self,
+    othersOf(input),
+  );
+  const isNews = warnings.length > 0 && calm.memory.dependenciesWarned !== request.token;
+  const basis = isNews ? { ...calm, memory: { ...calm.memory, dependenciesWarned: request.token } } : calm;
+  const planned =
+    gate && !request.startedAt
+      ? holdAtGate(input, basis, { ...changes, status }, request, gate)
+      : askAdapter(input, basis, { status, request, gate }, changes.tracking.settings);
+  const reports: Report[] = isNews
+    ? [{ type: 'warning', reason: REASONS.dependencyIgnored, messages: warnings }]
+    : [];
+  return { ...planned, waiting, reports };
+}
+
+/** The record says that a gate stops only our own trigger, and says it again once that may have mattered. */
+function holdAtGate(
+  input: PlanInput,
+  basis: Basis,
+  changes: Changes,
+  request: StoredRequest,
+  gate: Gate,
+): Plan {
+  const mayBeRead =
+    request.mayBeRead ?? callAdapter(() => input.type.kind.mayHaveRead?.(basis.owner, request.memo));
+  const status = withRequest(changes.status, { mayBeRead: mayBeRead || undefined });
+  const { caveat } = changes.tracking.description;
+  const message = [
+    gate.message,
+    caveat,
+    mayBeRead && 'It has been at work since the change, and may have read it already.',
+  ];
+  const shown = { ...gate, message: message.filter(Boolean).join(' ') };
+  // Every owner of a large rollout waits for its wave, and looking at all their releases would cost as much again.
+  const isRoutine = gate.reason === REASONS.awaitingWave || gate.reason === REASONS.awaitingDependency;
+  return isRoutine && !mayBeRead
+    ? wait(basis, status, shown)
+    : hold(input, basis, { ...changes, status }, shown);
 }
 
 /** Shows the adapter the owner as it is just after new content was seen. */
@@ -214,10 +297,14 @@ function askAdapter(
   const shown: Request = {
     now,
     dueBy: dueBy(request, timingOf(policy, settings), now),
-    peer: (other, annotations) =>
-      peerOf(input.statusOf(other), annotations, input.type.adapter.annotations, policy, now, (interval) =>
-        input.opensAt(other, interval),
-      ),
+    peer: (other, annotations, deploysTo) => {
+      const theirs = input.statusOf(other);
+      return peerOf(theirs, annotations, input.type.adapter.annotations, policy, now, {
+        ...orderOfPeer(other, theirs, othersOf(input)),
+        held: inheritedBy(other, deploysTo, input.view)?.hold,
+        opensAt: (interval) => input.opensAt(other, interval),
+      });
+    },
     isMissing: input.isMissing,
     token: request.token,
     memo: request.memo,
@@ -240,6 +327,6 @@ function askAdapter(
 }
 
 function noLaterThan(action: Action, time: number): Action {
-  if (!('next' in action) || action.next === 'replan') return action;
+  if (!('next' in action) || action.next === 'replan' || time === Infinity) return action;
   return { ...action, next: { requeueAt: Math.min(action.next.requeueAt ?? Infinity, time) } };
 }

@@ -1,3 +1,5 @@
+import type { RolloutPolicy } from '../rollout/policy.ts';
+
 /** The settings that govern every owner. Times are milliseconds. */
 export interface Policy {
   hold: boolean;
@@ -12,4 +14,5 @@ export interface Policy {
   dryRun: boolean;
   /** `report`, `repair` or `off`. */
   verify: string;
+  rolloutPolicies?: RolloutPolicy[];
 }

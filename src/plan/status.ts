@@ -1,6 +1,7 @@
 import type { ObjectId } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
 import type { ResyncStatus, StoredRequest } from '../api/resync.ts';
+import { failTurns } from '../rollout/turns.ts';
 import { jsonEqual } from '../runtime/equal.ts';
 import type { Basis, Next, OwnerMemory, Plan, Report, Save, Standing } from './action.ts';
 import type { Gate } from './gates.ts';
@@ -50,7 +51,10 @@ export function save(
   next: Next = {},
 ): Plan & { action: Save } {
   const { owner, record } = basis;
-  const status = withStanding(draft, standing);
+  // Our own trouble with an owner says nothing about the change.
+  const hasFailed =
+    standing.phase === 'Failed' && standing.stage !== 'patch-failed' && standing.stage !== 'unobserved';
+  const status = withStanding(hasFailed ? failTurns(draft, standing.reason, basis.now) : draft, standing);
   const before = record?.status;
   const reports: Report[] = before ? [] : [{ type: 'baselined', status }];
   let { trouble } = basis.memory;
@@ -62,7 +66,7 @@ export function save(
   }
   const memory = {
     ...basis.memory,
-    recorded: { phase, request: status.request },
+    recorded: { phase, reason: status.reason, request: status.request },
     draft: undefined,
     refusal: undefined,
     trouble,

@@ -1,10 +1,11 @@
-import type { Adapter, Explanation, OwnerKind, Resource, View } from '../adapter.ts';
+import type { Adapter, Explanation, OwnerKind, Resource } from '../adapter.ts';
 import { ABSENT, EMPTY } from '../api/digest.ts';
 import { resourceKey } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
 import type { ReducedObject } from '../api/resource.ts';
 import type { ResyncStatus, StoredRecord } from '../api/resync.ts';
 import type { OwnerMemory, Report } from './action.ts';
+import type { TrackingView } from './namespace.ts';
 import { BASELINED } from './status.ts';
 import { judgeOwner, type TrackingPolicy, type Verdict } from './tracking.ts';
 
@@ -35,7 +36,7 @@ export function identify(
   snapshot: OwnerSnapshot,
   memory: OwnerMemory,
   type: { adapter: Adapter; kind: OwnerKind },
-  view: View,
+  view: TrackingView,
   policy: TrackingPolicy,
   isOwnDigest: (digest: string) => boolean,
 ): Identified {

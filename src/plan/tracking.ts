@@ -6,7 +6,6 @@ import type {
   Reference,
   Resource,
   Source,
-  View,
 } from '../adapter.ts';
 import { readSettings, type Settings } from '../api/annotations.ts';
 import { referenceId, sourceKey } from '../api/keys.ts';
@@ -14,8 +13,10 @@ import { REASONS } from '../api/reasons.ts';
 import { isValid, type WrittenReference } from '../api/references.ts';
 import { intact, type ReducedObject } from '../api/resource.ts';
 import type { ResyncStatus } from '../api/resync.ts';
+import { place, type Placement, selectsClusters } from '../rollout/policy.ts';
 import type { Standing } from './action.ts';
 import { callAdapter, explainFailure } from './adapter-calls.ts';
+import { inheritedBy, type TrackingView } from './namespace.ts';
 import type { Policy } from './policy.ts';
 import { mayBeHeld } from './reference.ts';
 
@@ -34,6 +35,10 @@ export interface Tracking {
   warnings: string[];
   /** Why the owner has no record, if it has none. */
   untracked?: Explanation;
+  /** Its policy, if it has one. */
+  placement?: Placement;
+  /** The object other than the owner whose annotation holds it. */
+  heldBy?: string;
 }
 
 const MOST_REFERENCES = 1000;
@@ -51,19 +56,19 @@ export type Verdict =
   /** Its sources are not read, and its record says why. */
   | { type: 'stuck'; tracking?: Tracking; why: Standing };
 
-export type TrackingPolicy = Pick<Policy, 'optIn' | 'allowCrossNamespace'>;
+export type TrackingPolicy = Pick<Policy, 'optIn' | 'allowCrossNamespace' | 'rolloutPolicies'>;
 
 /** Whether an owner is tracked, and by which references. The controller and the commands both ask here. */
 export function judgeOwner(
   owner: ReducedObject,
   { adapter, kind }: { adapter: Adapter; kind: OwnerKind },
-  view: View,
+  view: TrackingView,
   recorded: Pick<ResyncStatus, 'references' | 'remembered'> | undefined,
   policy: TrackingPolicy,
 ): Verdict {
   let tracking: Tracking;
   try {
-    tracking = callAdapter(() => track(owner, kind.describe(intact(owner), view), adapter, policy));
+    tracking = callAdapter(() => trackInNamespace(intact(owner), { adapter, kind }, view, policy));
   } catch (error) {
     const why = explainFailure(adapter.name, owner, error);
     return owner.annotations.enabled?.trim().toLowerCase() === 'false'
@@ -92,6 +97,27 @@ export function judgeOwner(
     : { type: 'tracked', tracking };
 }
 
+/** A Namespace's `enabled` is a default, which the adapter sees as the owner's own. Its `hold` is not one. */
+function trackInNamespace(
+  owner: Resource,
+  { adapter, kind }: { adapter: Adapter; kind: OwnerKind },
+  view: TrackingView,
+  policy: TrackingPolicy,
+): Tracking {
+  let tracking = track(owner, kind.describe(owner, view), adapter, policy);
+  const inherited = inheritedBy(owner, tracking.description.deploysTo, view);
+  if (!inherited) return tracking;
+  const { from, hold, enabled, warnings } = inherited;
+  if (enabled !== undefined && tracking.settings.enabled === undefined) {
+    const annotated = { ...owner, annotations: { enabled: String(enabled), ...owner.annotations } };
+    tracking = track(annotated, kind.describe(annotated, view), adapter, policy);
+    if (tracking.untracked === OPTED_OUT)
+      tracking.untracked = { ...OPTED_OUT, message: OPTED_OUT.message.replace('It', from) };
+  }
+  tracking.warnings.push(...warnings);
+  return hold ? { ...tracking, settings: { ...tracking.settings, hold }, heldBy: from } : tracking;
+}
+
 export function track(
   owner: Resource,
   description: Description,
@@ -118,6 +144,8 @@ export function track(
     else tracking.excluded.push(reference);
   }
   tracking.references = [...merged.values()];
+  tracking.heldBy = description.heldBy;
+  tracking.placement = placementOf(owner, description, policy, warnings);
   if (merged.size === 0) {
     tracking.untracked = {
       reason: REASONS.noReferences,
@@ -125,6 +153,22 @@ export function track(
     };
   }
   return tracking;
+}
+
+function placementOf(
+  owner: Resource,
+  { deploysTo, labels, clusterLabels, knownAs }: Description,
+  { rolloutPolicies = [] }: TrackingPolicy,
+  warnings: string[],
+): Placement | undefined {
+  if (rolloutPolicies.length === 0) return undefined;
+  if (knownAs && !clusterLabels && selectsClusters(rolloutPolicies))
+    warnings.push(`Cluster ${knownAs.cluster} is not in view, so no clusterSelector of a policy matches it.`);
+  return place(rolloutPolicies, {
+    deploysTo: deploysTo?.namespace ?? owner.namespace,
+    labels: labels ?? owner.labels ?? {},
+    clusterLabels,
+  });
 }
 
 /** The discovered references in a record whose sources are gone, and may be about to be replaced. */

@@ -1,7 +1,6 @@
 // When the controller checks what is deployed, and what it does with the answer.
-import { hash } from 'node:crypto';
 import type { Done, Explanation } from '../adapter.ts';
-import { areSameValues } from '../api/digest.ts';
+import { contentOf } from '../api/content.ts';
 import { sourceKey } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
 import { type ResyncStatus, timestamp, type Verification } from '../api/resync.ts';
@@ -73,12 +72,6 @@ export function standingIfStale(status: ResyncStatus): Standing | undefined {
       : 'Run "gitops-resync trigger --stale" to resync it.';
   const message = `${status.verification.message} ${advice} "gitops-resync audit" names the values.`;
   return { phase: 'Blocked', reason: REASONS.stale, message };
-}
-
-/** A hash of keyed digests, which tells no more than they do. */
-function contentOf({ references }: ResyncStatus): string {
-  const digests = references.map(({ digest, values }) => (areSameValues(values, values) ? values : digest));
-  return hash('sha256', digests.sort().join(), 'base64url').slice(0, 16);
 }
 
 /** The status with a request that repairs it, if one is to be made: once for each content. */

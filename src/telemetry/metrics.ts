@@ -12,6 +12,7 @@ export interface GaugeValues {
   /** Only the leader counts owners, so that a sum over replicas is right. */
   owners: { adapter: string; phase: string; count: number }[];
   unwatched: { adapter: string; count: number }[];
+  stoppedRollouts: { policy: string; reason: string; count: number }[];
   oldestUndeliveredSeconds: number;
   clusters: { name: string; healthy: boolean }[];
 }
@@ -60,9 +61,13 @@ export class Metrics {
     'Owners whose sources are in a cluster that nobody watches.',
     ['adapter'],
   );
+  readonly #stopped = this.#gauge('stopped_rollouts', 'Rollouts that wait for a person.', [
+    'policy',
+    'reason',
+  ]);
   readonly #oldest = this.#gauge(
     'oldest_undelivered_change_seconds',
-    'Age of the oldest change that is not confirmed.',
+    'Age of the oldest change that is not confirmed, and waits for no wave or window.',
   );
   readonly #queueDepth = this.#gauge('queue_depth', 'Owners that wait for a worker.');
   readonly #watchHealthy = this.#gauge('watch_healthy', 'Whether every watch of a cluster is connected.', [
@@ -86,9 +91,11 @@ export class Metrics {
   }
 
   render(gauges: GaugeValues): Promise<string> {
-    for (const gauge of [this.#owners, this.#unwatched, this.#watchHealthy]) gauge.reset();
+    for (const gauge of [this.#owners, this.#unwatched, this.#stopped, this.#watchHealthy]) gauge.reset();
     for (const { adapter, phase, count } of gauges.owners) this.#owners.inc({ adapter, phase }, count);
     for (const { adapter, count } of gauges.unwatched) this.#unwatched.inc({ adapter }, count);
+    for (const { policy, reason, count } of gauges.stoppedRollouts)
+      this.#stopped.set({ policy, reason }, count);
     for (const { name, healthy } of gauges.clusters)
       this.#watchHealthy.set({ cluster: name }, Number(healthy));
     this.#oldest.set(gauges.oldestUndeliveredSeconds);

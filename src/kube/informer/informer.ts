@@ -29,6 +29,8 @@ export interface InformerOptions<T> extends Reduction<T>, ClusterAccess {
   namespaces?: string[];
   metadataOnly?: boolean;
   labelSelector?: string;
+  /** If it may not be listed, that is no problem, and this sentence says what is lost. */
+  whenForbidden?: string;
   /** Something was listed for the first time, or began or ceased to fail. */
   onHealth(): void;
 }
@@ -37,6 +39,7 @@ interface Partition<T extends Versioned> {
   store: Store<T>;
   synced: boolean;
   problem?: string;
+  forbidden?: boolean;
 }
 
 const DISCOVERY_INTERVAL = 5000;
@@ -54,6 +57,12 @@ export class Informer<T extends Versioned> {
 
   get name(): string {
     return this.#options.name;
+  }
+
+  /** What is lost because it may not be listed, if that is so. */
+  get limitation(): string | undefined {
+    const { whenForbidden } = this.#options;
+    return [...this.#partitions.values()].some(({ forbidden }) => forbidden) ? whenForbidden : undefined;
   }
 
   get api(): ApiResource | undefined {
@@ -186,7 +195,10 @@ export class Informer<T extends Versioned> {
         this.#options.log[level]({ kind: this.name, reason }, 'listing again');
         this.#options.onRelist?.(reason);
       },
-      connected: () => this.#recover(partition),
+      connected: () => {
+        partition.forbidden = false;
+        this.#recover(partition);
+      },
       failed: (error) => this.#fail(partition, error),
     };
   }
@@ -200,6 +212,12 @@ export class Informer<T extends Versioned> {
   }
 
   #fail(partition: Partition<T>, error: unknown): void {
+    const { whenForbidden, log } = this.#options;
+    if (whenForbidden && hasCode(error, 403)) {
+      if (!this.limitation) log.warn({ kind: this.name, detail: whenForbidden }, 'going on without a kind');
+      partition.forbidden = true;
+      return this.#recover(partition);
+    }
     const problem = messageOf(error);
     const known = partition.problem;
     partition.problem = problem;

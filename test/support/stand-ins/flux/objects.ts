@@ -10,6 +10,7 @@ export const WATCH_LABEL = 'reconcile.fluxcd.io/watch';
 
 export interface Extras {
   annotations?: Record<string, string>;
+  labels?: Record<string, string>;
   spec?: object;
 }
 
@@ -35,7 +36,7 @@ export function helmRelease(
   const chart = { spec: { chart: name, sourceRef: { kind: 'HelmRepository', name: 'charts' } } };
   return {
     ...HELM_RELEASE,
-    metadata: { namespace, name, annotations: extras.annotations },
+    metadata: { namespace, name, annotations: extras.annotations, labels: extras.labels },
     spec: { interval: '1h', chart, valuesFrom, ...extras.spec },
   };
 }
@@ -49,7 +50,7 @@ export function kustomization(
   const sourceRef = { kind: 'GitRepository', name: 'manifests' };
   return {
     ...KUSTOMIZATION,
-    metadata: { namespace, name, annotations: extras.annotations },
+    metadata: { namespace, name, annotations: extras.annotations, labels: extras.labels },
     spec: { interval: '1h', prune: true, sourceRef, postBuild: { substituteFrom }, ...extras.spec },
   };
 }

@@ -1,0 +1,136 @@
+import { resourceKey } from '../api/keys.ts';
+import { REASONS } from '../api/reasons.ts';
+import type { ResyncStatus } from '../api/resync.ts';
+import type { Cache } from '../cache/cache.ts';
+import type { Observer } from '../cache/observer.ts';
+import type { Plan, Report } from '../plan/action.ts';
+import { participantOf } from '../plan/participant.ts';
+import type { PlanInput } from '../plan/plan.ts';
+import type { Policy } from '../plan/policy.ts';
+import { latestStatus } from '../plan/subject.ts';
+import { judgeOwner } from '../plan/tracking.ts';
+import { Rollouts } from '../rollout/rollouts.ts';
+import { isOpen, turnsOf } from '../rollout/turns.ts';
+import { WaitQueues } from '../rollout/wait-queues.ts';
+import { NotSynced } from '../runtime/errors.ts';
+
+/** A rollout stops for a person at these, which is said once for all of its owners. */
+const STOPS: string[] = [
+  REASONS.rolloutHalted,
+  REASONS.awaitingApproval,
+  REASONS.invalidValues,
+  REASONS.valuesEmptied,
+];
+
+interface Stop {
+  policy: string;
+  reason: string;
+  owners: Set<string>;
+}
+
+/** Keeps the rollouts of one term in step with each plan and each record. */
+export class RolloutTracker {
+  readonly rollouts: Rollouts;
+  readonly #policy: Policy;
+  readonly #queues: WaitQueues;
+  readonly #reserved = new Set<string>();
+  readonly #stops = new Map<string, Stop>();
+  readonly #stopOf = new Map<string, string>();
+
+  constructor(policy: Policy, wake: (owner: string) => void) {
+    this.#policy = policy;
+    this.#queues = new WaitQueues(wake);
+    this.rollouts = new Rollouts((...change) => this.#queues.onChange(...change));
+  }
+
+  countStops(): { policy: string; reason: string; count: number }[] {
+    const stops = [...this.#stops.values()];
+    return (this.#policy.rolloutPolicies ?? []).flatMap(({ name }) =>
+      STOPS.map((reason) => ({
+        policy: name,
+        reason,
+        count: stops.filter((stop) => stop.policy === name && stop.reason === reason).length,
+      })),
+    );
+  }
+
+  /** Before the first reconcile, which must not take a canary that it has not met yet for one that does not exist. */
+  seed({ ownerClusters }: Cache, observer: Observer): void {
+    const { rolloutPolicies = [] } = this.#policy;
+    for (const ownerCluster of rolloutPolicies.length > 0 ? ownerClusters : []) {
+      const { objects, records, scope } = ownerCluster;
+      for (const type of objects.ownerTypes) {
+        for (const [, owner] of type.informer.entries()) {
+          const status = latestStatus(
+            owner,
+            records.get({ ...owner, group: type.kind.group, kind: type.kind.kind }),
+          );
+          if (!status || !scope.includes(owner.namespace)) continue;
+          const verdict = unlessNotSynced(() =>
+            judgeOwner(owner, type, observer.viewFor(ownerCluster, undefined), status, this.#policy),
+          );
+          if (verdict?.type === 'untracked' || verdict?.type === 'unwatched') continue;
+          const key = resourceKey(owner);
+          this.rollouts.update(key, participantOf(owner, type.kind, { ...verdict, status }, rolloutPolicies));
+          this.recorded(key, status, []);
+        }
+      }
+    }
+  }
+
+  /** At once after each plan, so that the next plan of any other owner counts on it. */
+  planned(key: string, { subject, type }: PlanInput, { memory, action, waiting }: Plan): void {
+    const { rolloutPolicies = [] } = this.#policy;
+    if (rolloutPolicies.length === 0) return;
+    const isMember = subject.type === 'tracked' || subject.type === 'stuck';
+    const participant = isMember
+      ? participantOf(
+          subject.owner,
+          type.kind,
+          { ...subject, status: memory.draft?.status ?? subject.status },
+          rolloutPolicies,
+        )
+      : undefined;
+    if (action.type === 'trigger') this.#reserved.add(key);
+    else if (action.type !== 'read') this.#reserved.delete(key);
+    this.rollouts.update(key, participant && { ...participant, reserved: this.#reserved.has(key) });
+    // After a read there is another plan, which may yet take a slot that it was offered.
+    if (action.type !== 'read' && action.type !== 'probe-order') this.#queues.set(key, waiting);
+    if (!participant) this.#leaveStop(key);
+  }
+
+  /** Gives the reports of a save, in which a stop that another owner has announced is marked. */
+  recorded(key: string, status: ResyncStatus, reports: Report[]): Report[] {
+    this.#leaveStop(key);
+    const { rollout, reason } = status;
+    if (!rollout || status.stage !== 'gated' || !STOPS.includes(reason)) return reports;
+    const open = turnsOf(status).filter(isOpen);
+    const turn = open.find(({ haltedBy }) => haltedBy) ?? open[0];
+    const id = [rollout.policy, reason, turn?.source, turn?.haltedBy?.changedAt].join(' ');
+    const known = this.#stops.get(id);
+    const stop = known ?? { policy: rollout.policy, reason, owners: new Set<string>() };
+    stop.owners.add(key);
+    this.#stops.set(id, stop);
+    this.#stopOf.set(key, id);
+    return known
+      ? reports.map((report) => (report.type === 'troubled' ? { ...report, announced: true } : report))
+      : reports;
+  }
+
+  #leaveStop(key: string): void {
+    const id = this.#stopOf.get(key);
+    if (id === undefined) return;
+    this.#stopOf.delete(key);
+    const owners = this.#stops.get(id)?.owners;
+    if (owners?.delete(key) && owners.size === 0) this.#stops.delete(id);
+  }
+}
+
+function unlessNotSynced<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof NotSynced) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,60 @@
+import { jsonEqual } from '../runtime/equal.ts';
+import { type Member, membersOf, type Participant } from './member.ts';
+import type { RolloutPolicy } from './policy.ts';
+import { Rollout } from './rollout.ts';
+
+/** Told of each member that has come, gone or changed. */
+export type MemberListener = (
+  rollout: Rollout,
+  before: Member | undefined,
+  after: Member | undefined,
+) => void;
+
+/** Every rollout, as the records of its members show it. It keeps nothing that they do not. */
+export class Rollouts {
+  readonly #rollouts = new Map<string, Rollout>();
+  readonly #byOwner = new Map<string, Rollout[]>();
+  readonly #onChange: MemberListener | undefined;
+
+  constructor(onChange?: MemberListener) {
+    this.#onChange = onChange;
+  }
+
+  get(policy: RolloutPolicy, source: string): Rollout | undefined {
+    return this.#rollouts.get(`${policy.name} ${source}`);
+  }
+
+  all(): Iterable<Rollout> {
+    return this.#rollouts.values();
+  }
+
+  /** Undefined if the owner is not under a policy. */
+  of(owner: string): Rollout[] | undefined {
+    return this.#byOwner.get(owner);
+  }
+
+  /** Undefined takes the owner out. */
+  update(owner: string, participant: Participant | undefined): void {
+    const joined = new Map<Rollout, Member>();
+    if (participant) {
+      for (const [source, member] of membersOf(participant))
+        joined.set(this.#ensure(participant.placement.policy, source), member);
+    }
+    const left = (this.#byOwner.get(owner) ?? []).filter((rollout) => !joined.has(rollout));
+    if (participant) this.#byOwner.set(owner, [...joined.keys()]);
+    else this.#byOwner.delete(owner);
+    for (const rollout of [...left, ...joined.keys()]) {
+      const [before, after] = [rollout.members.get(owner), joined.get(rollout)];
+      if (jsonEqual(before, after)) continue;
+      rollout.set(owner, after);
+      if (rollout.members.size === 0) this.#rollouts.delete(`${rollout.policy.name} ${rollout.source}`);
+      this.#onChange?.(rollout, before, after);
+    }
+  }
+
+  #ensure(policy: RolloutPolicy, source: string): Rollout {
+    const rollout = this.get(policy, source) ?? new Rollout(policy, source);
+    this.#rollouts.set(`${policy.name} ${source}`, rollout);
+    return rollout;
+  }
+}
