@@ -119,6 +119,9 @@ const turnSchema = open({
   /** The source's version with the change, and the last one without it. */
   version: z.string().optional(),
   base: z.string().optional(),
+  /** The content before the change, and whether the change brings back what the one before it replaced. */
+  replaced: z.string().optional(),
+  reverts: z.boolean().optional(),
   /** A change that another cluster had by then belongs to an earlier rollout. */
   after: time.optional(),
   /** It was unhealthy before the change. */

@@ -47,7 +47,6 @@ export class Controller {
   readonly memories = new Map<string, OwnerMemory>();
   readonly pool: ClusterPool;
   readonly tracker: RolloutTracker;
-  readonly #observer: Observer;
   readonly #options: ControllerOptions;
   readonly #queue: WorkQueue;
   readonly #handlers: Handlers;
@@ -60,7 +59,7 @@ export class Controller {
     const { cache, policy, rate, burst, telemetry } = options;
     const { clock, log } = telemetry;
     const { memories } = this;
-    const observer = (this.#observer = new Observer(cache, { ...options, deleteGrace: policy.deleteGrace }));
+    const observer = new Observer(cache, { ...options, deleteGrace: policy.deleteGrace });
     const pool = (this.pool = observer.pool);
     const index = new DependencyIndex();
     const laneOf = (owner: string) => pool.clusterOf(owner) ?? parseOwnerKey(owner).namespace;
@@ -76,7 +75,7 @@ export class Controller {
       mayShareTarget: (owner, other) => this.#mayShareTarget(owner, other),
     });
     const requeue = (owner: string) => queue.add(owner, 'routine');
-    const tracker = (this.tracker = new RolloutTracker(policy, requeue));
+    const tracker = (this.tracker = new RolloutTracker(cache, observer, policy, requeue));
     const verifier = (this.#verifier = new Verifier({
       ...{ cache, observer, clock },
       isBusy: () => queue.depth > 0,
@@ -121,7 +120,6 @@ export class Controller {
 
   start(): void {
     this.#unsubscribe = this.#options.cache.subscribe(this.#handlers);
-    this.tracker.seed(this.#options.cache, this.#observer);
     this.#handlers.addEverything();
   }
 

@@ -1,8 +1,10 @@
-import { resourceKey } from '../api/keys.ts';
+import { parseOwnerKey, resourceKey } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
 import type { ResyncStatus } from '../api/resync.ts';
 import type { Cache } from '../cache/cache.ts';
+import type { CachedObject, OwnerType } from '../cache/objects.ts';
 import type { Observer } from '../cache/observer.ts';
+import type { OwnerCluster } from '../cache/owner-cluster.ts';
 import type { Plan, Report } from '../plan/action.ts';
 import { participantOf } from '../plan/participant.ts';
 import type { PlanInput } from '../plan/plan.ts';
@@ -31,16 +33,21 @@ interface Stop {
 /** Keeps the rollouts of one term in step with each plan and each record. */
 export class RolloutTracker {
   readonly rollouts: Rollouts;
+  readonly #cache: Cache;
+  readonly #observer: Observer;
   readonly #policy: Policy;
   readonly #queues: WaitQueues;
   readonly #reserved = new Set<string>();
   readonly #stops = new Map<string, Stop>();
   readonly #stopOf = new Map<string, string>();
 
-  constructor(policy: Policy, wake: (owner: string) => void) {
+  constructor(cache: Cache, observer: Observer, policy: Policy, wake: (owner: string) => void) {
+    this.#cache = cache;
+    this.#observer = observer;
     this.#policy = policy;
     this.#queues = new WaitQueues(wake);
     this.rollouts = new Rollouts((...change) => this.#queues.onChange(...change));
+    this.rollouts.isComplete = !policy.rolloutPolicies?.length;
   }
 
   countStops(): { policy: string; reason: string; count: number }[] {
@@ -54,28 +61,35 @@ export class RolloutTracker {
     );
   }
 
-  /** Before the first reconcile, which must not take a canary that it has not met yet for one that does not exist. */
-  seed({ ownerClusters }: Cache, observer: Observer): void {
-    const { rolloutPolicies = [] } = this.#policy;
-    for (const ownerCluster of rolloutPolicies.length > 0 ? ownerClusters : []) {
-      const { objects, records, scope } = ownerCluster;
-      for (const type of objects.ownerTypes) {
-        for (const [, owner] of type.informer.entries()) {
-          const status = latestStatus(
-            owner,
-            records.get({ ...owner, group: type.kind.group, kind: type.kind.kind }),
-          );
-          if (!status || !scope.includes(owner.namespace)) continue;
-          const verdict = unlessNotSynced(() =>
-            judgeOwner(owner, type, observer.viewFor(ownerCluster, undefined), status, this.#policy),
-          );
-          if (verdict?.type === 'untracked' || verdict?.type === 'unwatched') continue;
-          const key = resourceKey(owner);
-          this.rollouts.update(key, participantOf(owner, type.kind, { ...verdict, status }, rolloutPolicies));
-          this.recorded(key, status, []);
-        }
-      }
+  /** Places every owner once all are in the caches, as those with a change must not wait until each is reconciled. */
+  seed(): void {
+    if (this.rollouts.isComplete) return;
+    const { ownerClusters, namespaces } = this.#cache;
+    const informers = ownerClusters.flatMap(({ objects, records, scope }) => [
+      ...objects.informers,
+      records.informer,
+      scope.informer,
+    ]);
+    if ([...informers, namespaces].some((informer) => informer?.isSynced() === false)) return;
+    for (const ownerCluster of ownerClusters) {
+      for (const type of ownerCluster.objects.ownerTypes)
+        for (const [, owner] of type.informer.entries()) this.#place(ownerCluster, type, owner);
     }
+    this.rollouts.isComplete = true;
+  }
+
+  #place(ownerCluster: OwnerCluster, type: OwnerType, owner: CachedObject): void {
+    const key = resourceKey(owner);
+    const status = latestStatus(owner, ownerCluster.records.get(parseOwnerKey(key)));
+    if (!status || !ownerCluster.scope.includes(owner.namespace) || this.rollouts.of(key)) return;
+    const view = this.#observer.viewFor(ownerCluster, undefined);
+    const verdict = unlessNotSynced(() => judgeOwner(owner, type, view, status, this.#policy));
+    if (verdict?.type === 'untracked' || verdict?.type === 'unwatched') return;
+    this.rollouts.update(
+      key,
+      participantOf(owner, type.kind, { ...verdict, status }, this.#policy.rolloutPolicies),
+    );
+    this.recorded(key, status, []);
   }
 
   /** At once after each plan, so that the next plan of any other owner counts on it. */

@@ -34,7 +34,7 @@ function offsetIfNoMap(contents: ParsedNode | null | undefined): number | undefi
 }
 
 function offsetOfError({ code, message, pos: [start] }: YAMLError, text: string): number | undefined {
-  if (!CERTAIN.has(code) || message.startsWith('Comments must')) return undefined;
+  if (!CERTAIN.has(code) || /^Comments must|flow sequence pairs/.test(message)) return undefined;
   const rest = text.slice(start);
   // Go lets a block of text begin in its key's column.
   if (/^\s*[|>]/.test(rest)) return undefined;

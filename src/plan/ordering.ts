@@ -15,13 +15,13 @@ import type { Comparison } from './changes.ts';
 import { awaitedDependency, type Dependencies } from './dependencies.ts';
 import { causeOf, type Gate } from './gates.ts';
 import { withApproval } from './history.ts';
-import { policyGate, type Wait } from './policy-gates.ts';
+import { policyGate, unplacedGate, type Wait } from './policy-gates.ts';
 import { isUndelivered } from './reference.ts';
 import { withRequest } from './status.ts';
 
 /** What is known of the other owners. */
 export interface Others extends Omit<Dependencies, 'goesLater'> {
-  rollouts: Pick<Rollouts, 'get' | 'of'>;
+  rollouts: Pick<Rollouts, 'get' | 'of' | 'isComplete'>;
   now: number;
 }
 
@@ -129,6 +129,7 @@ export function orderOf(
   self: Participant | undefined,
   others: Others,
 ): Order {
+  if (self && !others.rollouts.isComplete) return { status, gate: unplacedGate(request), warnings: [] };
   const waits = waitsOf(self, status, others);
   const gated = self && policyGate(status, request, { policy: self.placement.policy, waits }, others.now);
   const rollouts = waits.map(({ rollout }) => rollout);
@@ -162,6 +163,7 @@ export function orderOfPeer(
   const governed = rollouts && true;
   const request = status?.request;
   if (!status || !request || (request.startedAt && status.stage !== 'gated')) return { governed };
+  if (!others.rollouts.isComplete) return { governed, gatedBy: 'policy' };
   const waits = (rollouts ?? []).flatMap((rollout) => {
     const waiter = rollout.members.get(key);
     return waiter && isWaiter(waiter) ? [{ rollout, waiter }] : [];

@@ -37,6 +37,11 @@ function clockTime(milliseconds: number): string {
   return timestamp(milliseconds).replace(/\.\d+Z$/, 'Z');
 }
 
+export function unplacedGate(request: StoredRequest): Gate {
+  const message = `${causeOf(request)}. Its wave cannot be told until every kind of owner has been listed: see the controller's /readyz.`;
+  return pending(REASONS.awaitingWave, message);
+}
+
 export function policyGate(
   { references }: ResyncStatus,
   request: StoredRequest,

@@ -102,9 +102,10 @@ export class Rollout {
   }
 
   #shares(waiter: Waiter, member: Member | undefined): member is Member {
-    return Boolean(
-      member?.turn && changedAtOf(member) && isSameChange(waiter, member, member.turn, this.policy.skew),
-    );
+    if (!member?.turn || !changedAtOf(member)) return false;
+    // A copy that is late with an undo, which the waiter needed no trigger for, has not had the change after it.
+    if (member.cluster !== waiter.cluster && member.turn.reverts && !waiter.turn.reverts) return false;
+    return isSameChange(waiter, member, member.turn, this.policy.skew);
   }
 
   #skewOf(waiter: Waiter, earlier: WaveMembers[], now: number): Obstacle | undefined {

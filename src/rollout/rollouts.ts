@@ -12,6 +12,8 @@ export type MemberListener = (
 
 /** Every rollout, as the records of its members show it. It keeps nothing that they do not. */
 export class Rollouts {
+  /** Every owner has been placed. Until then, one that is out of sight could be a canary. */
+  isComplete = true;
   readonly #rollouts = new Map<string, Rollout>();
   readonly #byOwner = new Map<string, Rollout[]>();
   readonly #onChange: MemberListener | undefined;

@@ -1,5 +1,6 @@
 // What a record keeps of its owner's part in rollouts. The state of every rollout is worked out from this.
 import type { Health } from '../adapter.ts';
+import { contentOf } from '../api/content.ts';
 import { sourceKey } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
 import { type ResyncStatus, type StoredReference, timestamp, type Turn } from '../api/resync.ts';
@@ -46,6 +47,11 @@ function versionsOf(references: StoredReference[]): Map<string, string> {
   return new Map(references.map((reference) => [sourceKey(reference), reference.resourceVersion]));
 }
 
+function contentIn(all: StoredReference[], source: string): string | undefined {
+  const references = all.filter((reference) => sourceKey(reference) === source);
+  return references.length > 0 ? contentOf({ references }) : undefined;
+}
+
 /** Starts again for each of these sources, which have changed since the status had the references `before`. */
 export function openTurns(
   status: ResyncStatus,
@@ -62,28 +68,35 @@ export function openTurns(
       changedAt: timestamp(moment.now),
       version: versions.get(source),
       base: bases.get(source),
+      replaced: contentIn(before, source),
       excused: moment.health === 'unhealthy' || undefined,
     };
     const previous = turns.get(source);
-    turns.set(source, previous ? following(previous, fresh, moment) : fresh);
+    turns.set(
+      source,
+      previous ? following(previous, fresh, contentIn(status.references, source), moment) : fresh,
+    );
   }
   return withTurns(status, [...turns.values()], moment.placement);
 }
 
-function following(previous: Turn, fresh: Turn, { now, debounce }: Moment): Turn {
+function following(
+  previous: Turn,
+  fresh: Turn,
+  content: string | undefined,
+  { now, debounce }: Moment,
+): Turn {
   const { failure, excused, soaked, undone, startedAt, haltedBy } = previous;
   const wasWaiting = isOpen(previous) && !startedAt;
   const isSameBurst = wasWaiting && now - Date.parse(previous.changedAt) < debounce;
-  const marks = [
-    previous.after,
-    startedAt,
-    haltedBy?.changedAt,
-    isSameBurst ? undefined : previous.changedAt,
-  ];
+  // Nobody starts after a failure, so whoever else fails with that content has had it by then.
+  const stoppedAt = hasFailed(previous) ? failure?.at : haltedBy?.at;
+  const marks = [previous.after, startedAt, stoppedAt, isSameBurst ? undefined : previous.changedAt];
   const isRemembered = failure && (failure.until ? !soaked : !excused);
   return {
     ...fresh,
     base: wasWaiting ? previous.base : fresh.base,
+    reverts: (content !== undefined && previous.replaced === content) || undefined,
     after: marks.filter(Boolean).sort().at(-1),
     // A correction must make good what the change before it broke.
     excused: (excused ?? soaked ?? undone) ? fresh.excused : undefined,

@@ -6,39 +6,31 @@ import { secret } from '../support/cluster/objects.ts';
 import { api, cluster } from '../support/cluster/shared-cluster.ts';
 import { eventually } from '../support/eventually.ts';
 import { App, valuesOf } from '../support/scenes/app.ts';
+import { addEdge, type Edge } from '../support/scenes/edge-cluster.ts';
 import { eventsOf } from '../support/scenes/records.ts';
+import { allAre, approve, BROKEN } from '../support/scenes/rollout.ts';
 import { inScene, type Scene } from '../support/scenes/scene.ts';
-import { bundleReading, CLUSTER_GROUP } from '../support/stand-ins/fleet/objects.ts';
+import { bundleReading, CLUSTER_GROUP, FLEET_CLUSTER } from '../support/stand-ins/fleet/objects.ts';
 import { now, sleep } from '../support/time.ts';
-
-type Edge = Awaited<ReturnType<typeof addEdge>>;
-
-async function addEdge({ fleet }: Scene, name: string, namespace: string, labels: Record<string, string>) {
-  const server = cluster.simulation!.startCluster();
-  const value = JSON.stringify(kubeconfigOf({ ...server.info, token: 'controller' }));
-  const kubeconfig = await api.create(secret(fleet.workspace, name, { value }));
-  await fleet.addCluster(name, { target: server, namespace, labels, spec: { kubeConfigSecret: name } });
-  return {
-    name,
-    server,
-    kubeconfig,
-    source: await server.api.apply(secret('apps', 'values', valuesOf('a'))),
-  };
-}
 
 /** The first cluster has the label `tier: canary`. */
 function withClusters(
-  { count, strategy = 'auto', bundle = {}, bundles = ['web'] },
+  { count, strategy = 'auto', bundle = {}, bundles = ['web'], policy = undefined as object | undefined },
   play: (apps: App[], scene: Scene, edges: Edge[]) => Promise<void>,
 ) {
   return async () => {
     const namespaces = await Promise.all(Array.from({ length: count }, () => cluster.namespace('cluster')));
-    const flags = ['--fleet-downstream', '--fleet-strategy', strategy, '--no-argocd'];
+    const flags = ['--fleet-downstream', '--no-argocd', ...(strategy ? ['--fleet-strategy', strategy] : [])];
+    if (policy) flags.push('--policies', JSON.stringify([{ name: 'prod', ...policy }]));
     await inScene({ fleet: {}, quick: false, namespaces, flags }, async (scene) => {
       const { fleet, controller } = scene;
       const edges = await Promise.all(
         namespaces.map((namespace, n) =>
-          addEdge(scene, `edge-${100 + n}`, namespace, { tier: n ? 'rest' : 'canary' }),
+          addEdge(cluster, fleet, {
+            name: `edge-${100 + n}`,
+            namespace,
+            labels: { tier: n ? 'rest' : 'canary' },
+          }),
         ),
       );
       const spec = {
@@ -244,3 +236,84 @@ describe('a downstream cluster', () => {
     }),
   );
 });
+
+describe.concurrent('under a policy', () => {
+  const policy = { waves: [{ clusterSelector: { matchLabels: { tier: 'canary' } } }], skew: '10m' };
+
+  test.each(['auto', '', 'deployment'])(
+    'a bad value stops at the canary, and its correction reaches all, with strategy "%s"',
+    (strategy) =>
+      withClusters({ count: 3, strategy, policy }, async (apps) => {
+        const [canary, ...rest] = apps;
+        for (const app of apps.toReversed()) await app.write(BROKEN);
+        await allAre(rest, 'Blocked/RolloutHalted');
+        // The others still have the bad value, which the canary's success says nothing about.
+        await canary.rotate('c');
+        await sleep(1_200_000);
+        await allAre(rest, 'Blocked/RolloutHalted');
+        await canary.rotate('d');
+        for (const app of rest) await app.rotate('d');
+        expect(rest.map(({ history }) => history)).toEqual([
+          ['a', 'd'],
+          ['a', 'd'],
+        ]);
+      })(),
+  );
+
+  test(
+    'a copy that changes first waits for the canary, at most for skew, or until an approval',
+    withClusters({ count: 4, policy }, async ([canary, ...rest]) => {
+      await rest[0].set('b');
+      await sleep(500_000);
+      expect((await rest[0].is('Pending/AwaitingWave')).message).toMatch(
+        /in another cluster, has until \S+Z to change/,
+      );
+      await canary.rotate('b');
+      await rest[0].delivered('b');
+      await rest[1].rotate('b');
+
+      await Promise.all([rest[0].set('c'), rest[1].set('c')]);
+      await sleep(500_000);
+      await approve(api, rest[0].owner);
+      await rest[0].delivered('c');
+      expect(rest[1].history).toEqual(['a', 'b']);
+      await sleep(100_000);
+      await rest[1].delivered('c');
+    }),
+  );
+
+  test(
+    'a copy that changes long after the canary failed is halted too',
+    withClusters({ count: 2, policy }, async ([canary, late]) => {
+      await canary.write(BROKEN);
+      await sleep(3_600_000);
+      await late.write(BROKEN);
+      await late.is('Blocked/RolloutHalted');
+    }),
+  );
+
+  test(
+    'strategy owner raises nothing past a gate',
+    withClusters({ count: 2, strategy: 'owner', policy }, async (apps) => {
+      await Promise.all(apps.map((app) => app.set('b')));
+      await apps[0].is('Blocked/SiblingGated');
+      expect(upgradesOf(apps)).toEqual([0, 0]);
+    }),
+  );
+});
+
+test(
+  'a hold on a Cluster holds everything in it, whatever the Bundle says',
+  withClusters({ count: 2 }, async ([held, free], { fleet }, edges) => {
+    const target = ref(FLEET_CLUSTER, fleet.workspace, edges[0].name);
+    await api.annotate(held.target, { 'gitops-resync.io/hold': 'false' });
+    await api.annotate(target, { 'gitops-resync.io/hold': 'true' });
+    await Promise.all([held.set('b'), free.rotate('b')]);
+    expect((await held.is('Pending/Held')).message).toContain(
+      `taken off Cluster ${fleet.workspace}/${edges[0].name}`,
+    );
+    expect(held.history).toEqual(['a']);
+    await api.annotate(target, { 'gitops-resync.io/hold': null });
+    await held.delivered('b');
+  }),
+);

@@ -1,12 +1,15 @@
 // Plays seeded scenarios. `--seed N` replays one, and prints its log and its writes.
 import { parseArgs } from 'node:util';
-import { findingsOf, runScenario } from './scenario.ts';
+import { runRollout } from './rollout-scenario.ts';
+import { runScenario } from './scenario.ts';
 
 const { values } = parseArgs({
   options: {
     seed: { type: 'string' },
     from: { type: 'string', default: '1' },
     count: { type: 'string', default: '2000' },
+    /** Plays rollouts under policies instead. */
+    rollouts: { type: 'boolean' },
     /** Prints every write, to compare two versions of the program. */
     writes: { type: 'boolean' },
   },
@@ -23,7 +26,7 @@ const add = (sums: Record<string, number>, counts: Record<string, number>) => {
 };
 
 for (let seed = first; seed < first + count; seed++) {
-  const result = await runScenario(seed);
+  const result = await (values.rollouts ? runRollout : runScenario)(seed);
   const lines = [
     ...(values.seed ? result.logs.map(({ time, ...line }) => `${time} ${JSON.stringify(line)}`) : []),
     ...(values.seed || values.writes ? result.writes : []).map(
@@ -33,15 +36,17 @@ for (let seed = first; seed < first + count; seed++) {
   ];
   if (lines.length > 0)
     console.log(lines.sort((a, b) => a.slice(0, 24).localeCompare(b.slice(0, 24))).join('\n'));
-  const findings = findingsOf(result);
+  const { findings } = result;
   if (findings.length > 0) {
     totals.failed++;
-    console.error(`Seed ${seed} (${result.shapes}) failed. Replay it with: npm run sim -- --seed ${seed}`);
+    console.error(
+      `Seed ${seed} (${result.shapes}) failed. Replay it with: npm run sim -- --seed ${seed}${values.rollouts ? ' --rollouts' : ''}`,
+    );
     for (const finding of findings) console.error(`  ${finding}`);
   }
   totals.scenarios++;
-  totals.changes += result.verdict.changes;
-  add(totals.triggers, result.verdict.triggers);
+  totals.changes += result.changes;
+  add(totals.triggers, result.triggers);
   add(totals.faults, result.faults);
 }
 console.log(JSON.stringify(totals));

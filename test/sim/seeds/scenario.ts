@@ -35,17 +35,9 @@ const PATIENCE = { timeout: 900_000 };
 /** A repeated trigger could come after the records rest. */
 const AFTERMATH = 15_000;
 
-export type ScenarioResult = Awaited<ReturnType<typeof play>>;
-
 export function runScenario(seed: number) {
   const simulation = new Simulation(seed);
   return simulation.time.run(() => play(simulation, seed));
-}
-
-/** What is wrong with the outcome, one line each. */
-export function findingsOf({ verdict, errors }: ScenarioResult) {
-  const kinds = ['lost', 'needless', 'repeated', 'unsettled'] as const;
-  return [...kinds.flatMap((kind) => verdict[kind].map((finding) => `${kind}: ${finding}`)), ...errors];
 }
 
 async function play(simulation: Simulation, seed: number) {
@@ -97,5 +89,18 @@ async function play(simulation: Simulation, seed: number) {
   );
   const verdict = judge(estate.owners, witness.facts, controller.requests());
   const writes = cluster.server.audit.filter(({ verb }) => WRITES.includes(verb));
-  return { shapes, verdict, errors, writes, faults: faults.counts, logs: controller.logs };
+  const kinds = ['lost', 'needless', 'repeated', 'unsettled'] as const;
+  const findings = [
+    ...kinds.flatMap((kind) => verdict[kind].map((finding) => `${kind}: ${finding}`)),
+    ...errors,
+  ];
+  return {
+    shapes,
+    findings,
+    changes: verdict.changes,
+    triggers: verdict.triggers,
+    writes,
+    faults: faults.counts,
+    logs: controller.logs,
+  };
 }

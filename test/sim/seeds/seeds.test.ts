@@ -8,6 +8,7 @@ import { ROOT } from '../../support/cluster/binaries.ts';
 import { run, temporaryFolder } from '../../support/program/processes.ts';
 
 const SCENARIOS = 2000;
+const ROLLOUTS = 90;
 /** Several processes share the cores better than one. */
 const PARTS = 2;
 
@@ -76,3 +77,23 @@ test.each(['lost', 'needless', 'repeated'] as const)(
     expect((await play(program, '--seed', seed)).stderr).toBe(failure);
   },
 );
+
+test(`${ROLLOUTS} seeded rollouts pass no gate and lose nothing`, { timeout: 600_000 }, async () => {
+  const { code, stdout, stderr } = await play(await bundle(), '--rollouts', '--count', ROLLOUTS);
+  expect([stderr, code]).toEqual(['', 0]);
+  const { triggers, faults } = JSON.parse(stdout);
+  expect(Object.keys({ ...triggers, ...faults })).toHaveLength(3 + 8);
+  expect(Math.min(...Object.values<number>({ ...triggers, ...faults }))).toBeGreaterThan(ROLLOUTS);
+});
+
+test.each([
+  ['wave', 1],
+  ['maxUpdate', 1],
+  ['halt', 1],
+  ['window', 1],
+  ['approval', 1],
+] as const)('a gate that is planted open is found: %s', async (plant, seed) => {
+  const { code, stderr } = await play(await bundle(plant), '--rollouts', '--from', seed, '--count', 30);
+  expect(stderr).toContain(`  ${plant}: `);
+  expect(code).toBe(1);
+});

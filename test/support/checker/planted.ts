@@ -23,6 +23,12 @@ export const PLANTS = {
     find: '{ ...ahead, lastTriggerAt: before.lastTriggerAt }',
     put: '{ ...before, request: { ...request, token: `again-${basis.now}` } }',
   },
+  /** These five each leave one gate of a policy open. */
+  wave: { file: 'src/rollout/rollout.ts', find: 'if (wave >= 0)', put: 'if (wave > 0)' },
+  maxUpdate: { file: 'src/rollout/rollout.ts', find: 'underWay.size <', put: 'underWay.size <=' },
+  halt: { file: 'src/plan/policy-gates.ts', find: 'if (halted) return halted;', put: '' },
+  window: { file: 'src/plan/policy-gates.ts', find: 'if (open ||', put: 'if (open || opens ||' },
+  approval: { file: 'src/plan/changes.ts', find: '    approval: undefined,', put: '' },
   /** Keeps about 2 KiB for each trigger. */
   leak: {
     file: 'src/controller/trigger-writer.ts',

@@ -4,18 +4,14 @@ import { secret } from '../../../support/cluster/objects.ts';
 import { api } from '../../../support/cluster/shared-cluster.ts';
 import { eventually } from '../../../support/eventually.ts';
 import type { App } from '../../../support/scenes/app.ts';
-import { eventsOf } from '../../../support/scenes/records.ts';
+import { eventOn } from '../../../support/scenes/records.ts';
 import { CANARY_FIRST, releasesIn, under } from '../../../support/scenes/rollout.ts';
 import { inScene } from '../../../support/scenes/scene.ts';
 import { bundleReading } from '../../../support/stand-ins/fleet/objects.ts';
 import { entryFor, kustomization } from '../../../support/stand-ins/flux/objects.ts';
 
 const on = ({ owner }: App) => ({ spec: { dependsOn: [{ name: owner.metadata.name }] } });
-const warning = (app: App) =>
-  eventually(
-    async () =>
-      (await eventsOf(api, app.owner)).find(({ reason }) => reason === 'DependencyIgnored')?.message,
-  );
+const warning = async (app: App) => (await eventOn(api, app.owner, 'DependencyIgnored')).message;
 
 async function expectInOrder(gates, dependency: App, dependant: App, change = () => dependency.set('b')) {
   const installing = gates.hold(dependency.owner, 'install');

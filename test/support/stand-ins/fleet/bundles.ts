@@ -111,6 +111,7 @@ export class Bundles {
     const spec = {
       ...existing?.spec,
       paused,
+      dependsOn: bundle.spec.dependsOn,
       stagedOptions: options,
       stagedDeploymentID: id,
       ...(released && { options, deploymentID: id }),
