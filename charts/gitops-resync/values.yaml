@@ -62,6 +62,18 @@ allowCrossNamespace: false
 
 # Change freeze: track changes, and deliver them when it is lifted.
 hold: false
+# Follow gitops-resync.io/hold and /enabled on Namespaces. That takes a ClusterRole, so auto means: unless
+# `namespaces` is set.
+namespaceAnnotations: auto
+# Waves, windows and approval. The first policy that matches an owner applies: see docs/rollouts.md.
+policies: []
+#  - name: production
+#    namespaces: [shop]
+#    waves:
+#      - { selector: { matchLabels: { tier: canary } }, soak: 5m }
+#      - { maxUpdate: 25% }
+#    windows:
+#      - { kind: allow, schedule: '0 22 * * MON-FRI', duration: 4h, timeZone: Europe/Berlin }
 # Log what would be triggered. One replica runs, and it is granted no write.
 dryRun: false
 debounce: 2s

@@ -91,11 +91,6 @@ export class Cache {
       .map((informer) => `${informer.name}: ${informer.problem ?? 'still being listed'}`);
   }
 
-  /** What is lost because a kind that it can do without may not be listed. */
-  limitations(): string[] {
-    return this.#informers.flatMap((informer) => informer.limitation ?? []);
-  }
-
   placeOf(
     owner: Pick<OwnerId, 'group' | 'kind'>,
   ): { ownerCluster: OwnerCluster; type: OwnerType } | undefined {
@@ -116,10 +111,7 @@ export class Cache {
     await Promise.all(this.#informers.map((informer) => informer.run(signal)));
   }
 
-  get #informers(): Pick<
-    Informer<Versioned>,
-    'name' | 'problem' | 'limitation' | 'settled' | 'isSynced' | 'run'
-  >[] {
+  get #informers(): Pick<Informer<Versioned>, 'name' | 'problem' | 'settled' | 'isSynced' | 'run'>[] {
     return [
       ...Object.values(this.sources.informers),
       ...(this.namespaces ? [this.namespaces] : []),

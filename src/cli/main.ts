@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { messageOf } from '../runtime/errors.ts';
 import { asKubectlReads, expandBooleans } from './args.ts';
+import { addApproveCommand } from './commands/approve.ts';
 import { addAuditCommand } from './commands/audit.ts';
 import { addCrdCommand } from './commands/crd.ts';
 import { addGraphCommand } from './commands/graph.ts';
@@ -30,6 +31,7 @@ addWhyCommand(program);
 addHistoryCommand(program);
 addGraphCommand(program);
 addTriggerCommand(program);
+addApproveCommand(program);
 addCrdCommand(program);
 
 // As with `| head`: the reader has what it wanted.

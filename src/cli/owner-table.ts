@@ -1,7 +1,15 @@
+import { REASONS } from '../api/reasons.ts';
 import { abridged } from '../inspect/abridged.ts';
 import { knownAs, type Owner, standingOf, titleOf } from '../inspect/owner.ts';
-import { isTroubled, type Progress } from '../inspect/progress.ts';
+import { awaitsPickUp, isTroubled, type Progress } from '../inspect/progress.ts';
 import { ageOf, EXIT, section, table } from './output.ts';
+
+const SHARED: string[] = [
+  REASONS.awaitingWave,
+  REASONS.awaitingApproval,
+  REASONS.outsideWindow,
+  REASONS.rolloutHalted,
+];
 
 /** A failure outranks a timeout: waiting longer would not have mended it. */
 export function verdictOn(owners: Owner[], late: Owner[]): { code: number; complaint?: string } {
@@ -10,8 +18,20 @@ export function verdictOn(owners: Owner[], late: Owner[]): { code: number; compl
   if (troubled.length > 0)
     return { code: EXIT.troubled, complaint: `Failed or Blocked: ${abridged(troubled)}` };
   if (late.length === 0) return { code: EXIT.ok };
-  const complaint = `timed out waiting for ${abridged([...waited])}: check that the controller runs, or raise --timeout`;
+  const complaint = `timed out waiting for ${abridged([...waited])}: ${causeOfWait(late)}`;
   return { code: EXIT.timedOut, complaint };
+}
+
+/** Where a record says what the controller waits for, it is not to blame. */
+function causeOfWait(late: Owner[]): string {
+  const held = late.filter((owner) => {
+    const { reason, stage } = owner.record?.status ?? {};
+    return !awaitsPickUp(owner) && (reason === REASONS.held || stage === 'gated');
+  });
+  const [first] = held;
+  if (!first || held.length < late.length) return 'check that the controller runs, or raise --timeout';
+  const { reason, message } = standingOf(first);
+  return `${late.length > 1 ? 'the first' : 'it'} is ${reason === REASONS.held ? 'held' : reason}. ${message}`;
 }
 
 export function labelsOf(owners: Owner[]): string[] {
@@ -44,8 +64,16 @@ export function ownerLines(rows: ReturnType<typeof rowOf>[], namespace: string |
     row.lastChange && ageOf(row.lastChange.at),
     ...(inClusters ? [row.knownAs?.cluster] : []),
   ]);
+  // All the owners of a wave say the same.
+  const alike = new Map<string, string[]>();
+  for (const row of rows.filter(({ reason }) => SHARED.includes(reason))) {
+    if (!alike.has(row.message)) alike.set(row.message, []);
+    alike.get(row.message)?.push(titleOf(row, row.knownAs));
+  }
   const details = rows.flatMap((row) => [
-    ...(row.phase && row.phase !== 'Current' ? [`${titleOf(row, row.knownAs)}: ${row.message}`] : []),
+    ...(row.phase && row.phase !== 'Current' && !SHARED.includes(row.reason)
+      ? [`${titleOf(row, row.knownAs)}: ${row.message}`]
+      : []),
     ...(row.unseenWrites
       ? [
           `${titleOf(row, row.knownAs)}: The controller has not yet seen the last write to ${abridged(row.unseenWrites)}.`,
@@ -57,6 +85,9 @@ export function ownerLines(rows: ReturnType<typeof rowOf>[], namespace: string |
       ['NAMESPACE', 'OWNER', 'PHASE', 'REASON', 'LAST CHANGE', 'AGO', ...(inClusters ? ['CLUSTER'] : [])],
       cells,
     ),
-    ...section('Details', details),
+    ...section('Details', [
+      ...details,
+      ...[...alike].map(([message, titles]) => `${abridged(titles)}: ${message}`),
+    ]),
   ];
 }

@@ -44,6 +44,10 @@ export function explainOwner(inspector: Inspector, owner: Owner) {
     tracked: owner.recordHidden ? undefined : record !== undefined,
     ...standingOf(owner),
     sourcesIn: owner.elsewhere,
+    policy: tracking?.placement && {
+      name: tracking.placement.policy.name,
+      wave: tracking.placement.wave + 1,
+    },
     references: [...followed, ...excluded, ...others.map((entry) => row(entry, 'NotTracked'))] as (ReturnType<
       typeof row
     > & { optional?: boolean })[],

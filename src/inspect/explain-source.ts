@@ -6,6 +6,7 @@ import type { Inspector } from './inspector.ts';
 import { explainMarks } from './marks.ts';
 import { type Followed, knownAs, type Owner, partOf, referencesOf, standingOf } from './owner.ts';
 import { reachOf } from './reach.ts';
+import { plansFor } from './rollout-plan.ts';
 import { namespacesWith } from './target.ts';
 
 export type SourceReport = ReturnType<typeof explainSource>;
@@ -61,7 +62,8 @@ export function explainSource(inspector: Inspector, source: Source) {
       triggers.some(({ phase }) => phase && phase !== 'Blocked'),
     ),
   ];
-  return { type: 'source' as const, source, exists, triggers, notTriggered, findings };
+  const plans = plansFor(owners, source, cache.sourceOptions.clock.now());
+  return { type: 'source' as const, source, exists, triggers, plans, notTriggered, findings };
 }
 
 /** Undefined for an owner that has nothing to do with the source. */

@@ -2,6 +2,7 @@ import type { Change, Forecast, Source } from '../adapter.ts';
 import { ownerKey, resourceKey, sourceKey } from '../api/keys.ts';
 import type { SourceCache } from '../cache/sources.ts';
 import { type Pace, peerOf } from '../plan/peer.ts';
+import type { Placement } from '../rollout/policy.ts';
 import { type Owner, referencesOf } from './owner.ts';
 
 /** Asks adapters what a change would lead to, with the other owners as their records show them. */
@@ -23,7 +24,7 @@ export class Forecaster {
     const gets = (other: Owner) =>
       other.elsewhere === owner.elsewhere &&
       causesOf(other).some((cause) => sourceKey(cause) === sourceKey(source));
-    return this.#ask(owner, [source], this.#peersWith(gets));
+    return this.#ask(owner, [source], this.#peersWith(owner, gets));
   }
 
   /** Of a resync that a person asks of these owners. */
@@ -31,7 +32,7 @@ export class Forecaster {
     return this.#ask(
       owner,
       [],
-      this.#peersWith(({ id }) => asked.has(ownerKey(id))),
+      this.#peersWith(owner, ({ id }) => asked.has(ownerKey(id))),
     );
   }
 
@@ -46,7 +47,10 @@ export class Forecaster {
   readonly #asRecorded: Change['peer'] = (other, annotations) => {
     const owner = this.#owners.get(resourceKey(other));
     const choices = owner?.ownerCluster.objects.ownerType(other.type)?.adapter.annotations;
-    return peerOf(owner?.record?.status, annotations, choices, this.#pace, this.#now);
+    return peerOf(owner?.record?.status, annotations, choices, this.#pace, this.#now, {
+      held: owner?.tracking?.settings.hold,
+      governed: owner?.tracking?.placement && true,
+    });
   };
 
   #ask(owner: Owner, causes: Source[], peer: Change['peer']): Forecast | undefined {
@@ -62,16 +66,23 @@ export class Forecaster {
   }
 
   /** The peers as they would be, if those that `gets` accepts had just got a change. */
-  #peersWith(gets: (other: Owner) => boolean): Change['peer'] {
+  #peersWith(asker: Owner, gets: (other: Owner) => boolean): Change['peer'] {
     return (resource, annotations) => {
       const peer = this.#asRecorded(resource, annotations);
       const other = this.#owners.get(resourceKey(resource));
       if (!other || !gets(other)) return peer;
       const debounce = other.tracking?.settings.debounce ?? this.#pace.debounce;
       const dueAt = peer.missing.length > 0 ? undefined : this.#now + debounce;
-      return { ...peer, request: { memo: undefined, dueAt } };
+      const gatedBy = goesApart(other.tracking?.placement, asker.tracking?.placement) ? 'policy' : undefined;
+      return { ...peer, gatedBy, request: { memo: undefined, dueAt } };
     };
   }
+}
+
+function goesApart(theirs: Placement | undefined, own: Placement | undefined): boolean {
+  if (!theirs) return false;
+  const { policy, wave } = theirs;
+  return policy !== own?.policy || wave !== own.wave || policy.waves[wave]?.maxUpdate !== undefined;
 }
 
 /** The sources whose change triggers the owner. */

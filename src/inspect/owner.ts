@@ -3,6 +3,7 @@ import { type OwnerId, referenceId } from '../api/keys.ts';
 import type { Phase, ResyncStatus, StoredRecord } from '../api/resync.ts';
 import type { OwnerCluster } from '../cache/owner-cluster.ts';
 import type { TrackedReference, Tracking } from '../plan/tracking.ts';
+import type { Participant } from '../rollout/member.ts';
 
 /** One owner: what its record says, and what the controller's own rules make of it. */
 export interface Owner {
@@ -13,6 +14,8 @@ export interface Owner {
   /** Absent when the owner cannot be read. */
   tracking?: Tracking;
   record?: StoredRecord & { status: ResyncStatus };
+  /** Of an owner that is under a policy and has a record. */
+  participant?: Participant;
   /** The server refuses to write its record. */
   refusal?: Explanation;
   /** Records cannot be listed where its own would be. */

@@ -6,6 +6,7 @@ import type { ResyncStatus } from '../api/resync.ts';
 import type { Cache } from '../cache/cache.ts';
 import type { CachedObject, OwnerType } from '../cache/objects.ts';
 import type { OwnerCluster } from '../cache/owner-cluster.ts';
+import { participantOf } from '../plan/participant.ts';
 import type { Pace } from '../plan/peer.ts';
 import { judgeOwner, type TrackingPolicy } from '../plan/tracking.ts';
 import { messageOf } from '../runtime/errors.ts';
@@ -134,6 +135,8 @@ function judge({ cache, ownerCluster, type, entry }: Subject, record: Owner['rec
     adapter: adapter.name,
     tracking,
     record,
+    participant:
+      record && participantOf(entry, kind, { tracking, status: record.status }, rules.rolloutPolicies),
     ...(record || recordHidden ? { disputed: verdict } : { untracked: verdict }),
     recordHidden,
     elsewhere: placeOfSources(cache, ownerCluster, tracking?.description, record?.status),

@@ -81,10 +81,14 @@ function comparable(owner: Owner): Followed[] {
   return referencesOf(owner).filter(({ seenVersion }) => seenVersion !== undefined);
 }
 
-/** A person has asked for a resync, and the controller has yet to take that up. */
-export function awaitsTrigger({ record }: Owner): boolean {
-  if (record?.trigger === undefined || record.status.stage === 'unobserved') return false;
-  return record.trigger !== record.status.handledTrigger;
+/** A person has asked for a resync or approved one, and the controller has yet to take that up. */
+export function awaitsPickUp({ record }: Owner): boolean {
+  if (!record || record.status.stage === 'unobserved') return false;
+  const { trigger, approval, status } = record;
+  return (
+    (trigger ?? status.handledTrigger) !== status.handledTrigger ||
+    (approval ?? status.handledApproval) !== status.handledApproval
+  );
 }
 
 export function isUnderWay({ record }: Owner): boolean {

@@ -2,6 +2,7 @@ import type { Source } from '../adapter.ts';
 import { sourceKey } from '../api/keys.ts';
 import type { Inspector } from './inspector.ts';
 import type { Owner } from './owner.ts';
+import { governedBy } from './rollout-plan.ts';
 import { type Named, ownersOf, resolve, type Target } from './target.ts';
 
 /** What a command's arguments and `-n` choose. */
@@ -13,12 +14,24 @@ export interface Selection {
   includesSource: (source: Source) => boolean;
 }
 
-export async function select(inspector: Inspector, names: Named[]): Promise<Selection> {
+/** With `copies`, a source also stands for its copies in other clusters, where a policy rolls them out as one. */
+export async function select(
+  inspector: Inspector,
+  names: Named[],
+  copies?: 'with copies',
+): Promise<Selection> {
   const targets = (await Promise.all(names.map((named) => resolve(inspector, named)))).flat();
   const sources = targets.flatMap((target) => (target.type === 'source' ? sourceKey(target.source) : []));
   const owners = () =>
     targets.length > 0
-      ? [...new Set(targets.flatMap((target) => ownersOf(inspector.owners, target)))]
+      ? [
+          ...new Set(
+            targets.flatMap((target) => [
+              ...ownersOf(inspector.owners, target),
+              ...(copies && target.type === 'source' ? governedBy(inspector.owners, target.source) : []),
+            ]),
+          ),
+        ]
       : inspector.ownersInNamespace;
   await inspector.learnRefusals(owners());
   return {

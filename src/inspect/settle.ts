@@ -2,7 +2,7 @@ import { ownerKey, sourceKey } from '../api/keys.ts';
 import { SetupError } from '../runtime/errors.ts';
 import type { Inspector } from './inspector.ts';
 import { type Owner, referencesOf } from './owner.ts';
-import { awaitsTrigger, isTroubled, isUnderWay, type Progress } from './progress.ts';
+import { awaitsPickUp, isTroubled, isUnderWay, type Progress } from './progress.ts';
 import { renderedVersions } from './rendered.ts';
 import type { Selection } from './selection.ts';
 import { labelOfTarget } from './target.ts';
@@ -19,6 +19,7 @@ export async function settle(
   selection: Selection,
   progress: Progress,
   timeout: number,
+  onLook: (owners: Owner[]) => void,
 ): Promise<{ owners: Owner[]; late: Owner[] }> {
   inspector.requireInstall();
   /** What was rendered, and the version that it was last waited for in. */
@@ -44,6 +45,7 @@ export async function settle(
     for (;;) {
       await progress.learnVersions(tracked());
       await inspector.learnRefusals(tracked());
+      onLook(tracked());
       late = unsettled(tracked(), inspector.rules.certain, progress);
       if (late.length > 0 || ++stages > MOST_STAGES) return late.length === 0;
       const versions = await renderedVersions(inspector, tracked());
@@ -68,6 +70,6 @@ function unsettled(owners: Owner[], certain: boolean, progress: Progress): Owner
       !owner.disputed &&
       !owner.elsewhere &&
       referencesOf(owner).some(({ seenVersion }) => seenVersion === undefined);
-    return unrecorded || isUnderWay(owner) || awaitsTrigger(owner) || progress.unseen(owner).length > 0;
+    return unrecorded || isUnderWay(owner) || awaitsPickUp(owner) || progress.unseen(owner).length > 0;
   });
 }

@@ -162,7 +162,7 @@ export function orderOfPeer(
   const rollouts = others.rollouts.of(key);
   const governed = rollouts && true;
   const request = status?.request;
-  if (!status || !request || (request.startedAt && status.stage !== 'gated')) return { governed };
+  if (!status || !request) return { governed };
   if (!others.rollouts.isComplete) return { governed, gatedBy: 'policy' };
   const waits = (rollouts ?? []).flatMap((rollout) => {
     const waiter = rollout.members.get(key);

@@ -25,7 +25,8 @@ export interface Member extends Pick<Participant, 'key' | 'name' | 'cluster' | '
   seen: string | undefined;
   turn: Turn | undefined;
   approval: Approval | undefined;
-  gated: boolean;
+  /** Its request has yet to start, or a change of another source has made it start again. */
+  unstarted: boolean;
   /** Its sources are not being read. */
   stuck: boolean;
 }
@@ -46,7 +47,7 @@ export function membersOf(participant: Participant): Map<string, Member> {
       wave: placement.wave,
       turn: turns.get(source),
       approval: status.request?.approval,
-      gated: status.stage === 'gated',
+      unstarted: status.request !== undefined && !status.request.startedAt,
       stuck: status.stage === 'unobserved' || status.stage === 'source-unreadable',
     });
   for (const reference of status.references) add(sourceKey(reference), reference.resourceVersion);
@@ -62,9 +63,10 @@ export function isBusy({ turn }: Member): boolean {
 }
 
 /** It counts towards `maxUpdate`. */
-export function isUnderWay({ turn, reserved, gated }: Member): boolean {
+export function isUnderWay({ turn, reserved, unstarted }: Member): boolean {
   if (!turn || turn.undone || turn.healthyAt || turn.soaked || hasFailed(turn)) return false;
-  return Boolean(reserved) || (turn.startedAt !== undefined && !gated);
+  // It gives its slot up while it waits for another source's, or two owners could wait for each other.
+  return Boolean(reserved) || (turn.startedAt !== undefined && !(unstarted && isOpen(turn)));
 }
 
 export function failureOf({ turn }: Member): Turn['failure'] {

@@ -31,6 +31,22 @@
     summary: '{{ $value }} {{ $labels.adapter }} owner(s) need a person or a missing source.'
     description: Run "gitops-resync status" for the owners and their reasons.
 
+- alert: GitopsResyncRolloutHalted
+  expr: max by (policy, reason) (gitops_resync_stopped_rollouts{$RELEASE, reason!="AwaitingApproval"}) > 0
+  for: 1m
+  labels: { severity: warning }
+  annotations:
+    summary: A rollout under policy {{ $labels.policy }} has stopped ({{ $labels.reason }}).
+    description: Run "gitops-resync status" for the cause. Correct or undo the change, or approve it.
+
+- alert: GitopsResyncAwaitingApproval
+  expr: max by (policy) (gitops_resync_stopped_rollouts{$RELEASE, reason="AwaitingApproval"}) > 0
+  for: 15m
+  labels: { severity: info }
+  annotations:
+    summary: '{{ $value }} rollout(s) under policy {{ $labels.policy }} wait for an approval.'
+    description: Run "gitops-resync status" to see them, and "gitops-resync approve" to let one go.
+
 - alert: GitopsResyncChangeUndelivered
   expr: max(gitops_resync_oldest_undelivered_change_seconds{$RELEASE}) > $UNDELIVERED_AFTER
   for: 5m

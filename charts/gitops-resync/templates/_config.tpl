@@ -9,6 +9,11 @@
 {{- if .Values.adapters.fleet.enabled }}{{ .Values.adapters.fleet.managementKubeconfig.secretName }}{{ end }}
 {{- end }}
 
+{{- define "gitops-resync.namespaceAnnotations" -}}
+{{- $choice := .Values.namespaceAnnotations | toString | replace "<nil>" "auto" }}
+{{- or (eq $choice "true") (and (eq $choice "auto") (or (not .Values.namespaces) (not (empty .Values.namespaceSelector)))) }}
+{{- end }}
+
 {{/* A dry run takes no Lease, so each further replica would only repeat its log. */}}
 {{- define "gitops-resync.replicas" -}}
 {{ .Values.dryRun | ternary (min 1 .Values.replicas) (int .Values.replicas) }}
@@ -17,13 +22,14 @@
 {{/* The file for --config. */}}
 {{- define "gitops-resync.config" -}}
 {{- $config := pick .Values
-  "namespaces" "excludeNamespaces" "namespaceSelector" "optIn" "allowCrossNamespace" "hold" "dryRun"
+  "namespaces" "excludeNamespaces" "namespaceSelector" "optIn" "allowCrossNamespace" "hold" "dryRun" "policies"
   "debounce" "maxDelay" "minInterval" "deleteGrace" "confirmTimeout" "rate" "burst"
   "notifySecret" "notifyFormat" "notifyOn" "logLevel" "logFormat" "leaderElect" "kubeconfig" "context" }}
 {{- $_ := set $config "controllerNamespace" (include "gitops-resync.controllerNamespace" .) }}
 {{- $_ := set $config "leaseName" (include "gitops-resync.leaseName" .) }}
 {{- /* Helm reads an unquoted off as false. */}}
 {{- $_ := set $config "verify" (.Values.verify | toString | replace "false" "off" | replace "<nil>" "") }}
+{{- $_ := set $config "namespaceAnnotations" (include "gitops-resync.namespaceAnnotations" . | eq "true") }}
 {{- $_ := set $config "listen" (printf ":%d" (int .Values.port)) }}
 
 {{- with .Values.adapters }}

@@ -23,11 +23,9 @@ A new built-in adapter adds its block to "gitops-resync.ownerRules".
 {{- define "gitops-resync.fleetRules" }}
 {{- $fleet := .Values.adapters.fleet }}
 {{- $strategy := include "gitops-resync.fleetStrategy" . }}
-{{- include "gitops-resync.read" (list "fleet.cattle.io" "bundledeployments" "bundles" "gitrepos" "helmops") }}
+{{- include "gitops-resync.read" (list "fleet.cattle.io" "bundledeployments" "bundles" "gitrepos" "helmops" "clusters") }}
 {{- if eq $strategy "auto" }}
-  {{- include "gitops-resync.read" (list "fleet.cattle.io" "clusters" "clustergroups") }}
-{{- else if $fleet.downstream }}
-  {{- include "gitops-resync.read" (list "fleet.cattle.io" "clusters") }}
+  {{- include "gitops-resync.read" (list "fleet.cattle.io" "clustergroups") }}
 {{- end }}
 {{- if or (ne $strategy "deployment") $fleet.allowOtherStrategy }}
   {{- include "gitops-resync.patch" (list "fleet.cattle.io" "bundles" "gitrepos" "helmops") }}
@@ -87,7 +85,7 @@ A new built-in adapter adds its block to "gitops-resync.ownerRules".
 {{/* What no Role can grant. */}}
 {{- define "gitops-resync.clusterRules" }}
 {{- include "gitops-resync.clusterScopedOwnerRules" . }}
-{{- if .Values.namespaceSelector }}
+{{- if or .Values.namespaceSelector (include "gitops-resync.namespaceAnnotations" . | eq "true") }}
 - { apiGroups: [""], resources: [namespaces], verbs: [list, watch] }
 {{- end }}
 {{- end }}

@@ -31,3 +31,16 @@
     {{- end }}
   {{- end }}
 {{- end }}
+
+{{- $names := list }}
+{{- range $i, $policy := .Values.policies }}
+  {{- if has $policy.name $names }}
+    {{- fail (printf "policies[%d].name: another policy has this name; rename one" $i) }}
+  {{- end }}
+  {{- $names = append $names $policy.name }}
+  {{- range $j, $wave := initial ($policy.waves | default list) }}
+    {{- if not (or (hasKey $wave "clusterSelector") (dig "selector" "matchLabels" "" $wave) (dig "selector" "matchExpressions" "" $wave)) }}
+      {{- fail (printf "policies[%d].waves[%d] has no selector and takes every owner that is left: give it one, or make it the last wave" $i $j) }}
+    {{- end }}
+  {{- end }}
+{{- end }}

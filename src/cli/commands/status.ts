@@ -3,13 +3,16 @@ import { abridged } from '../../inspect/abridged.ts';
 import { type Gap, gapsOf } from '../../inspect/gaps.ts';
 import type { Inspector } from '../../inspect/inspector.ts';
 import { Progress } from '../../inspect/progress.ts';
+import { rolloutsOf } from '../../inspect/rollout-progress.ts';
 import { select } from '../../inspect/selection.ts';
 import { settle } from '../../inspect/settle.ts';
 import { parseNames } from '../../inspect/target.ts';
 import { inspect } from '../connect.ts';
 import { addInspectFlags, type InspectFlags, timeoutFlag } from '../flags.ts';
+import { rolloutFollower } from '../follow-rollouts.ts';
 import { finish, outputFlag, section } from '../output.ts';
 import { labelsOf, ownerLines, rowOf, verdictOn } from '../owner-table.ts';
+import { progressLines } from '../rollout-table.ts';
 
 interface StatusFlags extends InspectFlags {
   wait?: boolean;
@@ -31,10 +34,10 @@ async function status(args: string[], flags: StatusFlags): Promise<void> {
   const names = parseNames(args);
   const inspector = await inspect(flags, names);
   inspector.requireRecords();
-  const selection = await select(inspector, names);
+  const selection = await select(inspector, names, 'with copies');
   const progress = new Progress(inspector.cache, selection.includesSource);
   const { late, owners: chosen } = flags.wait
-    ? await settle(inspector, selection, progress, flags.timeout)
+    ? await settle(inspector, selection, progress, flags.timeout, rolloutFollower(inspector))
     : { late: [], owners: selection.owners() };
 
   const owners = chosen.filter((owner) => !owner.untracked || selection.targets.length > 0);
@@ -52,14 +55,21 @@ async function status(args: string[], flags: StatusFlags): Promise<void> {
     );
   }
   const { titles } = inspector;
+  const rollouts = rolloutsOf(inspector.owners, owners);
   const lines = () => [
     ...ownerLines(rows, inspector.namespace),
+    ...rollouts.flatMap((rollout) => progressLines(rollout, titles)),
     ...section(
       'Not covered',
       gaps.flatMap((gap) => gapLines(gap, titles)),
     ),
   ];
-  await finish(flags.output, { data: { owners: rows, gaps }, lines, notes, ...verdictOn(owners, late) });
+  await finish(flags.output, {
+    data: { owners: rows, rollouts, gaps },
+    lines,
+    notes,
+    ...verdictOn(owners, late),
+  });
 }
 
 function gapLines({ reason, message, owners }: Gap, titles: Inspector['titles']): string[] {

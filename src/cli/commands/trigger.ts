@@ -1,29 +1,22 @@
 import { randomUUID } from 'node:crypto';
 import type { Command } from 'commander';
-import PQueue from 'p-queue';
-import type { KubeObject } from '../../adapter.ts';
 import { ownerKey } from '../../api/keys.ts';
-import { recordName, RESYNCS, TRIGGER_ANNOTATION } from '../../api/resync.ts';
+import { TRIGGER_ANNOTATION } from '../../api/resync.ts';
 import { abridged } from '../../inspect/abridged.ts';
 import { audit } from '../../inspect/audit/audit.ts';
 import { titleOfLink } from '../../inspect/audit/conclusion.ts';
 import type { Inspector } from '../../inspect/inspector.ts';
 import { type Owner, standingOf } from '../../inspect/owner.ts';
-import { awaitsTrigger, isUnderWay, Progress } from '../../inspect/progress.ts';
+import { awaitsPickUp, isUnderWay, Progress } from '../../inspect/progress.ts';
 import { select, type Selection } from '../../inspect/selection.ts';
 import { labelOfTarget, type Named, ownersOf, parseNames } from '../../inspect/target.ts';
-import { hasCode } from '../../kube/errors.ts';
-import { pathOf } from '../../kube/resources.ts';
-import { messageOf, SetupError } from '../../runtime/errors.ts';
+import { SetupError } from '../../runtime/errors.ts';
+import { annotateRecords, PICK_UP } from '../annotate-records.ts';
 import { type AuditFlags, auditOptionsOf, clusterContextFlag } from '../audit-access.ts';
 import { inspect } from '../connect.ts';
 import { addInspectFlags, timeoutFlag } from '../flags.ts';
 import { EXIT, finish, outputFlag, PROGRAM, section } from '../output.ts';
 import { labelsOf, ownerLines, rowOf, verdictOn } from '../owner-table.ts';
-
-const WRITES_AT_ONCE = 8;
-/** A controller that runs takes a request up at once, even if it must then wait its turn. */
-const PICK_UP = 30_000;
 
 interface TriggerFlags extends AuditFlags {
   stale?: boolean;
@@ -72,9 +65,10 @@ async function trigger(args: string[], flags: TriggerFlags, command: Command): P
   );
   const current = () => inspector.owners.filter(({ id, record }) => record && keys.has(ownerKey(id)));
   const unsettled = () =>
-    current().filter((owner) => awaitsTrigger(owner) || (flags.wait && isUnderWay(owner)));
+    current().filter((owner) => awaitsPickUp(owner) || (flags.wait && isUnderWay(owner)));
   if (!flags.dryRun) {
-    await request(chosen);
+    const annotations = { [TRIGGER_ANNOTATION]: randomUUID() };
+    await annotateRecords('trigger', chosen, () => annotations);
     const patient = flags.wait || command.getOptionValueSource('timeout') === 'cli';
     await inspector.waitUntil(() => unsettled().length === 0, patient ? flags.timeout : PICK_UP);
   }
@@ -144,30 +138,4 @@ function checkTargets({ owners }: Inspector, { targets }: Selection, names: Name
     const cause = found[0] ? standingOf(found[0]).message : 'No tracked owner follows it.';
     throw new SetupError(`cannot trigger ${labelOfTarget(target)}: ${cause} See "${PROGRAM} why".`);
   }
-}
-
-/** Annotates the records. The controller does the rest, with all of its guards. */
-async function request(owners: Owner[]): Promise<void> {
-  const body = { metadata: { annotations: { [TRIGGER_ANNOTATION]: randomUUID() } } };
-  const refused: Owner[] = [];
-  let firstError: unknown;
-  const annotate = async (owner: Owner) => {
-    const path = pathOf(RESYNCS, owner.record?.owner.namespace, recordName(owner.id));
-    try {
-      owner.ownerCluster.records.informer.learn(
-        await owner.ownerCluster.client.patch<KubeObject>(path, 'merge', body),
-      );
-    } catch (error) {
-      refused.push(owner);
-      firstError ??= error;
-    }
-  };
-  await new PQueue({ concurrency: WRITES_AT_ONCE }).addAll(owners.map((owner) => () => annotate(owner)));
-  if (refused.length === 0) return;
-  const fix = hasCode(firstError, 403) ? 'grant patch on resyncs.gitops-resync.io' : 'try again';
-  const others =
-    owners.length > refused.length ? `; the other ${owners.length - refused.length} were asked for` : '';
-  throw new SetupError(
-    `cannot trigger ${abridged(labelsOf(refused))} (${messageOf(firstError)}): ${fix}${others}`,
-  );
 }

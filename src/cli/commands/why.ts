@@ -13,6 +13,7 @@ import { inspect } from '../connect.ts';
 import { addInspectFlags, type InspectFlags } from '../flags.ts';
 import { historyLines } from '../history-table.ts';
 import { ageOf, finish, outputFlag, section, table } from '../output.ts';
+import { planLines } from '../rollout-table.ts';
 
 type Titles = Inspector['titles'];
 
@@ -62,7 +63,7 @@ function explain(
 }
 
 function sourceLines(
-  { source, triggers, notTriggered, findings, history }: SourceReport & { history: HistoryRow[] },
+  { source, triggers, plans, notTriggered, findings, history }: SourceReport & { history: HistoryRow[] },
   titles: Titles,
 ): string[] {
   const rows = triggers.flatMap(({ keys, owner, phase, reason, held }) =>
@@ -88,6 +89,7 @@ function sourceLines(
     ...(rows.length > 0
       ? section('A change triggers', table(['KEY', 'OWNER', 'PHASE', 'REASON'], rows.sort()))
       : ['', `Nothing reads this ${source.kind} as a tracked source, so a change to it triggers nothing.`]),
+    ...plans.flatMap((plan) => planLines(plan, titles)),
     ...section('That redeploys', [...new Set(reaches)]),
     ...section(
       'How',
@@ -123,6 +125,7 @@ function ownerLines(report: OwnerReport, titles: Titles): string[] {
       ? `${phase} (${reason})`
       : reason,
     Message: message,
+    Policy: report.policy && `${report.policy.name}, wave ${report.policy.wave}`,
     'Sources in': report.sourcesIn,
     'Last change': lastChange && `${lastChange.source}, ${when(lastChange.at)}`,
     Undelivered: undeliveredSince && `since ${when(undeliveredSince)}`,

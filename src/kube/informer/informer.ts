@@ -59,12 +59,6 @@ export class Informer<T extends Versioned> {
     return this.#options.name;
   }
 
-  /** What is lost because it may not be listed, if that is so. */
-  get limitation(): string | undefined {
-    const { whenForbidden } = this.#options;
-    return [...this.#partitions.values()].some(({ forbidden }) => forbidden) ? whenForbidden : undefined;
-  }
-
   get api(): ApiResource | undefined {
     return this.#api;
   }
@@ -214,7 +208,8 @@ export class Informer<T extends Versioned> {
   #fail(partition: Partition<T>, error: unknown): void {
     const { whenForbidden, log } = this.#options;
     if (whenForbidden && hasCode(error, 403)) {
-      if (!this.limitation) log.warn({ kind: this.name, detail: whenForbidden }, 'going on without a kind');
+      if (![...this.#partitions.values()].some(({ forbidden }) => forbidden))
+        log.warn({ kind: this.name, detail: whenForbidden }, 'going on without a kind');
       partition.forbidden = true;
       return this.#recover(partition);
     }

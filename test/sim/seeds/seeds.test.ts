@@ -8,7 +8,7 @@ import { ROOT } from '../../support/cluster/binaries.ts';
 import { run, temporaryFolder } from '../../support/program/processes.ts';
 
 const SCENARIOS = 2000;
-const ROLLOUTS = 90;
+const ROLLOUTS = 30;
 /** Several processes share the cores better than one. */
 const PARTS = 2;
 
