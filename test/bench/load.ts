@@ -71,8 +71,13 @@ export function settled(controller, owners) {
 }
 
 /** The program with its own defaults, but for `flags`. */
-export async function launch(cluster, owners, flags = []) {
-  const controller = await startController(cluster, { quick: false, waitFor: 'listening', flags });
+export async function launch(cluster, owners, flags = [], controllerNamespace = undefined) {
+  const controller = await startController(cluster, {
+    quick: false,
+    waitFor: 'listening',
+    flags,
+    controllerNamespace,
+  });
   await settled(controller, owners);
   return controller;
 }

@@ -11,6 +11,7 @@ import { clusters } from './clusters.ts';
 import { largePayloads, manyOwners, standard } from './footprint.ts';
 import { inputs } from './inputs.ts';
 import { againstReloader } from './reloader.ts';
+import { rollouts } from './rollouts.ts';
 import { speed } from './speed.ts';
 
 let baseline;
@@ -29,6 +30,7 @@ const SECTIONS = {
   inputs,
   clusters,
   audit,
+  rollouts,
   ...(values.reloader && { reloader: () => againstReloader(resolve(values.reloader)) }),
 };
 

@@ -31,11 +31,23 @@ const DEFINITION = {
   references: [{ kind: 'Secret', name: '$.spec.secretName' }],
   trigger: { counter: '$.spec.run' },
 };
+const WINDOW = {
+  kind: 'allow',
+  schedule: '*/30 22 * JAN-MAR MON-FRI',
+  duration: '4h',
+  timeZone: 'Europe/Berlin',
+};
+const POLICY = {
+  ...{ name: 'production', namespaces: ['shop'], approval: true, skew: '30m', windows: [WINDOW] },
+  clusterSelector: { matchExpressions: [{ key: 'env', operator: 'In', values: ['prod'] }] },
+  waves: [{ selector: { matchLabels: { tier: '1.10' } }, soak: '5m', maxUpdate: 2 }, { maxUpdate: '25%' }],
+};
 /** Values that have the name of their option, none at its default. */
 const SAME_NAME = {
   ...{ namespaces: ['a', '123'], excludeNamespaces: ['no'], namespaceSelector: 'team in (a, b)' },
   ...{ optIn: true, allowCrossNamespace: true, hold: true, dryRun: true, leaderElect: true },
   ...{ debounce: '1.5s', maxDelay: '1m30s', minInterval: 0, deleteGrace: '1s', confirmTimeout: '1h' },
+  ...{ verify: 'repair', namespaceAnnotations: false, policies: [POLICY] },
   ...{ rate: 0.5, burst: 2_000_000, logLevel: 'debug', logFormat: 'pretty' },
   ...{ notifySecret: 'webhook', notifyFormat: 'slack', notifyOn: ['failed'] },
   ...{ leaseName: 'lease', controllerNamespace: 'home', kubeconfig: '/etc/other/config', context: 'other' },
@@ -153,11 +165,40 @@ describe.skipIf(lacks('helm')).concurrent('the chart', () => {
     await expect(render(values)).rejects.toThrow(message);
   });
 
+  test.for([
+    [{ name: 'Prod' }, 'name'],
+    [{ wave: [] }, 'wave'],
+    [{ namespaces: [] }, 'namespaces'],
+    [{ selector: { team: 'a' } }, 'team'],
+    [{ selector: { matchLabels: { team: 'a b' } } }, 'team'],
+    [{ selector: { matchExpressions: [{ key: 'a', operator: 'In' }] } }, 'values'],
+    [{ waves: [{ soak: 5 }] }, 'soak'],
+    [{ waves: [{ maxUpdate: 0 }] }, 'maxUpdate'],
+    [{ waves: [{ maxUpdate: '120%' }] }, 'maxUpdate'],
+    [{ waves: [{ maxUpdate: 1 }, {}] }, 'has no selector'],
+    [{ windows: [{ ...WINDOW, kind: 'open' }] }, 'kind'],
+    [{ windows: [{ ...WINDOW, schedule: '0 0 22 * * 1' }] }, 'schedule'],
+    [{ windows: [{ ...WINDOW, schedule: '0 25 * * *' }] }, 'schedule'],
+    [{ windows: [{ ...WINDOW, duration: '0s' }] }, 'duration'],
+    [{ windows: [{ ...WINDOW, timeZone: 'Berlin' }] }, 'timeZone'],
+  ] as const)('refuses a policy with %j, as the program does', async ([mistake, words]) => {
+    const policies = [{ ...POLICY, ...mistake }];
+    await expect(render({ policies })).rejects.toThrow(words);
+    expect(() => understood({ policies })).toThrow(words);
+  });
+
+  test('lets egress reach the API server, also through Rancher', async () => {
+    const [{ spec }] = ofKind(await render({ networkPolicy: { enabled: true } }), 'NetworkPolicy');
+    const ports = spec.egress.flatMap(({ ports }) => ports.map(({ port }) => port));
+    expect(ports).toEqual(expect.arrayContaining([443, 444, 6443]));
+  });
+
   test('grants Flux alone exactly this', async () => {
     const owners = ['helmreleases.helm.toolkit.fluxcd.io', 'kustomizations.kustomize.toolkit.fluxcd.io'];
     expect(await granted({ adapters: only({ flux: {} }) })).toEqual(
       [
         ...may('get list watch', 'secrets', 'configmaps'),
+        ...may('list watch', 'namespaces'),
         ...may('get list watch patch', ...owners),
         ...may('get list watch create patch delete', 'resyncs.gitops-resync.io'),
         ...may('get create patch', 'secrets/gitops-resync-key'),
@@ -250,13 +291,16 @@ describe.skipIf(lacks('helm')).concurrent('the chart', () => {
     expect([spec.policyTypes, spec.ingress]).toEqual([['Ingress', 'Egress'], undefined]);
   });
 
-  test.for(['install', 'operate', 'security'])('takes the values that docs/%s.md shows', async (page) => {
-    const blocks = readFileSync(join(ROOT, `docs/${page}.md`), 'utf8').match(/(?<=^```yaml\n)[^`]+/gm)!;
-    for (const block of blocks) {
-      const values = understood(configOf(await render(parse(block))));
-      expect(builtInAdapters.flatMap((module) => module.create(values))).not.toEqual([]);
-    }
-  });
+  test.for(['install', 'operate', 'security', 'rollouts'])(
+    'takes the values that docs/%s.md shows',
+    async (page) => {
+      const blocks = readFileSync(join(ROOT, `docs/${page}.md`), 'utf8').match(/(?<=^```yaml\n)[^`]+/gm)!;
+      for (const block of blocks) {
+        const values = understood(configOf(await render(parse(block))));
+        expect(builtInAdapters.flatMap((module) => module.create(values))).not.toEqual([]);
+      }
+    },
+  );
 
   test.for([
     ['fleet', ([{ data }]) => parse(data['values.yaml'])],
