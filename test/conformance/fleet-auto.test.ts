@@ -51,7 +51,7 @@ describeUpstream('Fleet', FLEET_FILES, () => {
     await sibling.deployed('first');
     const trial = await begin(workspace, app, strategy);
     const owner = workspace.deployment(sibling.name);
-    await recordIn(api, owner, 'Current');
+    await recordIn(api, owner, shared ? 'Blocked/Stale' : 'Current');
     const siblingState = async () => (await agentPass(api, owner), sibling.state());
     return { app, sibling, owner, gitRepo, trial, siblingState, before: await siblingState() };
   }

@@ -1,61 +1,19 @@
 // What the demo shows. Every figure that it prints is read back from the server or the stand-ins.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Api, type Manifest, ref } from '../support/cluster/api.ts';
 import type { Cluster } from '../support/cluster/cluster.ts';
-import { NAMESPACE, secret } from '../support/cluster/objects.ts';
+import { secret } from '../support/cluster/objects.ts';
 import { eventually } from '../support/eventually.ts';
+import { commandsOf } from '../support/program/commands.ts';
 import { type Controller, startController } from '../support/program/controller.ts';
 import { eventOn, recordIn, recordOf } from '../support/scenes/records.ts';
-import { Fleet } from '../support/stand-ins/fleet/fleet.ts';
-import { bundleReading } from '../support/stand-ins/fleet/objects.ts';
-import { startFlux } from '../support/stand-ins/flux/flux.ts';
-import { entryFor, helmRelease } from '../support/stand-ins/flux/objects.ts';
-import { digestOf, type Releases } from '../support/stand-ins/releases.ts';
+import { type App, deployApps, ROTATED, syncSecret } from './estate.ts';
 
-interface App {
-  owner: Manifest;
-  source: string;
-  releases: Releases;
-}
-
-const ROTATED = 'db-credentials';
-
-/** Like External Secrets, it updates the whole Secret, with a hash of the data in an annotation. */
-async function syncSecret(cluster: Cluster, name: string, data: Record<string, string>) {
-  const api = new Api(cluster.info, 'external-secrets');
-  const wanted = secret('shop', name, data);
-  const existing = await api.find(wanted);
-  const metadata = {
-    ...(existing ?? wanted).metadata,
-    labels: { ...existing?.metadata.labels, 'reconcile.external-secrets.io/managed': 'true' },
-    annotations: { 'reconcile.external-secrets.io/data-hash': digestOf(data) },
-  };
-  return existing ? api.replace({ ...wanted, metadata }) : api.create({ ...wanted, metadata });
-}
-
-async function deployApps(cluster: Cluster): Promise<App[]> {
-  for (const name of ['shop', 'fleet-local', 'cluster-local', 'gitops-resync']) {
-    await cluster.api.create(ref(NAMESPACE, undefined, name));
-  }
-  const fleet = new Fleet(cluster, 'fleet-local', {});
-  await fleet.start();
-  await fleet.addCluster('local', { namespace: 'cluster-local' });
-  const flux = await startFlux(cluster, {});
-
-  const database = await syncSecret(cluster, ROTATED, { 'values.yaml': 'password: first', note: 'one' });
-  const mail = await syncSecret(cluster, 'mail-credentials', { 'values.yaml': 'password: other' });
-  await fleet.gitRepo('web', { web: bundleReading([database]) });
-  await fleet.gitRepo('jobs', { billing: bundleReading([database]), mailer: bundleReading([mail]) });
-  const release = await cluster.api.create(helmRelease('shop', 'api', [entryFor(database)]));
-  const apps = [
-    { owner: fleet.deployment('web'), source: ROTATED, releases: fleet.releases },
-    { owner: fleet.deployment('billing'), source: ROTATED, releases: fleet.releases },
-    { owner: release, source: ROTATED, releases: flux.releases },
-    { owner: fleet.deployment('mailer'), source: mail.metadata.name, releases: fleet.releases },
-  ];
-  for (const { owner, releases } of apps) await releases.deployed(owner);
-  return apps;
-}
+const POLICY = {
+  name: 'shop',
+  namespaces: ['shop'],
+  waves: [{ selector: { matchLabels: { tier: 'canary' } }, soak: '1s' }],
+};
+const SOURCE = `secret/${ROTATED}`;
 
 async function showApps(controller: Controller, apps: App[]) {
   const rows = [['OWNER', 'READS SECRET', 'RECORD', 'REVISIONS', 'DEPLOYED PASSWORD']];
@@ -93,38 +51,81 @@ async function editHarmlessly(controller: Controller, edit: () => Promise<unknow
   await sleep(2500);
 }
 
+/** Gives a function that runs a command as a person would, and shows what it prints. */
+function terminal(cluster: Cluster) {
+  const run = commandsOf({ cluster, namespace: 'shop' });
+  return async (command: string, ...args: string[]) => {
+    const { stdout, code } = await run(command, ...args);
+    console.log(
+      [`$ gitops-resync ${command} ${args.join(' ')}`, ...stdout.split('\n'), `(exit code ${code})`]
+        .map((line) => `   ${line}`.trimEnd())
+        .join('\n'),
+    );
+  };
+}
+
 export async function playStory(cluster: Cluster) {
   const { api } = cluster;
   const apps = await deployApps(cluster);
+  const [web, billing] = apps;
+  const readers = apps.filter(({ source }) => source === ROTATED);
+  const type = terminal(cluster);
+  const showTrigger = async ({ owner }: App) =>
+    console.log(
+      `   Event on ${owner.kind} ${owner.metadata.name}: ${(await eventOn(api, owner, 'Triggered')).message}`,
+    );
 
   console.log(
-    '\n1. Four apps are running; billing and mailer share a GitRepo. The controller starts and notes what they read.',
+    '\n1. Five apps are running, and four share a password. No controller runs yet. One has missed a rotation.',
+  );
+  await type('audit', SOURCE);
+
+  console.log(
+    '\n2. The controller starts, with a policy that has api-canary go first. The stale release is resynced.',
   );
   const controller = await startController(cluster, {
     controllerNamespace: 'gitops-resync',
     quick: false,
-    flags: ['--fleet-strategy', 'auto'],
+    flags: [
+      '--fleet-strategy',
+      'auto',
+      '--min-interval',
+      '2s',
+      '--leader-elect',
+      '--policies',
+      JSON.stringify([POLICY]),
+    ],
   });
-  for (const { owner } of apps) await recordIn(api, owner, 'Current');
+  for (const { owner } of apps) await recordIn(api, owner, owner === web.owner ? 'Blocked/Stale' : 'Current');
+  await type('trigger', '--stale', '--wait');
+  await showTrigger(web);
   await showApps(controller, apps);
 
-  console.log(`\n2. Someone edits a label of Secret ${ROTATED}.`);
-  const label = { metadata: { labels: { team: 'shop' } } };
-  await editHarmlessly(controller, () => api.patch(secret('shop', ROTATED, {}), label));
-  await showApps(controller, apps);
-
-  console.log('\n3. Its key "note" changes, which no app reads.');
-  await editHarmlessly(controller, () =>
-    syncSecret(cluster, ROTATED, { 'values.yaml': 'password: first', note: 'two' }),
+  console.log(
+    `\n3. A label of Secret ${ROTATED} changes, then a key that no app reads, and a comment in the values.`,
   );
+  await editHarmlessly(controller, async () => {
+    await api.patch(secret('shop', ROTATED, {}), { metadata: { labels: { team: 'shop' } } });
+    await syncSecret(cluster, ROTATED, { 'values.yaml': '# rotated monthly\npassword: first', note: 'two' });
+  });
   await showApps(controller, apps);
 
-  console.log('\n4. The password in its key "values.yaml" is rotated, the way External Secrets does it.');
-  await syncSecret(cluster, ROTATED, { 'values.yaml': 'password: second', note: 'two' });
-  for (const { owner } of apps.filter(({ source }) => source === ROTATED)) {
-    await recordIn(api, owner, 'Current/Deployed');
-    const { message } = await eventOn(api, owner, 'Triggered');
-    console.log(`   Event on ${owner.kind} ${owner.metadata.name}: ${message}`);
-  }
+  console.log('\n4. A rotation brings a value that cannot be installed. It stops at the canary.');
+  await syncSecret(cluster, ROTATED, { 'values.yaml': 'password: bad\nbroken: true' });
+  await type('status', SOURCE, '--wait');
   await showApps(controller, apps);
+
+  console.log(
+    '\n5. The value is corrected. It goes to the canary, and then to the others. Bundle mailer shares a GitRepo with billing.',
+  );
+  await syncSecret(cluster, ROTATED, { 'values.yaml': 'password: second' });
+  for (const { owner, releases } of readers) {
+    await releases.deployed(owner, { password: 'second' });
+    await recordIn(api, owner, 'Current/Deployed');
+  }
+  await showTrigger(billing);
+  await showApps(controller, apps);
+
+  console.log('\n6. May the old password go?');
+  await type('audit', SOURCE, '--wait');
 }
