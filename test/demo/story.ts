@@ -3,8 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cluster } from '../support/cluster/cluster.ts';
 import { secret } from '../support/cluster/objects.ts';
 import { eventually } from '../support/eventually.ts';
-import { commandsOf } from '../support/program/commands.ts';
 import { type Controller, startController } from '../support/program/controller.ts';
+import { runProgram } from '../support/program/program.ts';
 import { eventOn, recordIn, recordOf } from '../support/scenes/records.ts';
 import { type App, deployApps, ROTATED, syncSecret } from './estate.ts';
 
@@ -53,9 +53,9 @@ async function editHarmlessly(controller: Controller, edit: () => Promise<unknow
 
 /** Gives a function that runs a command as a person would, and shows what it prints. */
 function terminal(cluster: Cluster) {
-  const run = commandsOf({ cluster, namespace: 'shop' });
+  const env = { KUBECONFIG: cluster.kubeconfig(undefined, 'shop') };
   return async (command: string, ...args: string[]) => {
-    const { stdout, code } = await run(command, ...args);
+    const { stdout, code } = await runProgram([command, ...args], env);
     console.log(
       [`$ gitops-resync ${command} ${args.join(' ')}`, ...stdout.split('\n'), `(exit code ${code})`]
         .map((line) => `   ${line}`.trimEnd())
