@@ -19,7 +19,7 @@ const { metafile } = await build({
   minifySyntax: true,
   legalComments: 'none',
   metafile: true,
-  plugins: [slimBundle],
+  plugins: [slimBundle()],
   banner: {
     js: [
       '#!/usr/bin/env node',

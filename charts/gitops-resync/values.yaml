@@ -94,6 +94,14 @@ notifyFormat: json
 # Any of deployed, failed and blocked. Default: all.
 notifyOn: []
 
+# For the webhook and for other clusters. The pod's own API server is always reached directly.
+# For a URL with a password, set HTTPS_PROXY from a Secret in extraEnv.
+proxy:
+  https: ''
+  http: ''
+  # Hosts, domains and CIDRs that are reached directly.
+  noProxy: [.svc, .cluster.local]
+
 logLevel: info
 logFormat: json
 
@@ -160,7 +168,7 @@ networkPolicy:
   # Who may read /metrics, as NetworkPolicy peers. Default: every pod. [] is nobody.
   metricsFrom:
     - namespaceSelector: {}
-  # Egress rules besides DNS. They must reach the API server, downstream clusters and the webhook.
+  # Egress rules besides DNS. They must reach the API server, downstream clusters, the webhook and any proxy.
   egress:
     - ports:
         - { protocol: TCP, port: 443 }

@@ -2,7 +2,7 @@ import { InvalidArgumentError, Option as Flag } from 'commander';
 import { resolveConfig } from '../config/resolve.ts';
 import type { AuditOptions } from '../inspect/audit/audit.ts';
 import { HttpClient } from '../kube/http-client.ts';
-import { loadKubeconfig } from '../kube/kubeconfig.ts';
+import { loadKubeconfig } from '../kube/config/kubeconfig.ts';
 import { systemClock } from '../runtime/clock.ts';
 import type { InspectFlags } from './flags.ts';
 import { showProgress } from './output.ts';

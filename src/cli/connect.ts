@@ -8,7 +8,7 @@ import { Inspector, mayListEverywhere } from '../inspect/inspector.ts';
 import { OWNER_ANNOTATIONS } from '../inspect/marks.ts';
 import type { Named } from '../inspect/target.ts';
 import { HttpClient } from '../kube/http-client.ts';
-import { contextNamespace, loadKubeconfig, podNamespace } from '../kube/kubeconfig.ts';
+import { loadKubeconfig, podNamespace } from '../kube/config/kubeconfig.ts';
 import { retryAtStart } from '../manager/preflight.ts';
 import { assemble, createAdapters, systemHost } from '../manager/setup.ts';
 import { systemClock } from '../runtime/clock.ts';
@@ -25,14 +25,14 @@ export async function inspect(flags: InspectFlags, names: Named[], purpose?: 'au
   const own = resolveConfig(flags, process.env);
   const load = () => loadKubeconfig(own.kubeconfig, own.context);
   const kubeconfig = load();
-  const context = contextNamespace(kubeconfig);
+  const context = kubeconfig.namespace;
   const home = context === 'default' ? (podNamespace() ?? context) : context;
   const written = names.flatMap((named) => named.namespace ?? []);
   const implied = (names.length > 0 ? names.length > written.length : AS_PLUGIN) ? home : undefined;
   const namespace = flags.allNamespaces ? undefined : (flags.namespace ?? implied);
 
   const client = new HttpClient(load, systemClock);
-  const { origin } = new URL(kubeconfig.getCurrentCluster()?.server ?? '');
+  const { origin } = kubeconfig.server;
   const asker = {
     client,
     now: systemClock.now(),

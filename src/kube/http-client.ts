@@ -1,6 +1,5 @@
 import type { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
-import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import type { Clock } from '../runtime/clock.ts';
 import {
   type ClientHooks,
@@ -10,6 +9,7 @@ import {
   type WireRequest,
   type WireResponse,
 } from './client.ts';
+import type { RestConfig } from './config/rest-config.ts';
 import { TooLargeError } from './errors.ts';
 import { Connection } from './transport/connection.ts';
 
@@ -17,7 +17,7 @@ const SILENCE_LIMIT = 15_000;
 
 /** A client of the server that a kubeconfig names. */
 export class HttpClient extends RestClient {
-  constructor(load: () => KubeConfig, clock: Clock, hooks?: ClientHooks) {
+  constructor(load: () => RestConfig, clock: Clock, hooks?: ClientHooks) {
     super(new HttpTransport(new Connection(load, clock)), hooks);
   }
 }
@@ -30,7 +30,8 @@ class HttpTransport implements Transport {
   }
 
   async send(request: WireRequest, beforeSend: () => void): Promise<WireResponse> {
-    const { server, pool, headers } = await this.#connection.route();
+    const route = await this.#connection.route();
+    const { server, pool, headers } = route;
     const body = request.body === undefined ? undefined : Buffer.from(request.body);
     const response = await pool.open({
       method: request.method,
@@ -49,7 +50,7 @@ class HttpTransport implements Transport {
       signal: request.signal,
       beforeSend,
     });
-    if (response.code === 401) this.#connection.reload();
+    if (response.code === 401) this.#connection.refused(route);
     return {
       code: response.code,
       retryAfter: response.retryAfter,

@@ -1,4 +1,3 @@
-import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import type { Logger } from 'pino';
 import { builtInAdapters } from '../../adapters/index.ts';
 import type { Adapter, Option, OptionValues } from '../adapter.ts';
@@ -7,7 +6,8 @@ import type { ScopeConfig } from '../config/options.ts';
 import type { ClientHooks, KubeClient } from '../kube/client.ts';
 import { HttpClient } from '../kube/http-client.ts';
 import type { ClusterAccess } from '../kube/informer/informer.ts';
-import { contextNamespace, loadKubeconfig, podNamespace } from '../kube/kubeconfig.ts';
+import { loadKubeconfig, podNamespace } from '../kube/config/kubeconfig.ts';
+import type { RestConfig } from '../kube/config/rest-config.ts';
 import { type RolloutPolicy, selectedLabels, selectsClusters } from '../rollout/policy.ts';
 import { readPolicies } from '../rollout/policy-schema.ts';
 import { type Clock, systemClock } from '../runtime/clock.ts';
@@ -17,14 +17,22 @@ import { loadPlugins } from './plugins.ts';
 /** What the program needs of the world outside it. A simulation supplies its own. */
 export interface Host {
   clock: Clock;
-  loadKubeconfig(file?: string, context?: string): KubeConfig;
-  createClient(load: () => KubeConfig, hooks?: ClientHooks): KubeClient;
+  loadKubeconfig(file?: string, context?: string): RestConfig;
+  createClient(load: () => RestConfig, hooks?: ClientHooks): KubeClient;
 }
 
 export const systemHost: Host = {
   clock: systemClock,
   loadKubeconfig,
   createClient: (load, hooks) => new HttpClient(load, systemClock, hooks),
+};
+
+const EXEC_TIMEOUT = 30_000;
+
+/** Nobody is there to answer an exec plugin, or to end one that hangs. */
+export const unattendedHost: Host = {
+  ...systemHost,
+  loadKubeconfig: (file, context) => ({ ...loadKubeconfig(file, context), execTimeout: EXEC_TIMEOUT }),
 };
 
 export interface Assembly {
@@ -48,7 +56,7 @@ export async function assemble(
   const adapters = given ?? (await createAdapters(config));
   const load = () => host.loadKubeconfig(config.kubeconfig, config.context);
   const kubeconfig = load();
-  const controllerNamespace = config.controllerNamespace ?? podNamespace() ?? contextNamespace(kubeconfig);
+  const controllerNamespace = config.controllerNamespace ?? podNamespace() ?? kubeconfig.namespace;
   const connect = (ownHooks: ClientHooks) => host.createClient(load, ownHooks);
   const rolloutPolicies = readPolicies(config.policies);
   const cache = new Cache({
@@ -62,7 +70,7 @@ export async function assemble(
     client: connect(hooks),
     connect: (file) => ({
       client: host.createClient(() => host.loadKubeconfig(file), hooks),
-      namespace: contextNamespace(host.loadKubeconfig(file)),
+      namespace: host.loadKubeconfig(file).namespace,
     }),
     scope: {
       namespaces: config.namespaces.length > 0 ? config.namespaces : undefined,
@@ -71,7 +79,7 @@ export async function assemble(
       controllerNamespace,
     },
   });
-  const { origin } = new URL(kubeconfig.getCurrentCluster()?.server ?? '');
+  const { origin } = kubeconfig.server;
   return { adapters, cache, rolloutPolicies, controllerNamespace, server: origin, connect };
 }
 

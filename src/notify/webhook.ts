@@ -1,4 +1,9 @@
+import { once } from 'node:events';
+import { type IncomingMessage, request as httpRequest } from 'node:http';
+import { request as httpsRequest } from 'node:https';
+import { SetupError } from '../runtime/errors.ts';
 import { escapeUnsafe } from '../runtime/escape.ts';
+import { agentFor, proxyFromEnvironment } from '../runtime/proxy.ts';
 
 const ANSWER_LIMIT = 10_000;
 const LONGEST_RETRY_AFTER = 300;
@@ -25,38 +30,29 @@ export async function post(address: string, payload: unknown): Promise<void> {
   if (!url || !['http:', 'https:'].includes(url.protocol)) {
     throw new PostFailure('key "url" of its Secret is not an http or https URL: correct it');
   }
-  const response = await send(url, payload).catch((error: unknown) => {
-    throw new PostFailure(`the webhook did not answer (${codeOf(error)})`);
+  const response = await send(url, payload).catch((error: NodeJS.ErrnoException) => {
+    if (error instanceof SetupError) throw new PostFailure(error.message);
+    // An error's message can quote the URL or its host; its code cannot.
+    const cause = error.code === 'ABORT_ERR' ? 'TimeoutError' : (error.code ?? error.name);
+    throw new PostFailure(`the webhook did not answer (${cause})`);
   });
-  await response.body?.cancel().catch(() => undefined);
-  if (response.ok) return;
-  const { status, headers } = response;
-  const retryAfter = Math.min(Number(headers.get('retry-after')) || 0, LONGEST_RETRY_AFTER) * 1000;
+  response.destroy();
+  const { statusCode: status = 0, headers } = response;
+  if (status >= 200 && status < 300) return;
+  const retryAfter = Math.min(Number(headers['retry-after']) || 0, LONGEST_RETRY_AFTER) * 1000;
   throw new PostFailure(`the webhook answered ${status}`, FINAL_CODES.includes(status), retryAfter);
 }
 
-async function send(url: URL, payload: unknown): Promise<Response> {
-  const headers = { 'Content-Type': 'application/json; charset=utf-8', ...takeCredentials(url) };
-  return fetch(url, {
+/** It follows no redirect, which would turn the post into a GET and report success. */
+async function send(url: URL, payload: unknown): Promise<IncomingMessage> {
+  const signal = AbortSignal.timeout(ANSWER_LIMIT);
+  const request = (url.protocol === 'http:' ? httpRequest : httpsRequest)(url, {
     method: 'POST',
-    headers: { ...headers, 'User-Agent': 'gitops-resync' },
-    body: escapeUnsafe(JSON.stringify(payload)),
-    // Following one would turn the post into a GET, and report success.
-    redirect: 'manual',
-    signal: AbortSignal.timeout(ANSWER_LIMIT),
+    headers: { 'Content-Type': 'application/json; charset=utf-8', 'User-Agent': 'gitops-resync' },
+    agent: agentFor(url, proxyFromEnvironment(url, process.env)),
+    signal,
   });
-}
-
-/** `fetch` refuses a URL that has credentials in it. */
-function takeCredentials(url: URL): Record<string, string> {
-  if (!url.username && !url.password) return {};
-  const pair = decodeURIComponent(`${url.username}:${url.password}`);
-  url.username = url.password = '';
-  return { Authorization: `Basic ${Buffer.from(pair).toString('base64')}` };
-}
-
-/** An error's message can quote the URL or its host; its code cannot. */
-function codeOf(error: unknown): string {
-  const { name, cause } = error as { name?: string; cause?: { code?: string } };
-  return cause?.code ?? name ?? 'unknown error';
+  request.on('error', () => undefined).end(escapeUnsafe(JSON.stringify(payload)));
+  const [response] = (await once(request, 'response', { signal })) as [IncomingMessage];
+  return response;
 }

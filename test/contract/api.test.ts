@@ -6,7 +6,7 @@ import { type KubeClient, MAX_OBJECT_BYTES, RestClient } from '../../src/kube/cl
 import { Discovery } from '../../src/kube/discovery.ts';
 import { HttpClient } from '../../src/kube/http-client.ts';
 import { LineSplitter } from '../../src/kube/informer/lines.ts';
-import { loadKubeconfig } from '../../src/kube/kubeconfig.ts';
+import { loadKubeconfig } from '../../src/kube/config/kubeconfig.ts';
 import { CONFIG_MAPS, METADATA, METADATA_LIST, pathOf } from '../../src/kube/resources.ts';
 import { systemClock } from '../../src/runtime/clock.ts';
 import { Random } from '../support/checker/random.ts';

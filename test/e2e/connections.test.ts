@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { describe, expect, test } from 'vitest';
 import { HttpClient } from '../../src/kube/http-client.ts';
-import { loadKubeconfig } from '../../src/kube/kubeconfig.ts';
+import { loadKubeconfig } from '../../src/kube/config/kubeconfig.ts';
 import { systemClock } from '../../src/runtime/clock.ts';
 import { cluster } from '../support/cluster/shared-cluster.ts';
 import { eventually } from '../support/eventually.ts';

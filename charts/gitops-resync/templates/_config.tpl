@@ -77,3 +77,16 @@ config.yaml: |
 {{ $name }}.mjs: {{ toJson $source }}
 {{- end }}
 {{- end }}
+
+{{/* Nothing without a proxy, so that a NO_PROXY that the platform injects stays in force. */}}
+{{- define "gitops-resync.proxyEnv" -}}
+{{- with .Values.proxy }}
+  {{- if or .https .http }}
+    {{- range $name, $value := dict "HTTPS_PROXY" .https "HTTP_PROXY" .http "NO_PROXY" (join "," .noProxy) }}
+      {{- if $value }}
+- { name: {{ $name }}, value: {{ toJson $value }} }
+      {{- end }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+{{- end }}

@@ -36,7 +36,7 @@ spec:
           imagePullPolicy: {{ .pullPolicy }}
           {{- end }}
           args: [run, --config, /etc/gitops-resync/config.yaml]
-          {{- with .Values.extraEnv }}
+          {{- with concat (include "gitops-resync.proxyEnv" . | fromYamlArray) (.Values.extraEnv | default list) }}
           env:
             {{- toYaml . | nindent 12 }}
           {{- end }}

@@ -20,6 +20,9 @@ spec:
     - ports:
         - { protocol: UDP, port: 53 }
         - { protocol: TCP, port: 53 }
+        # OpenShift's DNS pods listen here, and a policy sees the pod's port.
+        - { protocol: UDP, port: 5353 }
+        - { protocol: TCP, port: 5353 }
     {{- with .Values.networkPolicy.egress }}
     {{- toYaml . | nindent 4 }}
     {{- end }}

@@ -1,11 +1,11 @@
-import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import type { Logger } from 'pino';
 import type { Cluster, Source } from '../../adapter.ts';
 import type { Payload } from '../../api/digest.ts';
 import { REASONS } from '../../api/reasons.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { hasCode } from '../../kube/errors.ts';
-import { loadUntrustedKubeconfig } from '../../kube/kubeconfig.ts';
+import { loadUntrustedKubeconfig } from '../../kube/config/kubeconfig.ts';
+import type { RestConfig } from '../../kube/config/rest-config.ts';
 import { pathOf, SECRETS } from '../../kube/resources.ts';
 import type { Standing } from '../../plan/action.ts';
 import { retry } from '../../runtime/backoff.ts';
@@ -15,7 +15,7 @@ import { RemoteSources, type RemoteSourcesOptions } from './remote-sources.ts';
 
 const LONGEST_RETRY = 30_000;
 
-export type ClientFactory = (kubeconfig: KubeConfig) => KubeClient;
+export type ClientFactory = (kubeconfig: RestConfig) => KubeClient;
 
 export interface RemoteClusterOptions extends Pick<RemoteSourcesOptions, 'digester' | 'admit'> {
   local: SourceCacheOptions;

@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import type { RunConfig } from '../../config/options.ts';
 import { resolveConfig, strayVariables } from '../../config/resolve.ts';
 import { createManager } from '../../manager/manager.ts';
-import { systemHost } from '../../manager/setup.ts';
+import { unattendedHost } from '../../manager/setup.ts';
 import { createLog } from '../../telemetry/log.ts';
 import { serveProbes } from '../../telemetry/probes.ts';
 import { addFlags } from '../flags.ts';
@@ -25,7 +25,7 @@ async function run(config: RunConfig): Promise<void> {
   let onSignal: () => void = () => process.exit(0);
   for (const name of ['SIGTERM', 'SIGINT']) process.on(name, () => onSignal());
 
-  const manager = await createManager(systemHost, config, log);
+  const manager = await createManager(unattendedHost, config, log);
   followBacklog(manager.queueDepth);
   const server = await serveProbes(config.listen, manager);
   log.info({ port: (server.address() as AddressInfo).port }, 'listening');

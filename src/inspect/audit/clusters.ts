@@ -1,12 +1,12 @@
 // How an audit reaches each cluster: through a context that the user names, or through a kubeconfig Secret.
-import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import type { EvidenceCluster } from '../../adapter.ts';
 import type { Cache } from '../../cache/cache.ts';
 import type { OwnerCluster } from '../../cache/owner-cluster.ts';
 import { parseReleaseSecretName } from '../../helm/release.ts';
 import type { KubeClient } from '../../kube/client.ts';
 import { ApiError } from '../../kube/errors.ts';
-import { loadUntrustedKubeconfig } from '../../kube/kubeconfig.ts';
+import { loadUntrustedKubeconfig } from '../../kube/config/kubeconfig.ts';
+import type { RestConfig } from '../../kube/config/rest-config.ts';
 import { withDeadline } from '../../runtime/deadline.ts';
 import { messageOf } from '../../runtime/errors.ts';
 import { CannotTell, FINDINGS } from '../../verify/finding.ts';
@@ -17,7 +17,7 @@ const CONNECT_LIMIT = 10_000;
 export interface Access {
   /** By the name of a cluster, with or without its namespace. */
   contexts: Map<string, KubeClient>;
-  connect(kubeconfig: KubeConfig): KubeClient;
+  connect(kubeconfig: RestConfig): KubeClient;
 }
 
 /** The readers of one audit. The empty name is the cluster that the command reads. */

@@ -1,7 +1,7 @@
 import { isIP } from 'node:net';
 import { type ConnectionOptions, connect, type TLSSocket } from 'node:tls';
-import { urlToHttpOptions } from 'node:url';
 import type { Clock } from '../../runtime/clock.ts';
+import { hostOf } from '../../runtime/proxy.ts';
 import { Http2Connection } from './http2-connection.ts';
 import { ABORTED, type ConnectionPool, type HttpRequest, type HttpResponse, SILENT } from './pool.ts';
 
@@ -103,7 +103,7 @@ export class Http2Pool implements ConnectionPool {
   }
 
   #dial(): TLSSocket {
-    const host = urlToHttpOptions(this.#server).hostname ?? '';
+    const host = hostOf(this.#server);
     const socket = connect({
       ...this.#tls,
       host,

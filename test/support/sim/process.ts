@@ -1,5 +1,4 @@
 // `gitops-resync run` inside the test's process: the real manager, on a virtual clock.
-import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { Command } from 'commander';
 import { pino } from 'pino';
 import { expandBooleans } from '../../../src/cli/args.ts';
@@ -7,7 +6,8 @@ import { addFlags } from '../../../src/cli/flags.ts';
 import type { RunConfig } from '../../../src/config/options.ts';
 import { resolveConfig } from '../../../src/config/resolve.ts';
 import { RestClient, type Transport } from '../../../src/kube/client.ts';
-import { loadKubeconfig } from '../../../src/kube/kubeconfig.ts';
+import { loadKubeconfig } from '../../../src/kube/config/kubeconfig.ts';
+import type { RestConfig } from '../../../src/kube/config/rest-config.ts';
 import { createManager, type Manager } from '../../../src/manager/manager.ts';
 import type { Host } from '../../../src/manager/setup.ts';
 import { answerProbe } from '../../../src/telemetry/probes.ts';
@@ -25,7 +25,7 @@ export interface Launch {
 
 /** Files are named after their content, so what was read once stays true. */
 const configs = new Map<string, RunConfig>();
-const kubeconfigs = new Map<string, KubeConfig>();
+const kubeconfigs = new Map<string, RestConfig>();
 
 function once<T>(known: Map<string, T>, key: string, make: () => T) {
   if (!known.has(key)) known.set(key, make());
@@ -51,7 +51,7 @@ export class SimulatedProcess implements RunningProgram {
   #manager: Manager | undefined;
   #onExit = (_: Exit) => {};
 
-  constructor(launch: Launch, clock: ProcessClock, transportTo: (kubeconfig: KubeConfig) => Transport) {
+  constructor(launch: Launch, clock: ProcessClock, transportTo: (kubeconfig: RestConfig) => Transport) {
     this.#clock = clock;
     this.exited = new Promise((resolve) => (this.#onExit = resolve));
     const host: Host = {

@@ -41,12 +41,7 @@ export class Simulation {
     const clock = new ProcessClock(this.time, new Random(this.#seed, name), launch.clockShift);
     const network = new Random(this.#seed, `network of ${name}`);
     return new SimulatedProcess(launch, clock, (kubeconfig) =>
-      this.transport(
-        kubeconfig.getCurrentCluster()!.server,
-        kubeconfig.getCurrentUser()!.token!,
-        clock,
-        network,
-      ),
+      this.transport(kubeconfig.cluster.server, kubeconfig.user.token!, clock, network),
     );
   }
 
