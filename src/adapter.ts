@@ -126,6 +126,18 @@ export interface Reference extends Source {
   declared?: boolean;
 }
 
+/** A source that is no Secret or ConfigMap. The adapter tells from other objects what it holds for this owner. */
+export interface ReportedSource {
+  kind: string;
+  name: string;
+  /** Differs whenever the content does. Only a keyed digest of it is stored. */
+  content: string;
+  /** Of the object that shows it. */
+  resourceVersion: string;
+  /** Other content than before is a change (`changed`), is one that the owner has (`held`), or says nothing (`unsure`). */
+  meaning: 'changed' | 'held' | 'unsure';
+}
+
 /** Cached cluster state. The owner is looked at again when anything that it read here changes. */
 export interface View {
   get<State>(kind: Kind<State>, namespace: string, name: string): Resource<State> | undefined;
@@ -162,6 +174,7 @@ export interface Explanation {
 
 export interface Description {
   references: Reference[];
+  reported?: ReportedSource[];
   /** The namespace that the `sources` and `exclude` annotations mean. Default: the owner's. */
   namespace?: string;
   /** Where the sources are. Default: the cluster that the controller runs in. */
@@ -182,6 +195,8 @@ export interface Description {
   unwatched?: Explanation;
   /** Something that a person may expect to be tracked and that is not. Shown by `status` and `why`. */
   gap?: Explanation;
+  /** More of those, such as annotations that have no effect. */
+  findings?: Explanation[];
   /**
    * Differs whenever the tool has deployed it again, or has been given another spec. Undefined while the tool is
    * at work. It is kept in the record, and tells the controller when `evidence` is worth another look.
@@ -418,6 +433,11 @@ export interface OwnerKind<State = unknown, Memo = unknown> extends Kind<State> 
   isRolledOut?(object: KubeObject): boolean;
 }
 
+export interface MarkFinding extends Explanation {
+  /** It has no effect. */
+  idle?: boolean;
+}
+
 export interface Adapter {
   /** Lower case. It labels logs and metrics. */
   name: string;
@@ -430,6 +450,10 @@ export interface Adapter {
   annotations?: Record<string, string[]>;
   /** The label and annotation keys of sources that `View.marks` is to show. */
   sourceMarks?: string[];
+  /** What those do on a source, or fail to do. `why` shows each, and `status` those that are `idle`. */
+  explainMarks?(kind: SourceKind, marks: Readonly<Record<string, string>>): MarkFinding[];
+  /** Kinds that it never triggers, although people expect it to. Only the commands read them, to say so. */
+  unsupported?: OwnerKind[];
   /** The keys of every `Description.stamp`. */
   stampKeys?: string[];
   /** A kubeconfig file, if its owners live in another cluster: in the namespace of that file's context. */

@@ -5,6 +5,7 @@ export const GROUP = 'argoproj.io';
 export const VERSIONS = ['v1alpha1'];
 
 export const REFRESH = 'argocd.argoproj.io/refresh';
+export const GENERATE_PATHS = 'argocd.argoproj.io/manifest-generate-paths';
 export const SKIP_RECONCILE = 'argocd.argoproj.io/skip-reconcile';
 export const SET_REFRESH = 'argocd.argoproj.io/application-set-refresh';
 

@@ -1,6 +1,7 @@
 /** Reduces an Application to what decides the next step. */
 import { isDeepStrictEqual } from 'node:util';
 import {
+  GENERATE_PATHS,
   GROUP,
   INITIATOR,
   REFRESH,
@@ -61,9 +62,12 @@ export interface ApplicationState extends Found {
   operation?: OperationSummary;
   /** What was compared, as an operation names it. */
   target: Revised;
-  /** The compared revisions and the spec's sources are those of the last full sync. */
-  targetDeployed: boolean;
-  /** The last operation was for them too, so auto-sync considers its job done. */
+  /** The compared revisions, and the spec's sources, are those of the last full sync. */
+  revisionDeployed: boolean;
+  sourcesDeployed: boolean;
+  /** Up to 3.4.4, auto-sync then disregards a new revision that leaves those paths alone. */
+  hasGeneratePaths: boolean;
+  /** Auto-sync may consider its job done, as the last operation was for this target too. */
   targetAttempted: boolean;
 }
 
@@ -79,25 +83,25 @@ function withoutEmpty(value: unknown): unknown {
   return entries.length > 0 ? Object.fromEntries(entries) : null;
 }
 
-function isTarget(app: Application, synced: (Sourced & Revised) | undefined): boolean {
+function hasRevisionOf(app: Application, synced: Revised | undefined): boolean {
   const revisions = revisionsOf(app.status?.sync);
-  return (
-    revisions.length > 0 &&
-    isDeepStrictEqual(revisions, revisionsOf(synced)) &&
-    isDeepStrictEqual(withoutEmpty(sourcesOf(app.spec)), withoutEmpty(sourcesOf(synced)))
-  );
+  return revisions.length > 0 && isDeepStrictEqual(revisions, revisionsOf(synced));
+}
+
+function hasSourcesOf(app: Application, synced: Sourced | undefined): boolean {
+  return isDeepStrictEqual(withoutEmpty(sourcesOf(app.spec)), withoutEmpty(sourcesOf(synced)));
 }
 
 function tokenOf(operation: Operation | undefined): string | undefined {
   return operation?.info?.find((entry) => entry?.name === INITIATOR)?.value;
 }
 
-/** The history has every full sync, but it can be switched off. Ours are only ever at a deployed revision. */
+/** The history has every full sync, but it can be switched off. Ours ship nothing unreleased, even if they fail. */
 function lastDeployed({ status }: Application): (Sourced & Revised) | undefined {
   const { phase, operation, syncResult } = status?.operationState ?? {};
   const full = !operation?.sync?.dryRun && !operation?.sync?.resources?.length;
   if (phase === 'Succeeded' && full) return syncResult;
-  return status?.history?.at(-1) ?? (tokenOf(operation) ? syncResult : undefined);
+  return (tokenOf(operation) ? syncResult : undefined) ?? status?.history?.at(-1);
 }
 
 function summarizeOperation({ operation: pending, status }: Application): OperationSummary | undefined {
@@ -181,13 +185,19 @@ function traitsOf({ metadata, spec = {}, status = {} }: Application) {
   };
 }
 
-function targetOf(app: Application): Pick<ApplicationState, 'target' | 'targetDeployed' | 'targetAttempted'> {
+function targetOf(app: Application) {
   const revisions = revisionsOf(app.status?.sync);
   const last = app.status?.operationState;
+  const deployed = lastDeployed(app);
+  const hasGeneratePaths = !!app.metadata.annotations?.[GENERATE_PATHS];
+  const wasAttempted = (result: Sourced & Revised) =>
+    hasSourcesOf(app, result) && (hasGeneratePaths || hasRevisionOf(app, result));
   return {
     target: app.spec?.sources?.length ? { revisions } : { revision: revisions[0] },
-    targetDeployed: isTarget(app, lastDeployed(app)),
-    targetAttempted: !!last && (!last.syncResult || isTarget(app, last.syncResult)),
+    revisionDeployed: hasRevisionOf(app, deployed),
+    sourcesDeployed: hasSourcesOf(app, deployed),
+    hasGeneratePaths,
+    targetAttempted: !!last && (!last.syncResult || wasAttempted(last.syncResult)),
   };
 }
 

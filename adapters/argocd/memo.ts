@@ -1,4 +1,5 @@
 import type { Request, Resource } from '../../src/adapter.ts';
+import { revisionsOf } from './api.ts';
 import type { ApplicationState, Comparison } from './application-state.ts';
 
 /** How the Application was before the change could affect it. */
@@ -8,6 +9,8 @@ export interface Before {
   /** Its last sync had failed, and was not ours. */
   failed: boolean;
   leftovers: number;
+  /** Its `positionOf` when it was Synced. */
+  syncedAt?: string;
 }
 
 export interface Memo {
@@ -30,12 +33,18 @@ export function operationId(app: App): string {
   return app.state.operation?.id ?? '';
 }
 
+/** The compared revisions, and the last operation: a rollback leaves the former as they were. */
+export function positionOf(app: App): string {
+  return `${revisionsOf(app.state.target).join()}@${operationId(app)}`;
+}
+
 export function isOperating({ state: { operation } }: App): boolean {
   return !!operation && operation.phase !== 'succeeded' && operation.phase !== 'failed';
 }
 
 /** An undelivered change spoils the picture, so a good state that was seen earlier stands. */
-export function bestBefore({ state }: App, earlier: Before | undefined): Before {
+export function bestBefore(app: App, earlier: Before | undefined): Before {
+  const { state } = app;
   const { operation } = state;
   const failed = operation?.phase === 'failed' && !operation.token;
   const compared = state.comparison !== 'unknown';
@@ -45,5 +54,6 @@ export function bestBefore({ state }: App, earlier: Before | undefined): Before 
     failed: failed && (earlier?.failed ?? true),
     leftovers:
       earlier && !compared ? earlier.leftovers : Math.min(state.leftovers, earlier?.leftovers ?? Infinity),
+    syncedAt: state.comparison === 'matches' ? positionOf(app) : earlier?.syncedAt,
   };
 }

@@ -1,5 +1,6 @@
 /** The second half of a request: what became of the fresh manifests. */
 import { describeCommand, type Step } from '../../src/adapter.ts';
+import { revisionsOf } from './api.ts';
 import { operationId, type App, type AppRequest, type Memo } from './memo.ts';
 
 function progress(reason: string, message: string): Step<Memo> {
@@ -32,7 +33,8 @@ function syncFailed(app: App): Step<Memo> {
 }
 
 function delivered(app: App, { before, noted, stage }: Memo): Step<Memo> {
-  const { leftovers, health = 'Healthy', operation } = app.state;
+  const { leftovers, health = 'Healthy', operation, target } = app.state;
+  const revision = revisionsOf(target).join();
   const synced =
     stage !== 'refreshed' || operationId(app) !== noted.operation || noted.comparison === 'differs';
   // Every resource can be applied and a hook still fail.
@@ -49,12 +51,12 @@ function delivered(app: App, { before, noted, stage }: Memo): Step<Memo> {
     };
   }
   if (health === 'Healthy' || health === 'Suspended') {
-    return { action: 'done', reason: 'Deployed', message: 'Argo CD synced the new manifests.' };
+    return { action: 'done', reason: 'Deployed', message: 'Argo CD synced the new manifests.', revision };
   }
   if (!before.healthy) {
     const message =
       'Argo CD synced the new manifests. The Application was not healthy before, nor is it now.';
-    return { action: 'done', reason: 'Applied', message };
+    return { action: 'done', reason: 'Applied', message, revision };
   }
   const message = `The new manifests are synced, and the Application is not healthy. See: ${describeCommand(app)}`;
   return health === 'Degraded'

@@ -2,7 +2,7 @@
 import type { Step, Stop, View, Write } from '../../src/adapter.ts';
 import { INITIATOR, REFRESH } from './api.ts';
 import { applicationSet } from './application-set.ts';
-import { operationId, type App, type AppRequest, type Memo } from './memo.ts';
+import { operationId, positionOf, type App, type AppRequest, type Memo } from './memo.ts';
 import { possibleWindow } from './project.ts';
 
 const OPT_IN = 'annotate it with gitops-resync.io/argocd-sync: always';
@@ -17,8 +17,15 @@ function syncsItself({ state: { automated, targetAttempted, operation } }: App):
   return !!automated && (!targetAttempted || (automated.selfHeal && operation?.phase === 'succeeded'));
 }
 
+function shipsOnlyTheChange(app: App, { before }: Memo): boolean {
+  const { automated, hasGeneratePaths, revisionDeployed, sourcesDeployed } = app.state;
+  // Auto-sync has just passed over this revision, which it does only if the Application's paths are unchanged.
+  const passedOver = !!automated && hasGeneratePaths;
+  return sourcesDeployed && (revisionDeployed || passedOver || before.syncedAt === positionOf(app));
+}
+
 function refusal(app: App, { settings, memo }: AppRequest, view: View): Stop | undefined {
-  const { automated, targetDeployed, applicationSet: parent } = app.state;
+  const { automated, applicationSet: parent } = app.state;
   const mode = settings['argocd-sync'] ?? 'auto';
   if (mode === 'never') return blocked('SyncDisabled', 'its argocd-sync annotation is "never". Sync it.');
   if (parent && !automated && view.get(applicationSet, app.namespace, parent)?.state.rollingSync) {
@@ -30,7 +37,7 @@ function refusal(app: App, { settings, memo }: AppRequest, view: View): Stop | u
   if (!automated && mode !== 'always') {
     return blocked('ManualSync', `the Application is synced manually. Sync it, or ${OPT_IN}.`);
   }
-  if (!targetDeployed) {
+  if (!shipsOnlyTheChange(app, memo)) {
     const why =
       'a sync would also ship a revision or a source that has not been deployed. Review it, and sync it.';
     return blocked('RevisionNotDeployed', why);

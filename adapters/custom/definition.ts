@@ -69,18 +69,30 @@ const reference = fields({
   }
 });
 
+const isWritable = ({ fields: [top] = [] }: Path) =>
+  top !== undefined && !['metadata', 'status'].includes(top);
+
 const counter = path('$.spec.restartCount').refine(
-  ({ fields: [top] = [] }) => top !== undefined && !['metadata', 'status'].includes(top),
+  isWritable,
   'must be a chain of field names outside metadata and status, such as $.spec.restartCount',
 );
 
-const trigger = fields({
-  annotation: text(
-    /^([a-z0-9][a-z0-9.-]{0,252}\/)?[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/,
-    'an annotation key such as example.com/requested-at',
-  ).optional(),
-  counter: counter.optional(),
-}).refine((it) => !it.annotation !== !it.counter, 'must have either "annotation" or "counter"');
+const TOKEN_PATH = "$.spec.template.metadata.annotations['resynced']";
+
+const annotation = text(
+  /^(\$.*|([a-z0-9][a-z0-9.-]{0,252}\/)?[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?)$/,
+  `an annotation key such as example.com/requested-at, or a JSONPath such as ${TOKEN_PATH}`,
+)
+  .transform((source, context) => (source.startsWith('$') ? compile(source, context) : source))
+  .refine(
+    (it) => typeof it === 'string' || isWritable(it),
+    `must be a chain of field names outside metadata and status, such as ${TOKEN_PATH}; for the object's own annotation, give its key alone`,
+  );
+
+const trigger = fields({ annotation: annotation.optional(), counter: counter.optional() }).refine(
+  (it) => !it.annotation !== !it.counter,
+  'must have either "annotation" or "counter"',
+);
 
 const confirm = fields({
   condition: text(/^[A-Za-z][\w./-]*$/, 'the type of a condition, such as Ready').optional(),
@@ -120,6 +132,11 @@ const definitions = z
 
 export type Definition = z.output<typeof definition>;
 export type ReferenceRule = z.output<typeof reference>;
+
+/** Where the trigger is written, unless that is the object's own annotation. A write there raises the generation. */
+export function specFieldOf({ trigger }: Definition): Path | undefined {
+  return trigger.annotation instanceof Path ? trigger.annotation : trigger.counter;
+}
 
 /** Throws for the first mistake, with its place in the config file. */
 export function parseDefinitions(input: unknown): Definition[] {

@@ -43,7 +43,12 @@ export function reduceCustom(definition: Definition, object: CustomObject): Stat
 }
 
 function triggerOf({ trigger }: Definition, object: KubeObject): State['trigger'] {
-  if (trigger.annotation) return object.metadata.annotations?.[trigger.annotation]?.slice(0, LONGEST_MARK);
+  const { annotation } = trigger;
+  if (annotation) {
+    const token =
+      typeof annotation === 'string' ? object.metadata.annotations?.[annotation] : annotation.first(object);
+    return typeof token === 'string' ? token.slice(0, LONGEST_MARK) : undefined;
+  }
   const count = trigger.counter?.first(object) ?? 0;
   return typeof count === 'number' && Number.isSafeInteger(count + 1) ? count : undefined;
 }

@@ -1,5 +1,5 @@
 import { describeCommand, type Request, type Resource, type Step } from '../../src/adapter.ts';
-import type { Definition } from './definition.ts';
+import { type Definition, specFieldOf } from './definition.ts';
 import type { State } from './state.ts';
 
 export interface Memo {
@@ -26,7 +26,7 @@ export function stepCustom(
     return write(definition, owner, request);
   }
   if (isAnswered(definition, owner.state, memo)) return outcome(definition, owner);
-  if (!inPlace && (definition.trigger.counter ?? definition.confirm?.handled)) {
+  if (!inPlace && (specFieldOf(definition) ?? definition.confirm?.handled)) {
     const message = `${fieldOf(definition)} was reverted before it was handled. Make whatever manages the object ignore it, then run gitops-resync trigger.`;
     return { action: 'failed', reason: 'Reverted', message };
   }
@@ -48,10 +48,14 @@ function reaches(value: string | number | undefined, wrote: Memo['wrote']): bool
 }
 
 function write(definition: Definition, owner: Resource<State>, request: Request<Memo>): Step<Memo> {
-  const { annotation, counter } = definition.trigger;
+  const { annotation } = definition.trigger;
+  const fields =
+    typeof annotation === 'string'
+      ? ['metadata', 'annotations', annotation]
+      : (specFieldOf(definition)?.fields ?? []);
   const { suspended, trigger, generation, verdict } = owner.state;
   if (suspended) return SUSPENDED;
-  const set = (fields: string[], wrote: string | number): Step<Memo> => ({
+  const set = (wrote: string | number): Step<Memo> => ({
     action: 'write',
     target: owner,
     patch: fields.reduceRight<unknown>((inner, field) => ({ [field]: inner }), wrote) as Record<
@@ -61,24 +65,25 @@ function write(definition: Definition, owner: Resource<State>, request: Request<
     summary: `${annotation ? 'Set' : 'Raised'} ${fieldOf(definition)}`,
     memo: { wrote, generation, ...(verdict && { stamp: verdict.stamp }) },
   });
-  if (annotation) return set(['metadata', 'annotations', annotation], request.token);
+  if (annotation) return set(request.token);
   // The number after a cached one may have been reached before the change, and would pass for ours.
   if (!request.isLive(owner)) {
     return { action: 'read', kind: owner.type, namespace: owner.namespace, name: owner.name };
   }
-  if (typeof trigger === 'number') return set(counter?.fields ?? [], trigger + 1);
+  if (typeof trigger === 'number') return set(trigger + 1);
   const message = `${fieldOf(definition)} is not a whole number. Correct it, or the adapter's trigger.counter.`;
   return { action: 'blocked', reason: 'CounterInvalid', message };
 }
 
 /** Whether the status is the tool's answer to our trigger, and not left over from an earlier run. */
-function isAnswered({ confirm, trigger }: Definition, state: State, memo: Memo): boolean {
+function isAnswered(definition: Definition, state: State, memo: Memo): boolean {
+  const { confirm } = definition;
+  const inSpec = specFieldOf(definition) !== undefined;
   const { handled, verdict } = state;
   if (confirm?.handled) return reaches(handled, memo.wrote);
-  if (!confirm) return !trigger.counter || !memo.vanished;
-  if (!verdict || (trigger.counter && memo.vanished)) return false;
-  // An annotation does not raise the generation, so only a counter can be followed by it.
-  if (trigger.counter && verdict.observedGeneration !== undefined) {
+  if (!confirm) return !inSpec || !memo.vanished;
+  if (!verdict || (inSpec && memo.vanished)) return false;
+  if (inSpec && verdict.observedGeneration !== undefined) {
     return verdict.observedGeneration > (memo.generation ?? 0);
   }
   return verdict.stamp !== memo.stamp;
@@ -103,6 +108,7 @@ function outcome(definition: Definition, owner: Resource<State>): Step<Memo> {
   };
 }
 
-function fieldOf({ trigger }: Definition): string {
-  return trigger.annotation ?? trigger.counter?.fields?.join('.') ?? '';
+function fieldOf(definition: Definition): string {
+  const { annotation } = definition.trigger;
+  return typeof annotation === 'string' ? annotation : (specFieldOf(definition)?.fields?.join('.') ?? '');
 }

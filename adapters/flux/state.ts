@@ -10,8 +10,8 @@ import {
 
 export const REQUESTED_AT = 'reconcile.fluxcd.io/requestedAt';
 
-/** Flux looks at these again by itself within seconds. */
-export const WAITING_REASONS = ['DependencyNotReady', 'SourceNotReady'];
+/** Flux looks at these again by itself within seconds. The last is Flux 2.2's name for the second. */
+export const WAITING_REASONS = ['DependencyNotReady', 'SourceNotReady', 'HelmChartNotReady'];
 
 /** What HelmRelease and Kustomization have in common. */
 export interface FluxObject extends KubeObject {

@@ -1,4 +1,6 @@
 import type { Description, Explanation, Resource, View } from '../../src/adapter.ts';
+import { idleOnWorkload, SELECTS_NOTHING } from './idle-annotations.ts';
+import { reportClass } from './pod-status.ts';
 import { selectReferences } from './references.ts';
 import { asksForReloads, readPausePeriod, readRules, type Rules } from './reloader.ts';
 import type { Workload } from './state.ts';
@@ -63,10 +65,23 @@ export function describeWorkload({ owner, holder }: Subject, settings: Settings,
   const gaps = [
     asked && !honoursReloader && LEFT_TO_RELOADER,
     !tracked && template.misplacedOptIn && MISPLACED_OPT_IN,
-    tracked && unsynced.length > 0 && unsyncedGap(unsynced),
+    tracked && asked && problems.length + references.length + unsynced.length === 0 && SELECTS_NOTHING,
   ];
+  const idle = (workload: Resource<Workload>, onTemplate = {}) =>
+    idleOnWorkload({
+      kind: workload.type.kind,
+      own: workload.state.reloader ?? {},
+      template: onTemplate,
+      tracked,
+    });
   return {
     references,
+    reported: (tracked ? unsynced : []).map((name) =>
+      reportClass(owner, name, template.providerClasses?.includes(name) ?? false, view),
+    ),
+    findings: honoursReloader
+      ? [...idle(holder, template.reloader), ...(holder === owner ? [] : idle(owner))]
+      : [],
     annotations,
     optIn,
     caveat: 'A container that starts or restarts reads the new content all the same.',
@@ -91,12 +106,5 @@ function widen(rules: Rules, everything: boolean, byDefault: boolean): Rules {
     Secret: widened('Secret'),
     ConfigMap: widened('ConfigMap'),
     SecretProviderClass: widened('SecretProviderClass'),
-  };
-}
-
-function unsyncedGap(classes: string[]): Explanation {
-  return {
-    reason: 'ProviderClassNotSynced',
-    message: `Rotations of SecretProviderClass ${classes.join(', ')} are not seen, as it syncs no Secret. Add spec.secretObjects to it.`,
   };
 }

@@ -1,7 +1,10 @@
 import type { AdapterModule, Option } from '../../src/adapter.ts';
+import { explainMarks } from './idle-annotations.ts';
 import { workloadKinds } from './kinds.ts';
+import { podStatusKind } from './pod-status.ts';
 import { providerClassKind } from './provider-class.ts';
-import { IGNORE, MATCH, OPT_IN_KEYS } from './reloader.ts';
+import { IGNORE, MATCH, WORKLOAD_KEYS } from './reloader.ts';
+import { unsupportedKinds } from './unsupported.ts';
 
 const options = {
   workloads: {
@@ -29,9 +32,12 @@ export const workloads: AdapterModule<typeof options> = {
       {
         name: 'workloads',
         owners: workloadKinds({ all: workloadsAll, honoursReloader: reloaderAnnotations }),
-        related: [providerClassKind],
-        // The opt-in keys do nothing on a source. They are kept so that `why` can point at the mistake.
-        sourceMarks: [MATCH, IGNORE, ...OPT_IN_KEYS],
+        related: [providerClassKind, podStatusKind],
+        optional: [podStatusKind],
+        // A workload's keys do nothing on a source. They are kept so that the commands can point at the mistake.
+        sourceMarks: [MATCH, IGNORE, ...WORKLOAD_KEYS],
+        explainMarks,
+        unsupported: unsupportedKinds,
       },
     ];
   },

@@ -8,6 +8,10 @@ const LARGEST_PROGRAM = 2000;
 const PLAIN_NAME = /^[a-z0-9-]+$/;
 const OBJECT_NAME = /^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$/;
 
+export function isObjectName(text: string): boolean {
+  return OBJECT_NAME.test(text);
+}
+
 /** One of Reloader's `reload` lists: names and RE2 patterns, split by commas. */
 export class NameList {
   /** The entries that can be an object's name, and so are followed before that object exists. */
@@ -48,6 +52,8 @@ export class NameList {
     if (this.#programSize > LARGEST_PROGRAM) return tooLarge;
     const pattern = patternOf(entry);
     if (!pattern) return 'it is not a valid RE2 pattern. Correct it; a comma always ends an entry';
+    if (/[^a-z0-9-]/.test(pattern.literal))
+      return "it can match no name. Give names in the workload's own namespace, in lower case and split by commas";
     this.#programSize += pattern.size;
     if (this.#programSize > LARGEST_PROGRAM) return tooLarge;
     this.#patterns.push(pattern);

@@ -47,6 +47,10 @@ export function requiredLiteral(entry: string): string {
     outer = outer.replace(/\([^()]*\)/g, '.');
   }
   if (outer.includes('|')) return '';
-  const runs = outer.replace(/.?(?:[*?]|\{[^}]*\})+/g, '.').match(/[a-z0-9-]+/g) ?? [];
-  return runs.reduce((longest, run) => (run.length > longest.length ? run : longest), '');
+  const runs = outer.replace(/.?(?:[*?]|\{[^}]*\})+/g, '.').match(/[^.+^$]+/g) ?? [];
+  // One that no name can hold rules every name out.
+  return (
+    runs.find((run) => /[^a-z0-9-]/.test(run)) ??
+    runs.reduce((longest, run) => (run.length > longest.length ? run : longest), '')
+  );
 }

@@ -55,12 +55,14 @@ export interface WorkloadObject extends KubeObject {
     pauseConditions?: { reason?: string }[];
     currentStepIndex?: number;
     currentPodHash?: string;
+    stableRS?: string;
+    abort?: boolean;
     restartedAt?: string;
     workloadObservedGeneration?: string;
   };
 }
 
-function isObserved({ metadata, status }: WorkloadObject): boolean {
+export function isObserved({ metadata, status }: WorkloadObject): boolean {
   return Number(status?.observedGeneration) >= (metadata.generation ?? 0);
 }
 

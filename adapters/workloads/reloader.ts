@@ -5,12 +5,12 @@ export type Annotations = Readonly<Record<string, string>>;
 
 const DOMAIN = 'reloader.stakater.com';
 const AUTO = `${DOMAIN}/auto`;
-const SEARCH = `${DOMAIN}/search`;
+export const SEARCH = `${DOMAIN}/search`;
 export const MATCH = `${DOMAIN}/match`;
 export const IGNORE = `${DOMAIN}/ignore`;
 export const ROLLOUT_STRATEGY = `${DOMAIN}/rollout-strategy`;
 export const PAUSED_AT = `deployment.${DOMAIN}/paused-at`;
-const PAUSE_PERIOD = `deployment.${DOMAIN}/pause-period`;
+export const PAUSE_PERIOD = `deployment.${DOMAIN}/pause-period`;
 
 function keysOf(singular: string, plural: string) {
   return {
@@ -29,23 +29,18 @@ export type SourceType = keyof typeof TYPED;
 
 /** The annotations that ask for reloads. */
 export const OPT_IN_KEYS = [AUTO, SEARCH, ...Object.values(TYPED).flatMap((key) => [key.auto, key.reload])];
-const WORKLOAD_KEYS = [
-  ...OPT_IN_KEYS,
-  ...Object.values(TYPED).map((key) => key.exclude),
-  ROLLOUT_STRATEGY,
-  PAUSE_PERIOD,
-  PAUSED_AT,
-];
+export const EXCLUDE_KEYS = Object.values(TYPED).map((key) => key.exclude);
+export const WORKLOAD_KEYS = [...OPT_IN_KEYS, ...EXCLUDE_KEYS, ROLLOUT_STRATEGY, PAUSE_PERIOD, PAUSED_AT];
 
 // Go's strconv.ParseBool.
 const TRUE = ['1', 't', 'T', 'true', 'True', 'TRUE'];
 const FALSE = ['0', 'f', 'F', 'false', 'False', 'FALSE'];
 
+/** Also those that are misspelt, but not the one that Reloader writes to restart pods. */
 export function reloaderAnnotationsOf(annotations: Annotations = {}): Annotations | undefined {
-  const entries = WORKLOAD_KEYS.flatMap((key) => {
-    const value = annotations[key];
-    return value === undefined ? [] : [[key, value] as const];
-  });
+  const entries = Object.entries(annotations).filter(
+    ([key]) => key.includes(`${DOMAIN}/`) && key !== `${DOMAIN}/last-reloaded-from`,
+  );
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
@@ -72,11 +67,23 @@ export function readRules(workloads: Annotations[], template: Annotations = {}):
   };
 }
 
+function decidingKeys(type: SourceType): string[] {
+  return [TYPED[type].reload, AUTO, TYPED[type].auto, SEARCH];
+}
+
+/** The first place that has any of a type's deciding keys decides alone, whatever their values. */
+export function decides(annotations: Annotations, type: SourceType): boolean {
+  return decidingKeys(type).some((key) => key in annotations);
+}
+
+/** The types of source that an opt-in key is about. */
+export function typesOf(key: string): SourceType[] {
+  return (Object.keys(TYPED) as SourceType[]).filter((type) => decidingKeys(type).includes(key));
+}
+
 function readRule(type: SourceType, workloads: Annotations[], template: Annotations): Rule {
   const keys = TYPED[type];
-  // The first place that has any of these decides alone, whatever their values.
-  const deciding = [keys.reload, AUTO, keys.auto, SEARCH];
-  const chosen = workloads.find((set) => deciding.some((key) => key in set)) ?? template;
+  const chosen = workloads.find((set) => decides(set, type)) ?? template;
   const autos = [AUTO, keys.auto].flatMap((key) => (chosen[key] ? [{ key, value: chosen[key] }] : []));
   const listed = new NameList(keys.reload, chosen[keys.reload]);
   const excluded = workloads.flatMap((set) => set[keys.exclude]?.split(',') ?? []);

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Health, Resource } from '../../src/adapter.ts';
+import { type Update, updateOf } from './canary.ts';
 import { traceLineage, type Lineage } from './lineage.ts';
 import { providerClassesOf, usesOf, type PodTemplate, type Use } from './pod-template.ts';
 import type { Progress, WorkloadObject } from './progress.ts';
@@ -29,6 +30,8 @@ export interface Workload {
   /** It was complete, and has since been given more pods that are not all ready yet. */
   scaling?: true;
   reloader?: Annotations;
+  /** Of a Rollout whose template is not, or not known to be, the stable one. */
+  update?: Update;
   /** A Rollout's `spec.restartAt`. */
   restartAt?: string;
   /** A Rollout's `spec.workloadRef`, and the generation of it that Argo Rollouts has seen. */
@@ -47,6 +50,7 @@ export function reduceWorkload(
   const uniform = progress.uniform || (generation === 1 && !workloadRef);
   const calm = previous?.lineage.current === hash && sameCounts(previous.progress, progress);
   const reloader = reloaderAnnotationsOf(annotations);
+  const update = object.kind === 'Rollout' && updateOf(object);
   return {
     generation,
     template: previous?.lineage.current === hash ? previous.template : reduceTemplate(template),
@@ -55,6 +59,7 @@ export function reduceWorkload(
     stirredAt: calm ? previous.stirredAt : resourceVersion,
     ...(isScaling(previous, generation, progress) && { scaling: true }),
     ...(reloader && { reloader }),
+    ...(update && { update }),
     ...(restartAt && { restartAt }),
     ...borrowed(object),
   };

@@ -1,4 +1,5 @@
 import { nameOf, type Request, type Resource, type Step } from '../../src/adapter.ts';
+import { abortedStep, obstacleOf, type OwnUpdate, withPodHash } from './canary.ts';
 import type { Subject } from './describe.ts';
 import { outcomeOf } from './outcome.ts';
 import type { Stage } from './progress.ts';
@@ -15,6 +16,8 @@ export interface Memo {
   wrote?: string;
   replaced?: string;
   reverted?: true;
+  /** Of a Rollout: the update that this request, or one that it replaces, has started from stable pods. */
+  own?: OwnUpdate;
 }
 
 export function noteWorkload(
@@ -22,9 +25,12 @@ export function noteWorkload(
   previous: Memo | undefined,
 ): Memo {
   const { progress, lineage } = state;
-  const stirredAt = previous?.stirredAt ?? resourceVersion;
-  if (progress.ready === 0) return { stirredAt, starting: 'all' };
-  return lineage.arrivedAt && !progress.uniform ? { stirredAt, starting: 'new' } : { stirredAt };
+  const kept = {
+    stirredAt: previous?.stirredAt ?? resourceVersion,
+    ...(previous?.own && { own: previous.own }),
+  };
+  if (progress.ready === 0) return { ...kept, starting: 'all' };
+  return lineage.arrivedAt && !progress.uniform ? { ...kept, starting: 'new' } : kept;
 }
 
 /** A new process has not seen the pods move, so its `stirredAt` is the first version that it saw. */
@@ -37,7 +43,7 @@ export function stepWorkload(subject: Subject, request: Request<Memo>, restart: 
   const { owner, holder } = subject;
   const { memo } = request;
   const current = restart ? owner.state.restartAt : holder.state.template.token;
-  if (isTriggered(current, memo, restart)) return outcomeOf(owner, stageOf(subject), 'after the change');
+  if (isTriggered(current, memo, restart)) return followOwn(subject, memo);
   // Another token does as well as ours, but only our accepted write proves that it came later.
   if (!restart && request.written && current !== undefined && current !== memo.replaced) {
     return { action: 'progress', memo: { ...memo, wrote: current } };
@@ -48,16 +54,27 @@ export function stepWorkload(subject: Subject, request: Request<Memo>, restart: 
     const message = 'No pod could start without the source, so the pods start with its content.';
     return { action: 'done', reason: 'Unchanged', message };
   }
-  if ((awaited && !request.started) || ridesAlong(subject, request)) {
-    const { generation } = holder.state;
-    if (memo.riding !== generation) return { action: 'progress', memo: { ...memo, riding: generation } };
-    return outcomeOf(owner, stageOf(subject), 'by a rollout of its own');
-  }
+  if ((awaited && !request.started) || ridesAlong(subject, request)) return followTheirs(subject, memo);
 
   if (memo.reverted) return reverted(restart ? owner : holder, restart);
   // Stored, so that a restart does not write again.
   if (request.written) return { action: 'progress', memo: { ...memo, reverted: true } };
-  return trigger(subject, request, restart, current);
+  const obstacle = restart ? undefined : obstacleOf(owner, holder, memo.own);
+  return obstacle ?? trigger(subject, request, restart, current);
+}
+
+function followOwn(subject: Subject, memo: Memo): Step<Memo> {
+  const own = withPodHash(memo.own, subject.owner, subject.holder);
+  if (own) return { action: 'progress', memo: { ...memo, own } };
+  return outcomeOf(subject.owner, stageOf(subject), 'after the change');
+}
+
+function followTheirs(subject: Subject, memo: Memo): Step<Memo> {
+  const { owner, holder } = subject;
+  const { generation } = holder.state;
+  if (memo.riding !== generation) return { action: 'progress', memo: { ...memo, riding: generation } };
+  if (owner.state.update?.state === 'aborted') return abortedStep(owner);
+  return outcomeOf(owner, stageOf(subject), 'by a rollout of its own');
 }
 
 /** Our write is in place, or a later restart time, which does as well. */
@@ -94,7 +111,7 @@ function stageOf({ owner, holder }: Subject): Stage {
 
 function trigger(
   { owner, holder }: Subject,
-  { now, token, memo: { stirredAt } }: Request<Memo>,
+  { now, token, memo: { stirredAt, own } }: Request<Memo>,
   restart: boolean,
   replaced: string | undefined,
 ): Step<Memo> {
@@ -111,12 +128,13 @@ function trigger(
       memo: remember(restartAt),
     };
   }
+  const isOursAlone = owner.type.kind === 'Rollout' && (owner.state.update?.state !== 'failed' || own);
   return {
     action: 'write',
     target: holder,
     patch: { spec: { template: { metadata: { annotations: { [TOKEN_ANNOTATION]: token } } } } },
     summary: holder === owner ? 'Requested a rollout' : `Requested a rollout through ${nameOf(holder)}`,
-    memo: remember(token),
+    memo: { ...remember(token), ...(isOursAlone && { own: { generation: holder.state.generation + 1 } }) },
   };
 }
 

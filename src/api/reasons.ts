@@ -27,6 +27,7 @@ export const REASONS = {
   deleting: 'Deleting',
   invalidConfiguration: 'InvalidConfiguration',
   flapping: 'Flapping',
+  selfTriggering: 'SelfTriggering',
   stale: 'Stale',
   sourceIgnored: 'SourceIgnored',
   superseded: 'Superseded',

@@ -20,6 +20,11 @@ export function sourceKindOf(text: string): SourceKind | undefined {
   return KINDS.get(text.toLowerCase());
 }
 
+/** It is no Secret or ConfigMap, so only its adapter knows anything of it. */
+export function isReported({ kind }: { kind: string }): boolean {
+  return kind !== 'Secret' && kind !== 'ConfigMap';
+}
+
 /** Whether such a source could exist. */
 export function isValid({ kind, namespace, name }: Source): boolean {
   return sourceKindOf(kind) === kind && NAMESPACE.test(namespace) && NAME.test(name);

@@ -1,5 +1,6 @@
 import { hash as hashOf } from 'node:crypto';
 import { z } from 'zod';
+import type { SourceKind } from '../adapter.ts';
 import type { ApiResource } from '../kube/resources.ts';
 import type { OwnerId } from './keys.ts';
 
@@ -28,7 +29,9 @@ const STAGES = [
 ] as const;
 
 const time = z.string().refine((text) => !Number.isNaN(Date.parse(text)));
-const source = { kind: z.enum(['Secret', 'ConfigMap']), namespace: z.string(), name: z.string() };
+/** Or that of a `ReportedSource`, which `isReported` tells. */
+const kind = z.string().regex(/^[A-Z][A-Za-z0-9]*$/) as unknown as z.ZodType<SourceKind>;
+const source = { kind, namespace: z.string(), name: z.string() };
 
 /** Fields from a newer release pass through, though the types do not show them. */
 function open<Shape extends z.ZodRawShape>(shape: Shape) {
@@ -188,6 +191,8 @@ export const statusSchema = open({
   request: requestSchema.optional(),
   lastChange: open({ source: z.string(), at: time }).optional(),
   lastTriggerAt: time.optional(),
+  /** How many rollouts in a row were followed at once by another change of `lastChange.source`. */
+  echoes: told(z.number()),
   /** The last trigger that it wrote to another object, and which so redeployed others too. */
   lastSharedTrigger: open({ target: z.string(), cause: z.string(), at: time }).optional(),
   lastResync: open({ reason: z.string(), message: z.string(), at: time }).optional(),

@@ -25,7 +25,7 @@ export interface OwnerType {
 /** What the policies select by. */
 export interface Selection {
   labels: string[];
-  /** An owner must not slip out of a policy because its cluster is out of sight, so no kind is optional. */
+  /** An owner must not slip out of a policy because its cluster is out of sight, so the related kinds of a tool's own group are not optional. */
   clusters: boolean;
 }
 
@@ -53,7 +53,7 @@ export class ObjectCache {
     this.#options = options;
     for (const adapter of options.adapters) {
       for (const kind of [...adapter.owners, ...(adapter.related ?? [])])
-        this.#watch(kind, Boolean(adapter.optional?.includes(kind)) && !options.selection?.clusters);
+        this.#watch(kind, isOptional(kind, adapter, options.selection));
       for (const kind of adapter.owners) {
         const rival = this.ownerType(kind)?.adapter.name;
         if (rival) {
@@ -106,7 +106,7 @@ export class ObjectCache {
       onRelist,
       namespaces,
       whenForbidden: optional
-        ? `${kind.kind}s of ${kind.group} may not be listed, so annotations on them have no effect. Grant list and watch on them.`
+        ? `${kind.kind}s of ${kind.group} may not be listed, so they are disregarded. Grant list and watch on them.`
         : undefined,
       locate: async () => {
         const api = await discovery.locate(kind);
@@ -136,6 +136,16 @@ export class ObjectCache {
     });
     this.#kinds.set(kind, { informer, index });
   }
+}
+
+function isOptional(
+  kind: Kind,
+  { optional = [], owners }: Adapter,
+  selection: Selection | undefined,
+): boolean {
+  const mayLabelClusters =
+    owners.some(({ group }) => group === kind.group) && !owners.some((it) => it === kind);
+  return optional.includes(kind) && !(selection?.clusters && mayLabelClusters);
 }
 
 export function reduceObject(

@@ -3,12 +3,14 @@ import { IGNORE_ANNOTATION, isTrue } from '../api/annotations.ts';
 import { ABSENT, consumes, type Digester, fingerprintOf, isOfFormat, type Part } from '../api/digest.ts';
 import { referenceId, sourceKey } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
+import { isReported } from '../api/references.ts';
 import type { ResyncStatus, StoredReference } from '../api/resync.ts';
 import { hasCode, TooLargeError } from '../kube/errors.ts';
 import type { Observed } from '../plan/changes.ts';
 import type { Observation, Reading } from '../plan/reference.ts';
 import type { SourceWrite } from '../plan/timeline.ts';
 import type { TrackedReference } from '../plan/tracking.ts';
+import { readReport } from './reported.ts';
 import { type SourceSnapshot, type ValuesPart, valuesPartOf } from './snapshot.ts';
 import type { SourceMetadata } from './sources.ts';
 import type { WriteLog } from './write-log.ts';
@@ -62,6 +64,7 @@ export async function readSources(
     keys: string[] = [],
   ) => {
     signal.throwIfAborted();
+    if (isReported(part)) return part.report && readReport(part, part.report, stored, digester);
     const reading = await readDigest(part, stored, sources, digester, notBefore, keys);
     if (typeof reading !== 'string') return reading;
     unreadable ??= { reason: REASONS.sourceUnreadable, message: `${sourceKey(part)} ${reading}.` };

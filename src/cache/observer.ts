@@ -60,17 +60,15 @@ export class Observer {
     view: CacheView,
     signal: AbortSignal,
   ): Promise<Observed | { outage: Standing }> {
-    const {
-      references,
-      description: { cluster },
-    } = tracking;
+    const { cluster } = tracking.description;
+    const references = tracking.references.filter(({ report }) => !report);
     for (const reference of references) view.dependOn(dependencyKey.source(cluster?.name ?? '', reference));
     if (cluster) view.dependOn(dependencyKey.cluster(cluster.name));
     const sources = cluster
       ? this.#remoteSources(resourceKey(owner), cluster, [...references, ...view.remoteSources])
       : this.#localSources(resourceKey(owner), references);
     if ('phase' in sources) return { outage: sources };
-    return readSources(references, status, sources, this.digester, owner.seenAt, signal);
+    return readSources(tracking.references, status, sources, this.digester, owner.seenAt, signal);
   }
 
   #localSources(owner: string, references: Source[]): SourceCache {

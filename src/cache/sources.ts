@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { KubeObject, Source, SourceKind } from '../adapter.ts';
 import type { Digester, Payload } from '../api/digest.ts';
 import { sourceKey } from '../api/keys.ts';
+import { isReported } from '../api/references.ts';
 import { type ClusterAccess, Informer } from '../kube/informer/informer.ts';
 import { compareVersions } from '../kube/resource-version.ts';
 import { CONFIG_MAPS, pathOf, SECRETS } from '../kube/resources.ts';
@@ -77,7 +78,7 @@ export class SourceCache implements SourceReader {
   }
 
   metadata(source: Source): SourceMetadata | undefined {
-    return this.informers[source.kind].get(source.namespace, source.name);
+    return isReported(source) ? undefined : this.informers[source.kind].get(source.namespace, source.name);
   }
 
   /** False where that cannot be told. */
@@ -86,6 +87,7 @@ export class SourceCache implements SourceReader {
   }
 
   whyUnwatched({ kind, namespace }: Source): string | undefined {
+    if (isReported({ kind })) return 'is known only to its adapter';
     const informer = this.informers[kind];
     if (!informer.covers(namespace)) return 'is not watched: add its namespace to --namespaces';
     if (informer.isSynced(namespace)) return undefined;

@@ -55,7 +55,7 @@ export async function inspect(flags: InspectFlags, names: Named[], purpose?: 'au
     notes.push(`You may not list every namespace, so only ${read.join(', ')} was read.`);
   }
 
-  const { adapters, switchedOff } = await everyAdapter(config);
+  const { adapters, switchedOff } = await everyAdapter(config, purpose);
   const scope = { ...config, namespaces: read, dryRun: true };
   const { cache, controllerNamespace, rolloutPolicies } = await assemble(
     systemHost,
@@ -82,7 +82,10 @@ function widenedForAudit(config: RunConfig, { namespaces }: RunConfig): RunConfi
 }
 
 /** The adapters that are on, and those that are off, to tell what they would track. */
-async function everyAdapter(config: RunConfig): Promise<{ adapters: Adapter[]; switchedOff: string[] }> {
+async function everyAdapter(
+  config: RunConfig,
+  purpose?: 'audit',
+): Promise<{ adapters: Adapter[]; switchedOff: string[] }> {
   const on = await createAdapters(config);
   const kindsOf = ({ owners }: Adapter) => owners.map(({ group, kind }) => `${group}/${kind}`);
   const taken = new Set(on.flatMap((adapter) => [adapter.name, ...kindsOf(adapter)]));
@@ -94,9 +97,16 @@ async function everyAdapter(config: RunConfig): Promise<{ adapters: Adapter[]; s
       return first?.type === 'boolean' ? module.create(values) : [];
     })
     .filter((adapter) => ![adapter.name, ...kindsOf(adapter)].some((name) => taken.has(name)));
-  const adapters = [...on, ...off].map((adapter) => ({
-    ...adapter,
-    sourceMarks: [...(adapter.sourceMarks ?? []), ...(adapter.stampKeys ?? []), ...OWNER_ANNOTATIONS],
-  }));
+  const adapters = [...on, ...off].map((adapter) => {
+    const unsupported = (purpose ? [] : (adapter.unsupported ?? [])).filter(
+      ({ group, kind }) => !taken.has(`${group}/${kind}`),
+    );
+    return {
+      ...adapter,
+      owners: [...adapter.owners, ...unsupported],
+      optional: [...(adapter.optional ?? []), ...unsupported],
+      sourceMarks: [...(adapter.sourceMarks ?? []), ...(adapter.stampKeys ?? []), ...OWNER_ANNOTATIONS],
+    };
+  });
   return { adapters, switchedOff: off.map(({ name }) => name) };
 }

@@ -54,7 +54,7 @@ export function explainSource(inspector: Inspector, source: Source) {
   }
   const findings = [
     ...warnings.values(),
-    ...explainMarks(source.kind, metadata?.marks ?? {}),
+    ...explainMarks(cache, source),
     ...(exists === false ? [absenceOf(inspector, source)] : []),
     ...unwatched(
       inspector,

@@ -1,6 +1,7 @@
-import type { Explanation, Forecast } from '../adapter.ts';
+import type { Explanation, Forecast, Source } from '../adapter.ts';
 import type { Forecaster } from './forecaster.ts';
 import type { Inspector } from './inspector.ts';
+import { idleMarks } from './marks.ts';
 import { knownAs, labelOf, type Owner } from './owner.ts';
 import type { Rules } from './owners.ts';
 import { unrestarted } from './rendered.ts';
@@ -10,14 +11,17 @@ export interface Gap extends Explanation {
   owners: string[];
 }
 
-export function gapsOf(owners: Owner[], inspector: Inspector): Gap[] {
+export function gapsOf(owners: Owner[], inspector: Inspector, isChosen: (source: Source) => boolean): Gap[] {
   const gaps = new Map<string, Gap>();
   const own = owners.flatMap((owner) =>
     [...shortfallsOf(owner), ...guardsOn(owner, inspector.forecaster)].map((gap) => [owner, gap] as const),
   );
-  for (const [owner, { reason, message }] of [...own, ...unrestarted(inspector, owners)]) {
+  const onOwners = [...own, ...unrestarted(inspector, owners)].map(
+    ([owner, gap]) => [owner.id, gap] as const,
+  );
+  for (const [id, { reason, message }] of [...onOwners, ...idleMarks(inspector.cache, isChosen)]) {
     const gap = gaps.get(message) ?? { reason, message, owners: [] };
-    gap.owners.push(labelOf(owner.id));
+    gap.owners.push(labelOf(id));
     gaps.set(message, gap);
   }
   return [...gaps.values()];
@@ -58,6 +62,7 @@ export function findingsOn({ tracking, disputed, record }: Owner): Explanation[]
   const { description, warnings } = tracking;
   return [
     ...(description.gap ? [description.gap] : []),
+    ...(description.findings ?? []),
     ...warnings.map((message) => ({ reason: 'InvalidConfiguration', message })),
   ];
 }

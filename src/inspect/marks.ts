@@ -1,30 +1,46 @@
-import type { Explanation, SourceKind } from '../adapter.ts';
+import type { Explanation, MarkFinding, Source, SourceKind } from '../adapter.ts';
 import { ANNOTATION_PREFIX, IGNORE_ANNOTATION, isTrue } from '../api/annotations.ts';
+import type { Cache } from '../cache/cache.ts';
 
 /** Ours that work on an owner alone. The commands look for them on sources too. */
 export const OWNER_ANNOTATIONS = ['enabled', 'sources', 'exclude', 'debounce', 'min-interval', 'hold'].map(
   (name) => ANNOTATION_PREFIX + name,
 );
-const RELOADER_OPT_IN = /(^|\.)reloader\.stakater\.com\/(auto|search|reload)$/;
-const RELOADER_IGNORE = 'reloader.stakater.com/ignore';
 
 /** What a source's own annotations do, or fail to do. */
-export function explainMarks(kind: SourceKind, marks: Readonly<Record<string, string>>): Explanation[] {
-  return Object.entries(marks).flatMap(([name, value]) => {
-    if (RELOADER_OPT_IN.test(name) || OWNER_ANNOTATIONS.includes(name)) {
-      const reader = RELOADER_OPT_IN.test(name) ? 'workload' : 'object';
-      const message = `${name} has no effect on a ${kind}. Move it to the ${reader} that reads it.`;
-      return { reason: 'MisplacedAnnotation', message };
+export function explainMarks(cache: Cache, source: Source): Explanation[] {
+  return findingsOn(cache, source).map(({ reason, message }) => ({ reason, message }));
+}
+
+/** The annotations on the chosen sources that have no effect. */
+export function idleMarks(cache: Cache, isChosen: (source: Source) => boolean): [Source, Explanation][] {
+  return (['Secret', 'ConfigMap'] as const).flatMap((kind) =>
+    [...cache.sources.informers[kind].entries()].flatMap(([key, { marks }]) => {
+      const [namespace = '', name = ''] = key.split('/');
+      const source = { kind, namespace, name };
+      const findings = marks && isChosen(source) ? findingsOn(cache, source) : [];
+      return findings.filter(({ idle }) => idle).map((finding): [Source, Explanation] => [source, finding]);
+    }),
+  );
+}
+
+function findingsOn(cache: Cache, source: Source): MarkFinding[] {
+  const marks = cache.sources.metadata(source)?.marks ?? {};
+  const types = cache.ownerClusters.flatMap(({ objects }) => objects.ownerTypes);
+  const adapters = [...new Set(types.map(({ adapter }) => adapter))];
+  return [
+    ...explainOwn(source.kind, marks),
+    ...adapters.flatMap((adapter) => adapter.explainMarks?.(source.kind, marks) ?? []),
+  ];
+}
+
+function explainOwn(kind: SourceKind, marks: Readonly<Record<string, string>>): MarkFinding[] {
+  return Object.entries(marks).flatMap(([name, value]): MarkFinding[] => {
+    if (OWNER_ANNOTATIONS.includes(name)) {
+      const message = `${name} has no effect on a ${kind}. Move it to the object that reads it.`;
+      return [{ reason: 'MisplacedAnnotation', message, idle: true }];
     }
-    if (name === IGNORE_ANNOTATION && isTrue(value)) {
-      return { reason: 'Ignored', message: `It has ${name}: "true", so no change to it is a cause.` };
-    }
-    if (name === RELOADER_IGNORE && value === 'true') {
-      return {
-        reason: 'Ignored',
-        message: `It has ${name}: "true", which workloads honour unless --no-reloader-annotations is set.`,
-      };
-    }
-    return [];
+    if (name !== IGNORE_ANNOTATION || !isTrue(value)) return [];
+    return [{ reason: 'Ignored', message: `It has ${name}: "true", so no change to it is a cause.` }];
   });
 }

@@ -1,5 +1,6 @@
 import type { KubeObject, Source } from '../adapter.ts';
 import { sourceKey } from '../api/keys.ts';
+import { isReported } from '../api/references.ts';
 import type { Cache } from '../cache/cache.ts';
 import { SOURCE_APIS } from '../cache/sources.ts';
 import { hasCode } from '../kube/errors.ts';
@@ -68,8 +69,7 @@ export class Progress {
 
   /** Empty if the source is missing, undefined if that cannot be told. */
   #current(source: Source): string | undefined {
-    const informer = this.#cache.sources.informers[source.kind];
-    if (!informer.covers(source.namespace) || !informer.isSynced(source.namespace)) return undefined;
+    if (this.#cache.sources.whyUnwatched(source)) return undefined;
     return this.#cache.sources.metadata(source)?.resourceVersion ?? '';
   }
 }
@@ -78,7 +78,9 @@ function comparable(owner: Owner): Followed[] {
   const stage = owner.record?.status.stage;
   // The controller does not get to the sources, so waiting is no use.
   if (owner.elsewhere || stage === 'unobserved' || stage === 'source-unreadable') return [];
-  return referencesOf(owner).filter(({ seenVersion }) => seenVersion !== undefined);
+  return referencesOf(owner).filter(
+    (reference) => reference.seenVersion !== undefined && !isReported(reference),
+  );
 }
 
 /** A person has asked for a resync or approved one, and the controller has yet to take that up. */

@@ -1,6 +1,7 @@
 // Which owner has rendered a source, as the source's own labels and annotations tell.
 import type { Explanation, KubeObject, Source } from '../adapter.ts';
 import { sourceKey } from '../api/keys.ts';
+import { isReported } from '../api/references.ts';
 import { metadataOf, SOURCE_APIS } from '../cache/sources.ts';
 import { hasCode } from '../kube/errors.ts';
 import { METADATA, pathOf } from '../kube/resources.ts';
@@ -62,7 +63,9 @@ export async function renderedVersions(
   if (!renderers.some(({ tracking }) => tracking?.description.stamp)) return new Map();
   const isRendered = renderedBy(renderers);
   const { client, marks } = cache.sourceOptions;
-  const followed = owners.flatMap((owner) => (owner.elsewhere ? [] : referencesOf(owner)));
+  const followed = owners
+    .flatMap((owner) => (owner.elsewhere ? [] : referencesOf(owner)))
+    .filter((source) => !isReported(source));
   const versions = new Map<string, string>();
   for (const source of new Map<string, Source>(followed.map((each) => [sourceKey(each), each])).values()) {
     if (!cache.sources.whyUnwatched(source) && !isRendered(cache.sources.metadata(source)?.marks)) continue;

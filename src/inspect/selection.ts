@@ -12,6 +12,8 @@ export interface Selection {
   owners(): Owner[];
   /** False for the other sources of the owners that were chosen by a source's name. */
   includesSource: (source: Source) => boolean;
+  /** Whether a source is named, or is in the namespace when nothing is. */
+  choosesSource: (source: Source) => boolean;
 }
 
 /** With `copies`, a source also stands for its copies in other clusters, where a policy rolls them out as one. */
@@ -37,6 +39,10 @@ export async function select(
   return {
     targets,
     owners,
+    choosesSource: (source) =>
+      targets.length > 0
+        ? sources.includes(sourceKey(source))
+        : [undefined, source.namespace].includes(inspector.namespace),
     includesSource: (source) =>
       sources.length === 0 || sources.length < targets.length || sources.includes(sourceKey(source)),
   };

@@ -4,6 +4,7 @@ import { referenceId, sourceKey } from '../api/keys.ts';
 import { type ResyncStatus, type StoredReference, type StoredRequest, timestamp } from '../api/resync.ts';
 import { compareVersions } from '../kube/resource-version.ts';
 import { ASKED, startTurns } from '../rollout/turns.ts';
+import { countEchoes } from './echo.ts';
 import { type Moved, withChanges } from './history.ts';
 import { follow, isUndelivered, mayBeHeld, type Observation } from './reference.ts';
 import { MOST_WITH_KEYS } from './timeline.ts';
@@ -52,6 +53,7 @@ export function compare(
   if (asked) next.handledTrigger = options.trigger;
   if (moved[0]) next.lastChange = { source: sourceKey(moved[0]), at: timestamp(options.now) };
   if (asked || moved[0]) {
+    next.echoes = asked ? undefined : countEchoes(status, moved, options.now);
     next.history = withChanges(status, edits, asked ? 'Trigger' : undefined, options.now);
     next.request = extend(next, moved, asked, options);
   }

@@ -4,6 +4,7 @@ import { REASONS } from '../api/reasons.ts';
 import type { StoredReference, StoredRequest } from '../api/resync.ts';
 import type { Standing } from './action.ts';
 import type { Comparison } from './changes.ts';
+import { echoGate } from './echo.ts';
 import { isUndelivered } from './reference.ts';
 
 /** A source that vanishes is often about to be replaced, or no longer referenced. */
@@ -55,7 +56,11 @@ export function decide(comparison: Comparison, timing: Timing, now: number): Dec
   const gate = missingGate(comparison, timing, now);
   if (!request || !undelivered) return gate ? { type: 'wait', gate } : { type: 'rest' };
 
-  const closed = gate ?? holdGate(request, timing) ?? graceGate(comparison.removed, timing, now);
+  const closed =
+    gate ??
+    holdGate(request, timing) ??
+    echoGate(comparison.status) ??
+    graceGate(comparison.removed, timing, now);
   if (request.startedAt) return { type: 'deliver', request, gate: closed };
   const waiting = closed ?? debounceGate(request, timing, now);
   return waiting ? { type: 'wait', gate: waiting } : { type: 'deliver', request };

@@ -20,6 +20,8 @@ export interface Reading {
   rekeyed?: boolean;
   /** It differs from the stored one by nothing but keys that the owner requires and was without. */
   completed?: boolean;
+  /** The owner is known to have this content. */
+  held?: boolean;
 }
 
 export interface Observation {
@@ -94,7 +96,7 @@ function historyOf(
   ignored: boolean,
   now: number,
 ): History {
-  if (reference.passive) return { hasMoved: false };
+  if (reference.passive || reading.held) return { hasMoved: false };
   if (!stored) {
     // A digest does not tell which key changed, so a change in any part that they share is kept.
     const earlier = replaces.map((old) => advance(old.stored, old.reading ?? old.stored, reference, now));

@@ -4,8 +4,10 @@ import type {
   Explanation,
   OwnerKind,
   Reference,
+  ReportedSource,
   Resource,
   Source,
+  SourceKind,
 } from '../adapter.ts';
 import { readSettings, type Settings } from '../api/annotations.ts';
 import { referenceId, sourceKey } from '../api/keys.ts';
@@ -23,6 +25,7 @@ import { mayBeHeld } from './reference.ts';
 export interface TrackedReference extends Reference {
   /** Keys of a whole source that the `exclude` annotation leaves out. */
   except?: string[];
+  report?: ReportedSource;
 }
 
 /** An adapter's description of an owner, after its annotations and our options have had their say. */
@@ -143,6 +146,8 @@ export function track(
     else if (kept) merge(merged, kept);
     else tracking.excluded.push(reference);
   }
+  for (const report of description.reported ?? [])
+    merge(merged, { kind: report.kind as SourceKind, namespace, name: report.name, report });
   tracking.references = [...merged.values()];
   tracking.heldBy = description.heldBy;
   tracking.placement = placementOf(owner, description, policy, warnings);

@@ -1,4 +1,5 @@
 import { sourceKey } from '../api/keys.ts';
+import { isReported } from '../api/references.ts';
 import type { Approval, ResyncStatus, Turn } from '../api/resync.ts';
 import { compareVersions } from '../kube/resource-version.ts';
 import { ASKED, hasFailed, isOpen, type Position, turnsOf } from './turns.ts';
@@ -36,11 +37,11 @@ export function membersOf(participant: Participant): Map<string, Member> {
   const { key, name, cluster, health, reserved, placement, status } = participant;
   const turns = new Map(turnsOf(status).map((turn) => [turn.source, turn]));
   const members = new Map<string, Member>();
-  const add = (source: string, seen?: string) =>
+  const add = (source: string, seen?: string, place = cluster) =>
     members.set(source, {
       key,
       name,
-      cluster,
+      cluster: place,
       health,
       reserved,
       seen,
@@ -50,7 +51,9 @@ export function membersOf(participant: Participant): Map<string, Member> {
       unstarted: status.request !== undefined && !status.request.startedAt,
       stuck: status.stage === 'unobserved' || status.stage === 'source-unreadable',
     });
-  for (const reference of status.references) add(sourceKey(reference), reference.resourceVersion);
+  // Each owner learns of a reported source's change by itself, as if it had a copy in a cluster of its own.
+  for (const reference of status.references)
+    add(sourceKey(reference), reference.resourceVersion, isReported(reference) ? key : cluster);
   if (turns.has(ASKED)) add(ASKED);
   return members;
 }

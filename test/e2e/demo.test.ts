@@ -36,18 +36,20 @@ async function startDemo() {
 }
 
 describe('npm run demo', () => {
-  test('shows that only the rotation triggers, and only its readers', async () => {
+  test('finds a stale release, halts at the canary, delivers the correction, and lets the old password go', async () => {
     const { demo, leftNothing } = await startDemo();
     expect((await demo.exited).code, demo.tail).toBe(0);
     const [intro, ...steps] = demo.stdout.join('\n').split(/^\d\. /m);
     expect(intro).toMatch(/Fleet and Flux are played by small stand-ins/);
-    expect(steps.map((step) => /Triggers so far: (\d+)/.exec(step)?.[1])).toEqual(['0', '0', '0', '3']);
-    expect(steps[3]).toMatch(/Event on BundleDeployment web: .*db-credentials.*Raised forceSyncGeneration/);
-    expect(steps[3]).toMatch(/Event on BundleDeployment billing: .*alone, because .*mailer/);
-    expect(steps[3]).toMatch(/Event on HelmRelease api: .*db-credentials/);
-    expect(steps[3]).toMatch(/BundleDeployment web .*\(Deployed\) +2 +second/);
-    expect(steps[3]).toMatch(/HelmRelease api .*\(Deployed\) +2 +second/);
-    expect(steps[3]).toMatch(/BundleDeployment mailer .*\(Baselined\) +1 +other/);
+    const triggers = steps.slice(1, 5).map((step) => /Triggers so far: (\d+)/.exec(step)?.[1]);
+    expect(triggers).toEqual(['1', '1', '2', '6']);
+    expect(steps[0]).toMatch(/Bundle\/web +Stale[^]*Do not revoke[^]*exit code 2/);
+    expect(steps[1]).toMatch(/Event on BundleDeployment web: .*Raised forceSyncGeneration/);
+    expect(steps[3]).toMatch(/HelmRelease api +db-credentials +Blocked \(RolloutHalted\) +1 +first/);
+    expect(steps[4]).toMatch(/Event on BundleDeployment billing: .*alone, because .*mailer/);
+    expect(steps[4]).toMatch(/HelmRelease api .*\(Deployed\) +2 +second/);
+    expect(steps[4]).toMatch(/BundleDeployment mailer .*\(Baselined\) +1 +other/);
+    expect(steps[5]).toMatch(/can be revoked[^]*exit code 0/);
     await leftNothing();
   });
 

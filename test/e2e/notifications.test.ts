@@ -2,20 +2,25 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { secret } from '../support/cluster/objects.ts';
 import { api } from '../support/cluster/shared-cluster.ts';
 import { eventually, until } from '../support/eventually.ts';
+import { httpProxy, listen } from '../support/network/proxies.ts';
 import { startReceiver } from '../support/program/webhook-receiver.ts';
 import type { App } from '../support/scenes/app.ts';
 import { type Scene, startScene } from '../support/scenes/scene.ts';
 
 const COUNTER = 'gitops_resync_notifications_total';
+const proxied: string[] = [];
+const proxy = httpProxy((what) => proxied.push(what));
 let scene: Scene;
 let receiver: Awaited<ReturnType<typeof startReceiver>>;
 beforeAll(async () => {
   receiver = await startReceiver();
-  scene = await startScene({ flags: ['--notify-secret', 'hook', '--log-level', 'trace'] });
+  const env = { HTTP_PROXY: `127.0.0.1:${await listen(proxy)}` };
+  scene = await startScene({ flags: ['--notify-secret', 'hook', '--log-level', 'trace'], env });
 });
 afterAll(async () => {
   await scene.stop();
   receiver.stop();
+  proxy.close();
 });
 
 /** With the line break that `echo` adds. */
@@ -61,6 +66,15 @@ test('each outcome is posted once, to the URL of the moment, without a value', a
     ['failed', 'deployed', 'blocked'].map((event) => `/T0KEN-two ${event}`),
   );
   expect(JSON.stringify(receiver.posts)).not.toContain('hunter2');
+});
+
+test('a webhook that is not on loopback is reached through the proxy', async () => {
+  const url = receiver.url.replace('127.0.0.1', 'chat.invalid');
+  await api.apply(secret(scene.controller.namespace, 'hook', { url }));
+  const app = await scene.release();
+  await app.rotate('b');
+  await until(() => postsFor(app)[0]);
+  expect(proxied).toEqual(['POST chat.invalid']);
 });
 
 test('a webhook that never answers delays no trigger and no exit, and is never logged', async () => {

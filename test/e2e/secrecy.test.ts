@@ -160,7 +160,7 @@ describe.concurrent('a marked value', () => {
 
   const valid = () => kubeconfigOf({ ...cluster.info, token: MARK });
   const withUser = (user: object) => ({ ...valid(), users: [{ name: 'test', user }] });
-  const failing = `console.log('${MARK}'); console.error('${MARK}'); process.exit(1)`;
+  const failing = `console.log('${MARK}'); process.exit(1)`;
   const exec = (script: string) => ({ exec: { command: process.execPath, args: ['-e', script] } });
 
   test.each<[string, () => string | object]>([

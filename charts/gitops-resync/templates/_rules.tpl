@@ -51,7 +51,7 @@ A new built-in adapter adds its block to "gitops-resync.ownerRules".
   {{- if .workloads.enabled }}
     {{- include "gitops-resync.own" (list "apps" "deployments" "statefulsets" "daemonsets") }}
     {{- include "gitops-resync.own" (list "argoproj.io" "rollouts") }}
-    {{- include "gitops-resync.read" (list "secrets-store.csi.x-k8s.io" "secretproviderclasses") }}
+    {{- include "gitops-resync.read" (list "secrets-store.csi.x-k8s.io" "secretproviderclasses" "secretproviderclasspodstatuses") }}
   {{- end }}
   {{- range .custom }}
     {{- if not .clusterScoped }}{{ include "gitops-resync.own" (list .group .resource) }}{{ end }}

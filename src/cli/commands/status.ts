@@ -42,7 +42,7 @@ async function status(args: string[], flags: StatusFlags): Promise<void> {
 
   const owners = chosen.filter((owner) => !owner.untracked || selection.targets.length > 0);
   const rows = owners.map((owner) => rowOf(owner, progress));
-  const gaps = gapsOf(chosen, inspector);
+  const gaps = gapsOf(chosen, inspector, selection.choosesSource);
   const { namespaces } = inspector.rules;
   const notes = [...inspector.notes];
   if (namespaces.length > 0 && !inspector.namespace && names.length === 0) {

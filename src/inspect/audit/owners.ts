@@ -1,6 +1,7 @@
 // The first half of an audit: owners that deploy something, and what they have rendered.
 import type { EvidenceCluster, Reference, Source } from '../../adapter.ts';
 import { sourceKey } from '../../api/keys.ts';
+import { isReported } from '../../api/references.ts';
 import type { OwnerType } from '../../cache/objects.ts';
 import { messageOf } from '../../runtime/errors.ts';
 import { CannotTell, type Finding, FINDINGS, unknown } from '../../verify/finding.ts';
@@ -32,7 +33,7 @@ export function consumedBy(owner: Owner): Reference[] {
   );
   const all = description
     ? [...description.references, ...declared.map((source) => ({ ...source, declared: true }))]
-    : referencesOf(owner);
+    : referencesOf(owner).filter((reference) => !isReported(reference));
   return all.filter((reference: Reference) => !reference.passive || reference.format);
 }
 

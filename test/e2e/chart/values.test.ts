@@ -187,10 +187,22 @@ describe.skipIf(lacks('helm')).concurrent('the chart', () => {
     expect(() => understood({ policies })).toThrow(words);
   });
 
-  test('lets egress reach the API server, also through Rancher', async () => {
+  test('lets egress reach DNS, also on OpenShift, and the API server, also through Rancher', async () => {
     const [{ spec }] = ofKind(await render({ networkPolicy: { enabled: true } }), 'NetworkPolicy');
     const ports = spec.egress.flatMap(({ ports }) => ports.map(({ port }) => port));
-    expect(ports).toEqual(expect.arrayContaining([443, 444, 6443]));
+    expect(ports).toEqual(expect.arrayContaining([53, 5353, 443, 444, 6443]));
+  });
+
+  test('sets the variables for a proxy, and none without one', async () => {
+    const envOf = async (values: object) =>
+      ofKind(await render(values), 'Deployment')[0].spec.template.spec.containers[0].env;
+    const extraEnv = [{ name: 'TZ', value: 'UTC' }];
+    expect(await envOf({})).toBeUndefined();
+    expect(await envOf({ proxy: { https: 'http://proxy:3128' }, extraEnv })).toEqual([
+      { name: 'HTTPS_PROXY', value: 'http://proxy:3128' },
+      { name: 'NO_PROXY', value: '.svc,.cluster.local' },
+      ...extraEnv,
+    ]);
   });
 
   test('grants Flux alone exactly this', async () => {

@@ -1,7 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { ref } from '../../support/cluster/api.ts';
+import { secret } from '../../support/cluster/objects.ts';
 import { api, cluster } from '../../support/cluster/shared-cluster.ts';
-import { AUTO, DEPLOYMENT, envFrom, workload } from '../../support/cluster/workloads.ts';
+import { AUTO, DEPLOYMENT, envFrom, podTemplate, workload } from '../../support/cluster/workloads.ts';
 import { eventually } from '../../support/eventually.ts';
 import { argumentFor, type Commands, commandsOf, rule } from '../../support/program/commands.ts';
 import { eventOn } from '../../support/scenes/records.ts';
@@ -20,6 +21,34 @@ beforeAll(async () => {
 afterAll(() => scene.stop());
 
 describe('status', () => {
+  test("lists Reloader's annotations that have no effect, and why explains them", async () => {
+    const namespace = await cluster.namespace();
+    const source = await api.create(secret(namespace, 'db', {}));
+    await api.annotate(source, AUTO);
+    const annotations = { 'configmap.reloader.stakater.com/reload': 'mesh/tag' };
+    await api.create(workload(DEPLOYMENT, namespace, 'meshed', { annotations }));
+    const template = podTemplate('report', { reads: [envFrom(source)] });
+    await api.create({
+      apiVersion: 'batch/v1',
+      kind: 'CronJob',
+      metadata: { namespace, name: 'report', annotations: AUTO },
+      spec: {
+        schedule: '0 0 * * *',
+        jobTemplate: { spec: { template: { spec: { ...template.spec, restartPolicy: 'Never' } } } },
+      },
+    });
+    const run = commandsOf({ namespace, flags: ['--workloads', '-n', namespace] });
+    const { gaps } = (await run('status', '-o', 'json')).json;
+    expect(gaps.map(({ reason, owners }) => `${reason} ${owners}`).sort()).toEqual([
+      `InvalidConfiguration Deployment ${namespace}/meshed`,
+      `KindNotSupported CronJob ${namespace}/report`,
+      `MisplacedAnnotation Secret ${namespace}/db`,
+    ]);
+    expect((await run('why', 'cronjob/report')).stdout).toMatch(/auto has no effect on a CronJob/);
+    expect((await run('why', 'secret/db')).stdout).toMatch(/CronJob.*report.*never triggered/);
+    expect((await run('why', 'deployment/meshed')).stdout).toMatch(/"mesh\/tag" is skipped/);
+  });
+
   test('lists every owner, and ends with what is not covered and the setting for it', async () => {
     const [app, repo] = await Promise.all([scene.release(), scene.gitRepo()]);
     await app.rotate('b');

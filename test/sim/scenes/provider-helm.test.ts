@@ -85,6 +85,21 @@ describe.concurrent("provider-helm's Release", () => {
     expect(await requestOn(owner)).toBe(token);
   });
 
+  test('may be the namespaced one, which reads its own namespace', async () => {
+    const set = (value: string) => api.apply(secret(ns, 'local', { 'values.yaml': value }));
+    await set('value: old');
+    const owner = await api.create({
+      apiVersion: 'helm.m.crossplane.io/v1beta1',
+      kind: 'Release',
+      metadata: { namespace: ns, name: 'namespaced' },
+      spec: { forProvider: { valuesFrom: [{ secretKeyRef: { name: 'local' } }] } },
+    });
+    await recordIn(api, owner, 'Current/Baselined');
+    await set('value: new');
+    await answer(owner, await until(() => requestOn(owner)));
+    await recordIn(api, owner, 'Current/Deployed');
+  });
+
   test('is triggered when its pause is lifted, and not before', async () => {
     const { owner, set } = await releaseReading('paused');
     await api.annotate(owner, { 'crossplane.io/paused': 'true' });

@@ -8,6 +8,7 @@ export const REPLICA_SET = { apiVersion: 'apps/v1', kind: 'ReplicaSet' };
 export const POD = { apiVersion: 'v1', kind: 'Pod' };
 export const ROLLOUT = { apiVersion: 'argoproj.io/v1alpha1', kind: 'Rollout' };
 export const PROVIDER_CLASS = { apiVersion: 'secrets-store.csi.x-k8s.io/v1', kind: 'SecretProviderClass' };
+export const POD_STATUS = { ...PROVIDER_CLASS, kind: 'SecretProviderClassPodStatus' };
 
 export const ENABLED = { 'gitops-resync.io/enabled': 'true' };
 export const AUTO = { 'reloader.stakater.com/auto': 'true' };

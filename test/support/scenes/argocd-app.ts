@@ -147,6 +147,15 @@ export class TestApp {
     });
   }
 
+  /** Adds a commit that leaves it Synced, and waits until Argo CD has compared with that. */
+  async passUnrelatedCommit() {
+    const { revision } = (await this.get()).status.sync;
+    this.repository.commit();
+    await this.refreshUntil(({ status }) => status.sync.revision !== revision);
+    await this.idle('Synced');
+    await this.forget();
+  }
+
   /** What `argocd app sync` writes. */
   async sync(sync = {}) {
     // Argo CD's times are whole seconds, and nobody syncs twice in one.

@@ -6,6 +6,7 @@ import {
   appProject,
   type Argo,
   CLOSED_WINDOW,
+  GENERATE_PATHS,
   SKIP_RECONCILE,
 } from '../stand-ins/argocd/objects.ts';
 import { SYNC } from './argocd-app.ts';
@@ -74,6 +75,17 @@ function consentCases(test: ArgoTest) {
     await app.expectDeployed('new', { hardRefreshes: 1, syncs: 1 });
   });
 
+  test('a manual Application, until argocd-sync: always, also at a commit that it was Synced at', async ({
+    deploy,
+  }) => {
+    const app = await deploy({ syncPolicy: {} });
+    await app.passUnrelatedCommit();
+    await app.set({ value: 'new' });
+    await app.expectLeftAlone('Blocked/ManualSync');
+    await app.annotate(ALWAYS);
+    await app.expectDeployed('new', { hardRefreshes: 1, syncs: 1 });
+  });
+
   test('skip-reconcile, until it is lifted', async ({ deploy }) => {
     const app = await deploy();
     await app.annotate({ [SKIP_RECONCILE]: 'true' });
@@ -92,6 +104,26 @@ function neverCases(test: ArgoTest) {
     await app.set({ value: 'new' });
     await app.expectLeftAlone('Blocked/RevisionNotDeployed');
   });
+
+  test('ships a commit after the one that it was Synced at', async ({ deploy }) => {
+    const app = await deploy({ syncPolicy: {}, annotations: ALWAYS });
+    await app.passUnrelatedCommit();
+    app.repository.commit();
+    await app.set({ value: 'new' });
+    await app.expectLeftAlone('Blocked/RevisionNotDeployed');
+  });
+
+  for (const seen of [true, false]) {
+    test(`waits for an auto-sync that manifest-generate-paths rules out (commit seen: ${seen})`, async ({
+      deploy,
+    }) => {
+      const app = await deploy({ annotations: { [GENERATE_PATHS]: '.' } });
+      if (seen) await app.passUnrelatedCommit();
+      else app.repository.commit();
+      await app.set({ value: 'new' });
+      await app.expectDeployed('new', { hardRefreshes: 1, syncs: 1 });
+    });
+  }
 
   test('ships an edit of the source that was not deployed', async ({ deploy }) => {
     const app = await deploy({ syncPolicy: {}, annotations: ALWAYS });

@@ -38,6 +38,15 @@ describe('the definition', () => {
     [{ trigger: undefined }, '[0].trigger: must be a map with the keys annotation, counter'],
     [{ trigger: { annotation: 'a', counter: '$.spec.n' } }, '[0].trigger: must have either'],
     [{ trigger: { annotation: 'a b' } }, '[0].trigger.annotation: must be an annotation key'],
+    [{ trigger: { annotation: '$.spec[' } }, '[0].trigger.annotation: is not a valid JSONPath'],
+    [
+      { trigger: { annotation: '$.spec.pods[*].a' } },
+      '[0].trigger.annotation: must be a chain of field names',
+    ],
+    [
+      { trigger: { annotation: '$.metadata.name' } },
+      '[0].trigger.annotation: must be a chain of field names',
+    ],
     [{ trigger: { counter: '$.spec[' } }, '[0].trigger.counter: is not a valid JSONPath'],
     [{ trigger: { counter: 'spec.n' } }, '[0].trigger.counter: must be a JSONPath such as'],
     [{ trigger: { counter: '$.spec.runs[0]' } }, '[0].trigger.counter: must be a chain of field names'],
@@ -208,5 +217,30 @@ describe('the next step', () => {
   ] as const)('when %s', ([, definition, before, after, expected]) => {
     const { action, reason } = afterWrite(definition, before, after);
     expect([action, reason].join(' ').trim()).toBe(expected);
+  });
+});
+
+describe('a token in the spec', () => {
+  const definition = {
+    trigger: { annotation: "$.spec.template.metadata.annotations['example.com/resynced']" },
+    confirm: { condition: 'Ready' },
+  };
+  const spec = { template: { metadata: { annotations: { 'example.com/resynced': 'T' } } } };
+  const readyAt = (observedGeneration: number) => ({
+    observedGeneration,
+    conditions: [{ type: 'Ready', status: 'True' }],
+  });
+
+  test('is written at its path', () => {
+    expect(adapt(definition, {}).step()).toMatchObject({ action: 'write', patch: { spec } });
+  });
+
+  test.for([
+    ['is not answered by the status from before', { spec, status: readyAt(1) }, {}, { action: 'progress' }],
+    ['is answered by the next generation', { spec, status: readyAt(2) }, {}, { reason: 'Deployed' }],
+    ['that is taken out again fails', { status: readyAt(3) }, { vanished: true }, { reason: 'Reverted' }],
+  ] as const)('%s', ([, object, memo, step]) => {
+    const request = { memo: { wrote: 'T', generation: 1, ...memo } };
+    expect(adapt(definition, object).step(request)).toMatchObject(step);
   });
 });

@@ -21,6 +21,7 @@ const RUNS = {
   running: [condition('Reconciling', 'True'), condition('Ready', 'Unknown')],
   retrying: [condition('Reconciling', 'True'), condition('Ready', 'False', 'UpgradeFailed')],
   stalled: [condition('Stalled', 'True', 'RetriesExceeded'), condition('Ready', 'False', 'UpgradeFailed')],
+  chartless: [condition('Ready', 'False', 'HelmChartNotReady')],
   dependent: [condition('Ready', 'False', 'DependencyNotReady')],
 };
 
@@ -92,6 +93,7 @@ test.each([
     {},
     'progress/DependencyNotReady',
   ],
+  ['waits for its chart, in Flux 2.2', { ...ANSWERED, run: 'chartless' }, {}, 'progress/HelmChartNotReady'],
   ['has a later token in place of ours', { requested: 'later' }, { written: true }, 'progress'],
   [
     'has another token, and ours may never have arrived',

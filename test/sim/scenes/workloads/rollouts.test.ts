@@ -115,6 +115,44 @@ describe.concurrent('an Argo Rollout', () => {
     expect(JSON.stringify(await recordIn(api, rollout, 'Failed/Degraded'))).not.toContain('hunter2');
   });
 
+  const CANARY = { ...MIDWAY, stableRS: 'first' };
+  const ABORTED = { ...CANARY, phase: 'Degraded', abort: true };
+
+  async function updating(name: string, status: object) {
+    const rollout = await ownTemplate(name);
+    const [container] = rollout.spec.template.spec.containers;
+    await api.patch(rollout, {
+      spec: { template: { spec: { containers: [{ ...container, image: 'app:2' }] } } },
+    });
+    await report(rollout, status);
+    await expectStill(rollout, 'Current');
+    await change(name);
+    return rollout;
+  }
+
+  test.for([
+    { name: 'running', status: CANARY, state: 'Pending/UpdateUnderWay', end: { stableRS: 'second' } },
+    { name: 'rejected', status: ABORTED, state: 'Blocked/RolloutAborted', end: { currentPodHash: 'first' } },
+  ])('whose update is $name gets its trigger only afterwards', async ({ name, status, state, end }) => {
+    const rollout = await updating(name, status);
+    await recordIn(api, rollout, state);
+    expect(tokenOf(await api.get(rollout))).toBeUndefined();
+    await report(rollout, { ...HEALTHY, abort: null, ...end });
+    await until(async () => tokenOf(await api.get(rollout)));
+  });
+
+  test('that was aborted for a bad value gets the corrected one, also after it was scaled', async () => {
+    const rollout = await ownTemplate('corrected');
+    await change('corrected');
+    const token = await until(async () => tokenOf(await api.get(rollout)));
+    await report(rollout, ABORTED);
+    await recordIn(api, rollout, 'Failed/Degraded');
+    await api.patch(rollout, { spec: { replicas: 3 } });
+    await report(rollout, ABORTED);
+    await api.apply(secret(ns, 'corrected', { value: 'right' }));
+    await until(async () => tokenOf(await api.get(rollout)) !== token);
+  });
+
   test('with the restart strategy gets restartAt, and is Deployed when that is reported', async () => {
     const rollout = await ownTemplate('restarted', RESTART);
     const before = now();

@@ -29,3 +29,17 @@ spec:
       subresources: { status: {} }
       schema:
         openAPIV3Schema: { type: object, x-kubernetes-preserve-unknown-fields: true }
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: { name: secretproviderclasspodstatuses.secrets-store.csi.x-k8s.io }
+spec:
+  group: secrets-store.csi.x-k8s.io
+  scope: Namespaced
+  names: { kind: SecretProviderClassPodStatus, plural: secretproviderclasspodstatuses }
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema: { type: object, x-kubernetes-preserve-unknown-fields: true }

@@ -10,6 +10,7 @@ export const APP_PROJECT = { apiVersion, kind: 'AppProject' };
 export const REFRESH = 'argocd.argoproj.io/refresh';
 export const SET_REFRESH = 'argocd.argoproj.io/application-set-refresh';
 export const SKIP_RECONCILE = 'argocd.argoproj.io/skip-reconcile';
+export const GENERATE_PATHS = 'argocd.argoproj.io/manifest-generate-paths';
 export const IN_CLUSTER = 'https://kubernetes.default.svc';
 
 export const CLOSED_WINDOW = { kind: 'deny', schedule: '* * * * *', duration: '1h', applications: ['*'] };

@@ -4,7 +4,7 @@ import type { Api, Manifest } from '../../cluster/api.ts';
 import { CONFIG_MAP } from '../../cluster/objects.ts';
 import { kubeTime } from '../../time.ts';
 import type { Gates } from '../gates.ts';
-import { APP_PROJECT, REFRESH } from './objects.ts';
+import { APP_PROJECT, GENERATE_PATHS, REFRESH } from './objects.ts';
 import { INSTANCE_LABEL, type RepoServer, revisionsOf, sourcesOf } from './repo-server.ts';
 
 export interface ArgoTools {
@@ -51,11 +51,13 @@ function diff(wanted: Manifest[], live: Manifest[]) {
   }));
 }
 
-/** Revisions and specs decide. What was rendered plays no part. */
+/** Revisions and specs decide, and what was rendered plays no part. No commit here touches an Application's paths. */
 function wasAttempted(app: Manifest, revisions: string[]) {
   const result = app.status?.operationState?.syncResult;
+  if (!result || !isDeepStrictEqual(sourcesOf(result), sourcesOf(app.spec))) return false;
+  // As up to Argo CD 3.4.4.
   return (
-    result && isDeepStrictEqual([revisionsOf(result), sourcesOf(result)], [revisions, sourcesOf(app.spec)])
+    GENERATE_PATHS in (app.metadata.annotations ?? {}) || isDeepStrictEqual(revisionsOf(result), revisions)
   );
 }
 

@@ -138,6 +138,9 @@ describe("Reloader's rules", () => {
 
   test.for([
     ['cfg[', 'not a valid RE2 pattern'],
+    ['mesh/tag', 'can match no name'],
+    ['Team-.*', 'can match no name'],
+    ['one two', 'can match no name'],
     ['(?=a)a', 'not a valid RE2 pattern'],
     ['a*'.repeat(129), 'longer than 256 characters'],
     ['.{999}.{999}.{999}', 'too large together'],
@@ -162,11 +165,39 @@ describe("Reloader's rules", () => {
 
   test.for([
     ['ReloaderAnnotationsOff', reloader({ auto: 'true' }), { options: { reloaderAnnotations: false } }],
-    ['ProviderClassNotSynced', ENABLED, { reads: [mounted(providerClass('files'))] }],
+    ['IneffectiveAnnotation', reloader({ auto: 'true' }), { reads: [] }],
+    ['IneffectiveAnnotation', reloader({ search: 'true' }), { reads: [envFrom(READS[0])] }],
+    [undefined, ENABLED, { reads: [mounted(providerClass('files'))] }],
     ['MisplacedAnnotation', {}, { template: ENABLED }],
     [undefined, reloader({ auto: 'true' }), {}],
   ] as const)('the gap is %s', ([reason, annotations, more]) => {
     expect(describeDeployment(annotations, more as any).gap?.reason).toBe(reason);
+  });
+});
+
+describe('an annotation without effect', () => {
+  const AUTO = { auto: 'true' };
+
+  test.for([
+    [{ ...AUTO, ignore: 'true' }, {}, /ignore has no effect on a workload/],
+    [{ 'secrets/reload': 's' }, {}, /secrets\.reloader.* is none of Reloader's/],
+    [{ search: 'True' }, {}, /"True" counts as false/],
+    [{ ...AUTO, 'rollout-strategy': 'restart' }, {}, /no effect on a Deployment, only on a Rollout/],
+    [{ 'deployment/pause-period': '5m' }, {}, /no annotation asks for reloads/],
+    [{ ...AUTO, 'secrets.exclude/reload': 's,tls-.*' }, {}, /"tls-\.\*" excludes nothing/],
+    [AUTO, { 'secrets.exclude/reload': 's' }, /no effect on the pod template\. Move/],
+    [{ auto: 'false' }, AUTO, /own annotations decide alone/],
+  ] as const)('%j, with %j on the template, is a finding', ([own, template, message]) => {
+    const { findings } = describeDeployment(reloader(own), { template: reloader(template) });
+    expect(findings).toMatchObject([{ message: expect.stringMatching(message) }]);
+  });
+
+  test.for([
+    [{ ...AUTO, 'deployment/pause-period': '5m', 'secrets.exclude/reload': 's, a.b' }, {}],
+    [{ 'secret/reload': 's' }, { 'configmap/reload': 'c', 'last-reloaded-from': '{}' }],
+    [{ search: 'false' }, {}],
+  ])('%j, with %j on the template, is none', ([own, template]) => {
+    expect(describeDeployment(reloader(own), { template: reloader(template) }).findings).toEqual([]);
   });
 });
 
