@@ -1,6 +1,6 @@
-ARG BUILD_IMAGE=node:24-slim
-# Needs only `node` on its PATH.
-ARG RUNTIME_IMAGE=node:24-slim
+ARG BUILD_IMAGE=node:24.24.0-slim
+# Needs only `node` on its PATH. Node 24.17 to 24.19 refuse a certificate for an IPv6 address.
+ARG RUNTIME_IMAGE=node:24.24.0-slim
 
 # The bundle is the same for every architecture, so it is built on the builder's own.
 FROM --platform=$BUILDPLATFORM $BUILD_IMAGE AS build
@@ -12,7 +12,7 @@ RUN node scripts/build.js
 
 FROM $RUNTIME_IMAGE
 LABEL org.opencontainers.image.title=gitops-resync org.opencontainers.image.licenses=Apache-2.0
-COPY --from=build /source/LICENSE /source/dist/THIRD-PARTY-LICENSES /app/
+COPY --from=build /source/LICENSE /source/dist/THIRD-PARTY-LICENSES /source/dist/sbom.cdx.json /source/dist/gitops-resync.js.map /app/
 # There is no package.json here to say that it is a module.
 COPY --from=build /source/dist/gitops-resync.js /app/gitops-resync.mjs
 # A number, so that Kubernetes can check runAsNonRoot.

@@ -3,7 +3,7 @@ import { chmodSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { build } from 'esbuild';
 import typescript from 'typescript';
-import { licensesOf } from './licenses.js';
+import { licensesOf, packagesOf, sbomOf } from './bundled-packages.js';
 import { slimBundle } from './slim-bundle.js';
 
 const root = resolve(import.meta.dirname, '..');
@@ -18,6 +18,8 @@ const { metafile } = await build({
   minifyWhitespace: true,
   minifySyntax: true,
   legalComments: 'none',
+  // Node reads it only under --enable-source-maps.
+  sourcemap: true,
   metafile: true,
   plugins: [slimBundle()],
   banner: {
@@ -30,7 +32,10 @@ const { metafile } = await build({
   },
 });
 chmodSync(join(outdir, 'gitops-resync.js'), 0o755);
-writeFileSync(join(outdir, 'THIRD-PARTY-LICENSES'), licensesOf(root, Object.keys(metafile.inputs)));
+const packages = packagesOf(root, Object.keys(metafile.inputs));
+const manifest = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+writeFileSync(join(outdir, 'THIRD-PARTY-LICENSES'), licensesOf(packages));
+writeFileSync(join(outdir, 'sbom.cdx.json'), sbomOf(manifest, packages));
 
 await build({ ...common, entryPoints: ['src/adapter.ts'], outfile: join(outdir, 'adapter.js') });
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Puts what the chart and package tests need into .cache/tools/: promtool, node-20 and node-24.
+# Puts what the chart, package and workflow checks need into .cache/tools/: promtool, actionlint, node-20 and node-24.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 tools=$PWD/.cache/tools
@@ -34,6 +34,16 @@ if [ ! -x "$tools/promtool" ]; then
     from_conda "$tools/prometheus" prometheus
     ln -sf prometheus/bin/promtool "$tools/promtool"
   fi
+fi
+
+if [ ! -x "$tools/actionlint" ]; then
+  from_conda "$tools/workflows" actionlint
+  ln -sf workflows/bin/actionlint "$tools/actionlint"
+fi
+
+# The tests of kubeconfigs make certificates and use a terminal, and that of the memory limit a mount namespace.
+if ! type openssl script unshare ps >/dev/null 2>&1; then
+  apt-get update -qq && apt-get install -qq -y openssl bsdutils util-linux procps
 fi
 
 for major in 20 24; do

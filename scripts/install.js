@@ -14,7 +14,7 @@ function isInstalled(name) {
   );
 }
 
-if (!Object.keys(packages[''].devDependencies).every(isInstalled)) {
+if (!Object.keys({ ...packages[''].dependencies, ...packages[''].devDependencies }).every(isInstalled)) {
   const { status } = spawnSync(
     'npm',
     ['ci', '--include=dev', '--no-audit', '--no-fund', '--loglevel=error'],

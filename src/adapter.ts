@@ -491,6 +491,8 @@ export type OptionValues<Options extends Record<string, Option>> = {
 
 /** A built-in adapter with its options, which are named in camelCase. */
 export interface AdapterModule<Options extends Record<string, Option> = Record<string, Option>> {
+  /** The heading of its flags in `run --help`. */
+  title?: string;
   options: Options;
   /** No adapter when it is switched off. An error that it throws is shown as a configuration error. */
   create(values: OptionValues<Options>): Adapter[];

@@ -5,7 +5,7 @@ import { parsePluginRules } from './plugin-rules.ts';
 import { appProject } from './project.ts';
 
 const options = {
-  argocd: { type: 'boolean', default: true, description: 'resync Argo CD Applications and ApplicationSets' },
+  argocd: { type: 'boolean', default: true, description: 'track Argo CD Applications and ApplicationSets' },
   argocdPlugins: {
     type: 'structure',
     description: 'the sources that Applications read, by plugin name or label selector',
@@ -19,6 +19,7 @@ const options = {
 } as const;
 
 export const argocd: AdapterModule<typeof options> = {
+  title: 'Argo CD',
   options,
   create(values) {
     if (!values.argocd) return [];

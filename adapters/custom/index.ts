@@ -10,6 +10,7 @@ const options = {
 } as const satisfies Record<string, Option>;
 
 export const custom: AdapterModule<typeof options> = {
+  title: 'Other kinds',
   options,
   create: ({ customAdapters }) => parseDefinitions(customAdapters).map(adapterOf),
 };

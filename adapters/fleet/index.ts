@@ -14,7 +14,7 @@ const options = {
   fleetMaxBystanders: {
     type: 'integer',
     default: 10,
-    description: 'Bundles that may be redeployed although they do not read the source',
+    description: 'how many Bundles strategy owner may redeploy although they do not read the source',
   },
   fleetLocalCluster: {
     type: 'string',
@@ -37,6 +37,7 @@ const options = {
 } satisfies Record<string, Option>;
 
 export const fleet: AdapterModule<typeof options> = {
+  title: 'Fleet',
   options,
   forAudit: (values) => ({ fleetDownstream: values.fleetManagementKubeconfig === undefined }),
   create(values) {

@@ -8,6 +8,7 @@ const options = {
 } satisfies Record<string, Option>;
 
 export const flux: AdapterModule<typeof options> = {
+  title: 'Flux',
   options,
   create: (values) =>
     values.flux

@@ -17,7 +17,8 @@ export interface OwnUpdate {
 
 export function updateOf(rollout: WorkloadObject): Update | undefined {
   const { abort, phase, stableRS, currentPodHash: podHash } = rollout.status ?? {};
-  if (!isObserved(rollout)) return { state: 'unobserved' };
+  // One that was never observed has no stable pods to be updated from.
+  if (!isObserved(rollout)) return rollout.status?.observedGeneration ? { state: 'unobserved' } : undefined;
   if (abort) return { state: 'aborted', podHash };
   if (!stableRS || stableRS === podHash) return undefined;
   return { state: phase === 'Degraded' ? 'failed' : 'running', podHash };
@@ -36,7 +37,10 @@ export function obstacleOf(
 ): Step<never> | undefined {
   const { update, borrows } = owner.state;
   if (own?.generation === holder.state.generation) return undefined;
-  if (update?.state === 'unobserved' || (borrows && borrows.observedGeneration < holder.state.generation)) {
+  if (
+    update?.state === 'unobserved' ||
+    (borrows?.observedGeneration && borrows.observedGeneration < holder.state.generation)
+  ) {
     const message = 'Argo Rollouts has yet to take up its latest spec, which may start an update.';
     return { action: 'wait', reason: 'UpdateUnderWay', message };
   }

@@ -20,11 +20,12 @@ const options = {
   reloaderAnnotations: {
     type: 'boolean',
     default: true,
-    description: "honour Reloader's annotations; turn it off while Reloader still runs",
+    description: "honour Reloader's annotations",
   },
 } as const satisfies Record<string, Option>;
 
 export const workloads: AdapterModule<typeof options> = {
+  title: 'Workloads',
   options,
   create({ workloads: enabled, workloadsAll, reloaderAnnotations }) {
     if (!enabled && !workloadsAll) return [];

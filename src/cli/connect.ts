@@ -6,6 +6,7 @@ import { resolveConfig } from '../config/resolve.ts';
 import { discover } from '../inspect/controller-settings.ts';
 import { Inspector, mayListEverywhere } from '../inspect/inspector.ts';
 import { OWNER_ANNOTATIONS } from '../inspect/marks.ts';
+import { NOT_INSTALLED } from '../inspect/presence.ts';
 import type { Named } from '../inspect/target.ts';
 import { HttpClient } from '../kube/http-client.ts';
 import { loadKubeconfig, podNamespace } from '../kube/config/kubeconfig.ts';
@@ -42,7 +43,7 @@ export async function inspect(flags: InspectFlags, names: Named[], purpose?: 'au
     namespace: written[0] ?? namespace,
   };
   const discovered = await retryAtStart(systemClock, origin, () => discover(asker));
-  const { certain } = discovered;
+  const { certain, presence } = discovered;
   const config = purpose ? widenedForAudit(discovered.config, own) : discovered.config;
   const notes = purpose ? [] : discovered.notes;
 
@@ -62,13 +63,12 @@ export async function inspect(flags: InspectFlags, names: Named[], purpose?: 'au
     scope,
     pino({ enabled: false }),
     {},
-    adapters,
+    { adapters, labels: flags.selector?.matchExpressions?.map(({ key }) => key) },
   );
   const rules = { ...config, rolloutPolicies, controllerNamespace, switchedOff, certain };
-  const inspector = new Inspector({ cache, rules, namespace, notes, guessedNamespaces });
+  const inspector = new Inspector({ cache, rules, namespace, notes, guessedNamespaces, presence });
   await inspector.fill();
-  if (!inspector.installed && !purpose)
-    notes.push('The Resync CRD is not installed, so this is what a controller would track.');
+  if (!inspector.installed && !purpose) notes.push(NOT_INSTALLED);
   return inspector;
 }
 

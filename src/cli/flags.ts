@@ -1,44 +1,63 @@
 import { type Command, Option as Flag, InvalidArgumentError } from 'commander';
-import { type Option, parseDuration } from '../adapter.ts';
+import { type LabelSelector, type Option, parseDuration } from '../adapter.ts';
 import { ALL_OPTIONS, RUN_OPTIONS } from '../config/options.ts';
 import { flagOf } from '../config/resolve.ts';
-
-const SHOWN_IN_HELP = ['kubeconfig', 'context', 'controllerNamespace', 'leaseName'];
+import { CONNECTION, GROUPS, SELECTION } from './help.ts';
 
 export interface InspectFlags extends Record<string, unknown> {
   namespace?: string;
   allNamespaces?: boolean;
+  selector?: LabelSelector;
   output: string;
 }
 
-/** Adds `--config` and every option. Those that are not `shown` are left out of the help. */
-export function addFlags(command: Command, shown: (name: string) => boolean = () => true): Command {
-  command.option('--config <file>', 'a YAML file with these options as camelCase keys');
-  for (const [name, option] of Object.entries(ALL_OPTIONS)) {
-    const flag = `--${flagOf(name)}`;
-    const preset = 'default' in option && option.default !== undefined ? ` (default: ${option.default})` : '';
-    const declared = new Flag(`${flag}${placeholderOf(option)}`, option.description + preset);
-    if (option.type === 'list')
-      declared.argParser((value, earlier: string[] | undefined) => [...(earlier ?? []), value]);
-    command.addOption(declared.hideHelp(!shown(name)));
-    if (option.type === 'boolean')
-      command.addOption(new Flag(`--no-${flagOf(name)}`).hideHelp(!option.default || !shown(name)));
+/** Adds `--config` and every option. `headingOf` gives its heading in the help, or undefined to leave it out. */
+export function addFlags(
+  command: Command,
+  headingOf: (name: string, group: string) => string | undefined = (_, group) => group,
+): Command {
+  const config = new Flag('--config <file>', 'a YAML file with the flags of "run" as camelCase keys');
+  command.addOption(config.helpGroup(`${CONNECTION}:`));
+  for (const [group, names] of GROUPS) {
+    for (const [name, option] of Object.entries(ALL_OPTIONS).filter(([name]) => names.includes(name))) {
+      const heading = headingOf(name, group);
+      for (const flag of flagsOf(name, option))
+        command.addOption(heading ? flag.helpGroup(`${heading}:`) : flag.hideHelp());
+    }
   }
   return command;
 }
 
+/** Of a switch, the help shows only the form that changes anything. */
+function flagsOf(name: string, option: Option): Flag[] {
+  const { description } = option;
+  if (option.type === 'boolean') {
+    return [
+      new Flag(`--${flagOf(name)}`, description).hideHelp(option.default),
+      new Flag(`--no-${flagOf(name)}`, `do not ${description}`).hideHelp(!option.default),
+    ];
+  }
+  const preset = 'default' in option && option.default !== undefined ? ` (default: ${option.default})` : '';
+  const choices = option.type === 'choice' ? ` (choices: ${option.choices.join(', ')})` : '';
+  const flag = new Flag(`--${flagOf(name)}${placeholderOf(option)}`, description + choices + preset);
+  if (option.type === 'list')
+    flag.argParser((value, earlier: string[] | undefined) => [...(earlier ?? []), value]);
+  return [flag];
+}
+
 function placeholderOf(option: Option): string {
-  if (option.type === 'boolean') return '';
-  if (option.type === 'choice') return ` <${option.choices.join('|')}>`;
+  if (option.type === 'choice') return ' <choice>';
   return ` <${'placeholder' in option ? option.placeholder : option.type === 'structure' ? 'yaml' : option.type}>`;
 }
 
 /** Adds kubectl's `-n` and `-A`, and every flag of `run`, so that its arguments can be pasted. */
 export function addInspectFlags(command: Command, alsoShown: string[] = []): Command {
-  command
-    .option('-n, --namespace <name>', 'the namespace to look at', parseNamespace)
-    .option('-A, --all-namespaces', 'look at every namespace');
-  return addFlags(command, (name) => [...SHOWN_IN_HELP, ...alsoShown].includes(name)).addHelpText(
+  const everywhere = new Flag('-A, --all-namespaces', 'look at every namespace');
+  const namespace = new Flag('-n, --namespace <name>', 'the namespace to look at').argParser(parseNamespace);
+  for (const flag of [namespace, everywhere]) command.addOption(flag.helpGroup(`${SELECTION}:`));
+  const headingOf = (name: string, group: string) =>
+    alsoShown.includes(name) ? 'Options' : group === CONNECTION ? group : undefined;
+  return addFlags(command, headingOf).addHelpText(
     'after',
     '\nThe settings of a running controller are read from its Lease. Any flag of "gitops-resync run" overrides them.',
   );

@@ -5,6 +5,7 @@ import { messageOf } from '../runtime/errors.ts';
 import { asKubectlReads, expandBooleans } from './args.ts';
 import { addApproveCommand } from './commands/approve.ts';
 import { addAuditCommand } from './commands/audit.ts';
+import { addCompletionCommand } from './commands/completion.ts';
 import { addCrdCommand } from './commands/crd.ts';
 import { addGraphCommand } from './commands/graph.ts';
 import { addHistoryCommand } from './commands/history.ts';
@@ -19,20 +20,28 @@ function oneLine(text: string): string {
 }
 
 const program = new Command(PROGRAM)
-  .description(manifest.description)
+  .description(
+    `${manifest.description}.\n\nExamples:\n  # Find the stale releases in a cluster, with nothing installed\n  ${PROGRAM} audit -A\n\n  # See what rotating a Secret would redeploy\n  ${PROGRAM} why secret/db -n shop`,
+  )
   .version(manifest.version)
+  .configureHelp({ minWidthToWrap: 30 })
   .configureOutput({
     outputError: (text, write) => write(oneLine(`${text.trim().replace(/^error: /, '')}; see --help`)),
   });
-if (!AS_PLUGIN) addRunCommand(program);
+program.commandsGroup('Look:');
 addAuditCommand(program);
 addStatusCommand(program);
 addWhyCommand(program);
 addHistoryCommand(program);
 addGraphCommand(program);
+program.commandsGroup('Act:');
 addTriggerCommand(program);
 addApproveCommand(program);
+program.commandsGroup('Set up:');
+if (!AS_PLUGIN) addRunCommand(program);
 addCrdCommand(program);
+if (!AS_PLUGIN) addCompletionCommand(program);
+program.helpCommand('help [command]', 'Show the help of a command');
 
 // As with `| head`: the reader has what it wanted.
 process.stdout.on('error', () => process.exit());

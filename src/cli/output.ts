@@ -2,6 +2,7 @@ import { basename } from 'node:path';
 import { Option as Flag } from 'commander';
 import { Document, Scalar, visit } from 'yaml';
 import { escapeUnsafe } from '../runtime/escape.ts';
+import { coloured } from './colour.ts';
 
 /** kubectl runs `kubectl-resync` for `kubectl resync`. */
 export const AS_PLUGIN = basename(process.argv[1] ?? '').startsWith('kubectl-resync');
@@ -80,15 +81,18 @@ export interface Answer {
   complaint?: string;
 }
 
-/** Prints and exits: the answer on standard output, and what qualifies it on standard error. */
-export async function finish(format: string, answer: Answer): Promise<never> {
-  const { notes, code = EXIT.ok, complaint } = answer;
+export function isStructured(format: string): boolean {
+  return format === 'json' || format === 'yaml';
+}
+
+/** Prints the answer on standard output, and what qualifies it on standard error. */
+export async function print(format: string, answer: Answer): Promise<void> {
+  const { notes, complaint } = answer;
   const data = { ...answer.data, notes };
-  const structured = format === 'json' || format === 'yaml';
-  const text = !structured
+  const text = !isStructured(format)
     ? answer
         .lines()
-        .map((line) => `${printable(line)}\n`)
+        .map((line) => `${coloured(printable(line))}\n`)
         .join('')
     : format === 'json'
       ? `${escapeUnsafe(JSON.stringify(data, undefined, 2))}\n`
@@ -97,11 +101,15 @@ export async function finish(format: string, answer: Answer): Promise<never> {
     ...notes.map((note) => `Note: ${note}`),
     ...(complaint ? [`gitops-resync: ${complaint}`] : []),
   ];
-  process.exitCode = code;
   showProgress('');
   await new Promise((resolve) => process.stdout.write(text, resolve));
   await new Promise((resolve) =>
     process.stderr.write(remarks.map((line) => `${printable(line)}\n`).join(''), resolve),
   );
+}
+
+export async function finish(format: string, answer: Answer): Promise<never> {
+  process.exitCode = answer.code ?? EXIT.ok;
+  await print(format, answer);
   process.exit();
 }

@@ -1,4 +1,5 @@
 import { REASONS } from '../api/reasons.ts';
+import { PHASES } from '../api/resync.ts';
 import { abridged } from '../inspect/abridged.ts';
 import { knownAs, type Owner, standingOf, titleOf } from '../inspect/owner.ts';
 import { awaitsPickUp, isTroubled, type Progress } from '../inspect/progress.ts';
@@ -52,8 +53,10 @@ export function rowOf(owner: Owner, progress: Progress) {
   };
 }
 
-export function ownerLines(rows: ReturnType<typeof rowOf>[], namespace: string | undefined): string[] {
-  if (rows.length === 0) return [`No owner is tracked${namespace ? ` in namespace ${namespace}` : ''}.`];
+export type Row = ReturnType<typeof rowOf>;
+
+/** The header, and a line for each row. */
+export function ownerTable(rows: Row[]): string[] {
   const inClusters = rows.some((row) => row.knownAs);
   const cells = rows.map((row) => [
     (row.knownAs ?? row).namespace,
@@ -64,6 +67,23 @@ export function ownerLines(rows: ReturnType<typeof rowOf>[], namespace: string |
     row.lastChange && ageOf(row.lastChange.at),
     ...(inClusters ? [row.knownAs?.cluster] : []),
   ]);
+  return table(
+    ['NAMESPACE', 'OWNER', 'PHASE', 'REASON', 'LAST CHANGE', 'AGO', ...(inClusters ? ['CLUSTER'] : [])],
+    cells,
+  );
+}
+
+/** "3 owners: 2 Current, 1 Blocked." */
+export function countLine(rows: Row[]): string {
+  const counts = [...PHASES, undefined].flatMap((phase) => {
+    const { length } = rows.filter((row) => row.phase === phase);
+    return length > 0 ? `${length} ${phase ?? 'without a record'}` : [];
+  });
+  return `${rows.length} ${rows.length === 1 ? 'owner' : 'owners'}: ${counts.join(', ')}.`;
+}
+
+export function ownerLines(rows: Row[], namespace: string | undefined): string[] {
+  if (rows.length === 0) return [`No owner is tracked${namespace ? ` in namespace ${namespace}` : ''}.`];
   // All the owners of a wave say the same.
   const alike = new Map<string, string[]>();
   for (const row of rows.filter(({ reason }) => SHARED.includes(reason))) {
@@ -81,10 +101,7 @@ export function ownerLines(rows: ReturnType<typeof rowOf>[], namespace: string |
       : []),
   ]);
   return [
-    ...table(
-      ['NAMESPACE', 'OWNER', 'PHASE', 'REASON', 'LAST CHANGE', 'AGO', ...(inClusters ? ['CLUSTER'] : [])],
-      cells,
-    ),
+    ...ownerTable(rows),
     ...section('Details', [
       ...details,
       ...[...alike].map(([message, titles]) => `${abridged(titles)}: ${message}`),

@@ -12,18 +12,19 @@ const address = {
 };
 
 /** What decides which owners are tracked. Every command that reads a cluster takes these. */
-export const SCOPE_OPTIONS = {
+const SCOPE_OPTIONS = {
   kubeconfig: {
     type: 'string',
     placeholder: 'file',
-    description: 'default: KUBECONFIG, then ~/.kube/config, then the pod',
+    description: "the kubeconfig to use; default: KUBECONFIG, then ~/.kube/config, then the pod's",
   },
-  context: { type: 'string', placeholder: 'name', description: "the kubeconfig's context" },
+  context: { type: 'string', placeholder: 'name', description: 'the context of the kubeconfig to use' },
   controllerNamespace: {
     type: 'string',
     placeholder: 'name',
     pattern: namespace,
-    description: "holds the digest key and the Lease; default: the pod's, else the context's",
+    description:
+      "where the controller keeps its digest key and its Lease; default: the pod's, else the context's",
   },
   namespaces: {
     type: 'list',
@@ -35,17 +36,17 @@ export const SCOPE_OPTIONS = {
     type: 'list',
     placeholder: 'a,b',
     pattern: namespace,
-    description: 'leave owners in these namespaces alone',
+    description: 'leave what is in these namespaces alone',
   },
   namespaceSelector: {
     type: 'string',
     placeholder: 'selector',
-    description: 'track only owners in namespaces with these labels',
+    description: 'track only what is in namespaces with these labels',
   },
   optIn: {
     type: 'boolean',
     default: false,
-    description: 'track only owners with gitops-resync.io/enabled: "true"',
+    description: 'track only what has the annotation gitops-resync.io/enabled: "true"',
   },
   allowCrossNamespace: {
     type: 'boolean',
@@ -59,7 +60,7 @@ export const SCOPE_OPTIONS = {
   },
   policies: {
     type: 'structure',
-    description: 'waves, windows and approval for the owners that each policy matches',
+    description: 'rollout policies: waves, maintenance windows and approval',
   },
   plugin: {
     type: 'list',
@@ -75,28 +76,37 @@ export const RUN_OPTIONS = {
     default: false,
     description: 'change freeze: track changes, and deliver them when it is lifted',
   },
-  debounce: { type: 'duration', default: '2s', description: 'quiet time after a change' },
+  debounce: {
+    type: 'duration',
+    default: '2s',
+    description: 'how long to wait for further changes before redeploying',
+  },
   maxDelay: {
     type: 'duration',
     default: '30s',
-    description: 'longest that further changes can extend the debounce',
+    description: 'the longest that further changes can put a redeploy off',
   },
   minInterval: {
     type: 'duration',
     default: '10s',
-    description: 'shortest time between two triggers on one object',
+    description: 'the shortest time between two redeploys of one object',
   },
   deleteGrace: {
     type: 'duration',
     default: '30s',
-    description: 'time for a deleted optional source to return',
+    description: 'how long a deleted optional Secret or ConfigMap has to come back',
   },
-  rate: { type: 'number', default: 20, description: 'triggers a second; 0 is unlimited' },
-  burst: { type: 'integer', default: 100, min: 1, description: 'triggers that may go at once' },
+  rate: { type: 'number', default: 20, description: 'redeploys a second, over all objects; 0 is unlimited' },
+  burst: {
+    type: 'integer',
+    default: 100,
+    min: 1,
+    description: 'how many redeploys may start at once before --rate applies',
+  },
   confirmTimeout: {
     type: 'duration',
     default: '10m',
-    description: 'time for a tool to confirm before the record says Failed; 0 is for ever',
+    description: 'how long a redeploy may take before it counts as Failed; 0 is for ever',
   },
   verify: {
     type: 'choice',
@@ -105,22 +115,30 @@ export const RUN_OPTIONS = {
     description:
       'compare each newly tracked Helm release with its sources: report a stale one, or also resync it',
   },
-  leaderElect: { type: 'boolean', default: false, description: 'act only while holding a Lease' },
+  leaderElect: {
+    type: 'boolean',
+    default: false,
+    description: 'act only while holding a Lease, so that several replicas can run',
+  },
   leaseName: {
     type: 'string',
     placeholder: 'name',
     default: 'gitops-resync',
     pattern: objectName,
-    description: 'one for each instance',
+    description: 'the name of the Lease; each installation needs its own',
   },
   listen: {
     type: 'string',
     placeholder: 'host:port',
     default: '127.0.0.1:8080',
     pattern: address,
-    description: 'serves /healthz, /readyz and /metrics',
+    description: 'the address for /healthz, /readyz and /metrics',
   },
-  dryRun: { type: 'boolean', default: false, description: 'log what would be triggered, and write nothing' },
+  dryRun: {
+    type: 'boolean',
+    default: false,
+    description: 'show what would be redeployed, and write nothing',
+  },
   notifySecret: {
     type: 'string',
     placeholder: 'name',
@@ -146,12 +164,12 @@ export const RUN_OPTIONS = {
     type: 'choice',
     choices: LOG_LEVELS,
     default: 'info',
-    description: 'least severe level to log',
+    description: 'the least severe level to log',
   },
   logFormat: {
     type: 'choice',
     choices: LOG_FORMATS,
-    description: 'default: pretty on a terminal, else json',
+    description: 'the format of the log; default: pretty on a terminal, else json',
   },
 } satisfies Record<string, Option>;
 

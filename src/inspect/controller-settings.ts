@@ -5,6 +5,7 @@ import type { KubeClient } from '../kube/client.ts';
 import { messageOf } from '../runtime/errors.ts';
 import { abridged } from './abridged.ts';
 import { findInstances, type Instance } from './instances.ts';
+import type { Presence } from './presence.ts';
 
 /** Where the chart's instructions install it. */
 const USUAL_NAMESPACE = 'gitops-resync';
@@ -14,6 +15,7 @@ export interface Discovered {
   /** The settings are the controller's own, or those of a config file. */
   certain: boolean;
   notes: string[];
+  presence: Presence;
 }
 
 export interface Asker {
@@ -36,7 +38,10 @@ export async function discover(asker: Asker): Promise<Discovered> {
   const [instance, ...rivals] = narrow(await findInstances(client, places, asker.now), asker);
   // A config file is complete: what it leaves out has its default.
   const fromFile = Boolean(configFileOf(flags, process.env));
-  const alone = (note: string) => ({ config: own, certain: fromFile, notes: fromFile ? [] : [note] });
+  const alone = (note: string): Discovered => ({
+    ...{ config: own, certain: fromFile, notes: fromFile ? [] : [note] },
+    presence: instance ? presenceOf(instance) : { state: 'Unknown' },
+  });
   if (!instance) {
     return alone(
       "No controller's Lease can be read, so owners without a record are judged by this command's flags. Pass the controller's --config, or --controller-namespace.",
@@ -50,7 +55,7 @@ export async function discover(asker: Asker): Promise<Discovered> {
   try {
     const settings = fromFile ? own : resolveConfig(flags, process.env, inherit(instance));
     const config = { ...settings, controllerNamespace: instance.namespace };
-    return { config, certain: true, notes: notesOn(instance, config) };
+    return { config, certain: true, notes: notesOn(instance, config), presence: presenceOf(instance) };
   } catch (error) {
     return alone(`The settings on Lease ${nameOf(instance)} are not used: ${messageOf(error)}.`);
   }
@@ -58,6 +63,14 @@ export async function discover(asker: Asker): Promise<Discovered> {
 
 function nameOf({ namespace, name }: Instance): string {
   return `${namespace}/${name}`;
+}
+
+function presenceOf(instance: Instance): Presence {
+  if (instance.running) return { state: 'Running' };
+  return {
+    state: 'Stopped',
+    note: `The controller is not running: nobody renews Lease ${nameOf(instance)}.`,
+  };
 }
 
 function narrow(instances: Instance[], { flags, own, namespace }: Asker): Instance[] {
@@ -75,8 +88,8 @@ function narrow(instances: Instance[], { flags, own, namespace }: Asker): Instan
 function notesOn(instance: Instance, config: Record<string, unknown>): string[] {
   const lacking = instance.withheld.filter((name) => !isSet(config[name])).map((name) => `--${flagOf(name)}`);
   return [
-    !instance.running && `The controller is not running: nobody renews Lease ${nameOf(instance)}.`,
+    presenceOf(instance).note,
     lacking.length > 0 &&
       `The controller also has ${abridged(lacking)}, which a command cannot take over. Pass your own for a full answer.`,
-  ].filter((note) => note !== false);
+  ].filter((note) => typeof note === 'string');
 }

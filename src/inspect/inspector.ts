@@ -8,6 +8,7 @@ import { SetupError } from '../runtime/errors.ts';
 import { Forecaster } from './forecaster.ts';
 import { knownAs, labelOf, type Owner, sourcesOf, titleOf } from './owner.ts';
 import { listOwners, type Rules } from './owners.ts';
+import { NOT_INSTALLED, type Presence } from './presence.ts';
 import { Progress } from './progress.ts';
 import { Refusals } from './refusals.ts';
 
@@ -28,6 +29,7 @@ export interface InspectorOptions {
   notes: string[];
   /** The person may not list every namespace, and has not said which ones matter. */
   guessedNamespaces: boolean;
+  presence: Presence;
 }
 
 /** The controller's caches, filled for one command. */
@@ -38,13 +40,15 @@ export class Inspector {
   /** What makes the answer less than complete. */
   readonly notes: string[];
   readonly guessedNamespaces: boolean;
+  readonly #presence: Presence;
   readonly #clock: Clock;
   readonly #refusals = new Refusals();
   #askedForRefusalsAt = -Infinity;
   #owners: Owner[] | undefined;
   #forecaster: { owners: Owner[]; of: Forecaster } | undefined;
 
-  constructor({ cache, rules, namespace, notes, guessedNamespaces }: InspectorOptions) {
+  constructor({ cache, rules, namespace, notes, guessedNamespaces, presence }: InspectorOptions) {
+    this.#presence = presence;
     this.guessedNamespaces = guessedNamespaces;
     this.cache = cache;
     this.#clock = cache.sourceOptions.clock;
@@ -91,6 +95,10 @@ export class Inspector {
 
   get installed(): boolean {
     return this.cache.ownerClusters.some(({ records: { informer } }) => informer.api);
+  }
+
+  get presence(): Presence {
+    return this.installed ? this.#presence : { state: 'NotInstalled', note: NOT_INSTALLED };
   }
 
   /** Lists everything, and goes on watching. What cannot be listed becomes a note. */

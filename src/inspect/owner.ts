@@ -11,6 +11,8 @@ export interface Owner {
   ownerCluster: OwnerCluster;
   /** Unknown for a record whose kind no adapter of this command has. */
   adapter?: string;
+  /** Those of its labels that a policy or the command selects by. */
+  labels?: Readonly<Record<string, string>>;
   /** Absent when the owner cannot be read. */
   tracking?: Tracking;
   record?: StoredRecord & { status: ResyncStatus };

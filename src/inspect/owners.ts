@@ -133,6 +133,7 @@ function judge({ cache, ownerCluster, type, entry }: Subject, record: Owner['rec
     id: parseOwnerKey(resourceKey(entry)),
     ownerCluster,
     adapter: adapter.name,
+    labels: tracking?.description.labels ?? entry.labels,
     tracking,
     record,
     participant:

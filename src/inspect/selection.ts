@@ -1,4 +1,4 @@
-import type { Source } from '../adapter.ts';
+import { type LabelSelector, selects, type Source } from '../adapter.ts';
 import { sourceKey } from '../api/keys.ts';
 import type { Inspector } from './inspector.ts';
 import type { Owner } from './owner.ts';
@@ -46,4 +46,11 @@ export async function select(
     includesSource: (source) =>
       sources.length === 0 || sources.length < targets.length || sources.includes(sourceKey(source)),
   };
+}
+
+/** Only the owners with these labels. For those that a tool generates, they are what a policy would see. */
+export function narrow(selection: Selection, selector: LabelSelector | undefined): Selection {
+  if (!selector) return selection;
+  const owners = () => selection.owners().filter(({ labels = {} }) => selects(selector, labels));
+  return { ...selection, owners, choosesSource: () => false };
 }

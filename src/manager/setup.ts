@@ -51,9 +51,9 @@ export async function assemble(
   config: ScopeConfig & { dryRun: boolean },
   log: Logger,
   { onRelist, ...hooks }: ClientHooks & Pick<ClusterAccess, 'onRelist'>,
-  given?: Adapter[],
+  forCommand: { adapters?: Adapter[]; labels?: string[] } = {},
 ): Promise<Assembly> {
-  const adapters = given ?? (await createAdapters(config));
+  const adapters = forCommand.adapters ?? (await createAdapters(config));
   const load = () => host.loadKubeconfig(config.kubeconfig, config.context);
   const kubeconfig = load();
   const controllerNamespace = config.controllerNamespace ?? podNamespace() ?? kubeconfig.namespace;
@@ -66,7 +66,10 @@ export async function assemble(
     onRelist,
     dryRun: config.dryRun,
     namespaceAnnotations: config.namespaceAnnotations,
-    selection: { labels: selectedLabels(rolloutPolicies), clusters: selectsClusters(rolloutPolicies) },
+    selection: {
+      labels: [...selectedLabels(rolloutPolicies), ...(forCommand.labels ?? [])],
+      clusters: selectsClusters(rolloutPolicies),
+    },
     client: connect(hooks),
     connect: (file) => ({
       client: host.createClient(() => host.loadKubeconfig(file), hooks),

@@ -10,6 +10,7 @@ import { audit } from './audit.ts';
 import { clusters } from './clusters.ts';
 import { largePayloads, manyOwners, standard } from './footprint.ts';
 import { inputs } from './inputs.ts';
+import { manyNamespaces } from './namespaces.ts';
 import { againstReloader } from './reloader.ts';
 import { rollouts } from './rollouts.ts';
 import { speed } from './speed.ts';
@@ -28,6 +29,7 @@ const SECTIONS = {
   owners: async () => manyOwners(await standardRun()),
   speed,
   inputs,
+  namespaces: manyNamespaces,
   clusters,
   audit,
   rollouts,

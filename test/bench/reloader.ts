@@ -29,6 +29,7 @@ function gitopsResync(cluster) {
   const flags = ['--workloads', '--no-fleet', '--no-flux', '--no-argocd'];
   let controller;
   return {
+    hasPace: true,
     async start(atOnce) {
       const all = atOnce ? [...flags, '--debounce=0', '--min-interval=0', '--rate=0'] : flags;
       if (controller) await controller.start({ flags: all });
@@ -116,8 +117,9 @@ async function measure(load, tool) {
   // Both tools take changes in order, so every earlier rollout has been made when these two have.
   await roll('latency');
   await roll('last');
+  const paced = tool.hasPace && (await many.time(() => api.replace(content(large, 'shared')), FAN_OUT));
   await process.stop();
-  return { peak, latency, one, stray, fanOut, rollouts: few.triggersOf };
+  return { paced: paced || fanOut.result, peak, latency, one, stray, fanOut, rollouts: few.triggersOf };
 }
 
 export async function againstReloader(binary) {
@@ -133,6 +135,7 @@ export async function againstReloader(binary) {
   compare('One Secret, 500 Deployments, to the last rollout', ({ fanOut }) =>
     amount(fanOut.result / 1000, 's'),
   );
+  compare('The same with default flags', ({ paced }) => amount(paced / 1000, 's'));
   compare('Requests for that', ({ fanOut }) => requests(fanOut));
   compare('Requests for a change with one Deployment', ({ one }) => requests(one));
   compare('Requests for a change to an unreferenced Secret', ({ stray }) => requests(stray));

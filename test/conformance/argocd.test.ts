@@ -1,15 +1,12 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { afterAll, beforeAll, describe, expect } from 'vitest';
 import { ref } from '../support/cluster/api.ts';
-import { ROOT } from '../support/cluster/binaries.ts';
 import { parseManifests } from '../support/cluster/crds.ts';
 import { CONFIG_MAP, secret } from '../support/cluster/objects.ts';
 import { type PodCluster, startPodCluster } from '../support/cluster/pod-cluster.ts';
-import { hasOnlyLoopback, unshareArguments } from '../support/cluster/private-network.ts';
+import { hasOnlyLoopback } from '../support/cluster/private-network.ts';
 import { eventually } from '../support/eventually.ts';
 import { type Controller, startController } from '../support/program/controller.ts';
 import { argoTest } from '../support/scenes/argocd-cases.ts';
@@ -21,28 +18,11 @@ import { REFRESH } from '../support/stand-ins/argocd/objects.ts';
 import { EXAMPLE, installArgo } from './argocd-install.ts';
 import { workloadCases } from './argocd-workload-cases.ts';
 import { chartFiles } from './support/chart-repository.ts';
+import { runInPrivateNetwork } from './support/private-run.ts';
 import { describeUpstream, upstreamCrds } from './support/upstream.ts';
 
 const FILES = ['argocd', 'git-verify-wrapper.sh', 'redis-server', 'crds/argocd.yaml'];
 const HAND_OVER = { metadata: { annotations: { [REFRESH]: 'normal' } }, status: { operationState: null } };
-
-/** The application controller listens on every interface, and no flag changes that. */
-function runInPrivateNetwork() {
-  it('passes in a private network namespace', { timeout: 1_800_000 }, async () => {
-    const vitest = [
-      process.execPath,
-      join(ROOT, 'node_modules/vitest/vitest.mjs'),
-      'run',
-      '--reporter=verbose',
-    ];
-    const args = unshareArguments([...vitest, '--project=conformance', import.meta.filename]);
-    const env = Object.fromEntries(
-      Object.entries(process.env).filter(([name]) => !name.startsWith('VITEST')),
-    );
-    const [code] = await once(spawn('unshare', args, { cwd: ROOT, env, stdio: ['ignore', 2, 2] }), 'close');
-    expect(code, 'the exit code of the run above, which needs Linux, unshare and ip').toBe(0);
-  });
-}
 
 let pods: PodCluster;
 let controller: Controller;
@@ -139,7 +119,7 @@ async function runExample() {
 }
 
 describeUpstream('Argo CD', FILES, () => {
-  if (!hasOnlyLoopback()) return runInPrivateNetwork();
+  if (!hasOnlyLoopback()) return runInPrivateNetwork(import.meta.filename);
 
   beforeAll(async () => {
     pods = await startPodCluster(upstreamCrds(...FILES));

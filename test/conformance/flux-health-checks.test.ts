@@ -5,7 +5,14 @@ import { SECRET } from '../support/cluster/objects.ts';
 import { eventually } from '../support/eventually.ts';
 import { resyncCrd } from '../support/program/program.ts';
 import { recordIn } from '../support/scenes/records.ts';
-import { conditionOf, FLUX_FILES, REQUESTED_AT, startFlux, watchNatively } from './support/flux.ts';
+import {
+  conditionOf,
+  FLUX_FILES,
+  HAS_OWN_WATCH,
+  REQUESTED_AT,
+  startFlux,
+  watchNatively,
+} from './support/flux.ts';
 import { describeUpstream, upstreamCrds } from './support/upstream.ts';
 
 const DEPLOYMENT = { apiVersion: 'apps/v1', kind: 'Deployment' };
@@ -21,6 +28,7 @@ function deploymentOf({ namespace, name }) {
 }
 
 describeUpstream('Flux with CancelHealthCheckOnNewRevision', FLUX_FILES, () => {
+  if (!HAS_OWN_WATCH) return void it.skip('needs a Flux that has this feature gate');
   let cluster, api, flux;
 
   beforeAll(async () => {

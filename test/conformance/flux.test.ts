@@ -2,7 +2,14 @@ import { afterAll, beforeAll, expect, it } from 'vitest';
 import { startCluster } from '../support/cluster/control-plane.ts';
 import { eventually } from '../support/eventually.ts';
 import { resyncCrd } from '../support/program/program.ts';
-import { conditionOf, FLUX_FILES, REQUESTED_AT, startFlux, watchNatively } from './support/flux.ts';
+import {
+  conditionOf,
+  FLUX_FILES,
+  HAS_OWN_WATCH,
+  REQUESTED_AT,
+  startFlux,
+  watchNatively,
+} from './support/flux.ts';
 import { describeUpstream, upstreamCrds } from './support/upstream.ts';
 
 describeUpstream('Flux', FLUX_FILES, () => {
@@ -110,7 +117,7 @@ describeUpstream('Flux', FLUX_FILES, () => {
     await trial.deliver('corrected', { outcome: 'Applied' });
   });
 
-  it("adds no revision to the one that Flux's own watch makes", async () => {
+  it.runIf(HAS_OWN_WATCH)("adds no revision to the one that Flux's own watch makes", async () => {
     const { app, trial } = await begin('HelmRelease');
     await watchNatively(app);
     await app.deployed('unnoticed');

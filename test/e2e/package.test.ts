@@ -1,5 +1,5 @@
 // The package as a user gets it: installed globally outside the checkout, with no node_modules to fall back on.
-import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { beforeAll, describe, expect, test } from 'vitest';
@@ -9,6 +9,7 @@ import { secret } from '../support/cluster/objects.ts';
 import { api, cluster } from '../support/cluster/shared-cluster.ts';
 import { Process, run, temporaryFolder } from '../support/program/processes.ts';
 import { isolatedEnv } from '../support/program/program.ts';
+import { copySources } from '../support/program/sources.ts';
 import { lacksTool, testTool } from '../support/program/test-tools.ts';
 import { valuesOf } from '../support/scenes/app.ts';
 import { recordIn } from '../support/scenes/records.ts';
@@ -28,18 +29,11 @@ async function succeed(command: string, args: string[], cwd: string) {
   return stdout;
 }
 
-/** A copy of what the image's build gets, which shows that to be enough. */
-function copySources() {
-  const folder = temporaryFolder('sources');
-  const wanted = readFileSync(join(ROOT, '.dockerignore'), 'utf8').match(/(?<=^!).+/gm)!;
-  for (const path of [...wanted, '.gitignore'])
-    cpSync(join(ROOT, path), join(folder, path), { recursive: true });
-  return folder;
-}
-
 async function install(spec: string) {
   const prefix = temporaryFolder('prefix');
   await succeed('npm', ['install', '--global', '--prefix', prefix, '--prefer-offline', spec], prefix);
+  // The image has none, so the program must do without. They are declared for scanners.
+  rmSync(join(prefix, 'lib/node_modules/gitops-resync/node_modules'), { recursive: true });
   return prefix;
 }
 
@@ -72,29 +66,34 @@ describe.concurrent.for(['pack', 'git'] as const)('installed from %s', (origin) 
   const installed = () => join(prefixes[origin], 'lib/node_modules/gitops-resync');
 
   for (const major of [20, 24]) {
-    test.skipIf(lacksTool(`node-${major}`))(`resyncs on Node ${major}`, async ({ onTestFinished }) => {
-      const namespace = await cluster.namespace();
-      const flux = await startFlux(cluster, { namespaces: [namespace] });
-      onTestFinished(() => flux.stop());
-      const set = (value: string) => api.apply(secret(namespace, 'values', valuesOf(value)));
-      const owner = await api.create(helmRelease(namespace, 'app', [entryFor(await set('a'))]));
-      await flux.releases.deployed(owner);
+    test.skipIf(lacksTool(`node-${major}`))(
+      `resyncs and audits on Node ${major}`,
+      async ({ onTestFinished }) => {
+        const namespace = await cluster.namespace();
+        const flux = await startFlux(cluster, { namespaces: [namespace] });
+        onTestFinished(() => flux.stop());
+        const set = (value: string) => api.apply(secret(namespace, 'values', valuesOf(value)));
+        const owner = await api.create(helmRelease(namespace, 'app', [entryFor(await set('a'))]));
+        await flux.releases.deployed(owner);
 
-      const env = isolatedEnv({
-        PATH: pathWith(testTool(`node-${major}`), prefixes[origin]),
-        KUBECONFIG: cluster.kubeconfig(cluster.info, namespace),
-      });
-      expect((await run('node', ['--version'], { env })).stdout).toMatch(`v${major}.`);
-      const flags = ['--namespaces', namespace, '--listen', '127.0.0.1:0', '--debounce', '100ms'];
-      const controller = new Process('gitops-resync', ['run', ...flags], { env, cwd: env.HOME });
-      await controller.waitFor(() => controller.stdout.some((line) => line.includes('"leading"')));
-      await recordIn(api, owner, 'Current/Baselined');
-      await set('b');
-      await recordIn(api, owner, 'Current/Deployed');
-      expect(flux.releases.of(owner)).toEqual([{ value: 'a' }, { value: 'b' }]);
-      expect(await controller.stop()).toEqual({ code: 0, signal: null });
-      expect(controller.stderr).toEqual([]);
-    });
+        const env = isolatedEnv({
+          PATH: pathWith(testTool(`node-${major}`), prefixes[origin]),
+          KUBECONFIG: cluster.kubeconfig(cluster.info, namespace),
+        });
+        expect((await run('node', ['--version'], { env })).stdout).toMatch(`v${major}.`);
+        const flags = ['--namespaces', namespace, '--listen', '127.0.0.1:0', '--debounce', '100ms'];
+        const controller = new Process('gitops-resync', ['run', ...flags], { env, cwd: env.HOME });
+        await controller.waitFor(() => controller.stdout.some((line) => line.includes('"leading"')));
+        await recordIn(api, owner, 'Current/Baselined');
+        await set('b');
+        await recordIn(api, owner, 'Current/Deployed');
+        expect(flux.releases.of(owner)).toEqual([{ value: 'a' }, { value: 'b' }]);
+        const audit = await run('gitops-resync', ['audit', 'secret/values'], { env });
+        expect(audit).toMatchObject({ code: 0, stdout: expect.stringContaining('can be revoked') });
+        expect(await controller.stop()).toEqual({ code: 0, signal: null });
+        expect(controller.stderr).toEqual([]);
+      },
+    );
   }
 
   test.skipIf(lacks('kubectl'))('is a kubectl plugin', async () => {
@@ -103,8 +102,15 @@ describe.concurrent.for(['pack', 'git'] as const)('installed from %s', (origin) 
     expect(result).toMatchObject({ code: 0, stdout: manifest.version });
   });
 
-  test('holds the build and the licences, and nothing else', () => {
-    const built = ['THIRD-PARTY-LICENSES', 'adapter.d.ts', 'adapter.js', 'gitops-resync.js'];
+  test('holds the build, its source map, the SBOM and the licences, and nothing else', () => {
+    const built = [
+      'THIRD-PARTY-LICENSES',
+      'adapter.d.ts',
+      'adapter.js',
+      'gitops-resync.js',
+      'gitops-resync.js.map',
+      'sbom.cdx.json',
+    ];
     expect(readdirSync(installed(), { recursive: true }).sort()).toEqual(
       ['LICENSE', 'dist', ...built.map((file) => `dist/${file}`), 'package.json'].sort(),
     );
@@ -112,6 +118,13 @@ describe.concurrent.for(['pack', 'git'] as const)('installed from %s', (origin) 
       /^zod \S+ \(MIT\)\n\nMIT License/m,
     );
   });
+});
+
+test('the SBOM lists every dependency, and nothing that only the tests use', () => {
+  const file = join(prefixes.pack, 'lib/node_modules/gitops-resync/dist/sbom.cdx.json');
+  const names = JSON.parse(readFileSync(file, 'utf8')).components.map(({ name }) => name);
+  expect(Object.keys(manifest.dependencies).filter((name) => !names.includes(name))).toEqual([]);
+  expect(Object.keys(manifest.devDependencies).filter((name) => names.includes(name))).toEqual([]);
 });
 
 test('a plugin can import the contract and its types', async () => {

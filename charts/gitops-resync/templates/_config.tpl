@@ -90,3 +90,17 @@ config.yaml: |
   {{- end }}
 {{- end }}
 {{- end }}
+
+{{/* A lookup that is forbidden fails the install. Whoever may grant a cluster-wide list of Clusters may make one. */}}
+{{- define "gitops-resync.unwatchedClusters" -}}
+{{- $fleet := .Values.adapters.fleet }}
+{{- $names := list }}
+{{- $mayLook := and .Values.rbac.create (not .Values.namespaces) (.Capabilities.APIVersions.Has "fleet.cattle.io/v1alpha1/Cluster") }}
+{{- if and $mayLook $fleet.enabled (not $fleet.downstream) (not $fleet.managementKubeconfig.secretName) }}
+  {{- range (lookup "fleet.cattle.io/v1alpha1" "Cluster" "" "").items }}
+    {{- $name := printf "%s/%s" .metadata.namespace .metadata.name }}
+    {{- if ne $name $fleet.localCluster }}{{ $names = append $names $name }}{{ end }}
+  {{- end }}
+{{- end }}
+{{- toJson $names }}
+{{- end }}

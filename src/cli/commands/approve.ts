@@ -13,6 +13,7 @@ import { annotateRecords, PICK_UP } from '../annotate-records.ts';
 import { inspect } from '../connect.ts';
 import { addInspectFlags, type InspectFlags, timeoutFlag } from '../flags.ts';
 import { rolloutFollower } from '../follow-rollouts.ts';
+import { addCommand } from '../help.ts';
 import { EXIT, finish, outputFlag, PROGRAM, section } from '../output.ts';
 import { labelsOf, ownerLines, rowOf, verdictOn } from '../owner-table.ts';
 
@@ -23,11 +24,20 @@ interface ApproveFlags extends InspectFlags {
   timeout: number;
 }
 
+const HELP = {
+  summary: 'Let a change go on that a rollout policy holds back',
+  more: [
+    'It passes a wait for approval, a halt, a block for bad values, and a wait for the copy in another cluster. It counts for the content at this moment, so a later change needs a new approval.',
+  ],
+  examples: {
+    'See what would go': 'secret/db -n shop --dry-run',
+    'Replace a leaked password outside the maintenance window': 'secret/db -n shop --now --wait',
+  },
+};
+
 export function addApproveCommand(program: Command): void {
-  const command = program
-    .command('approve')
-    .description('let a change past an approval, a halt, bad values or a wait for skew')
-    .argument('<KIND/NAME...>', 'sources, or owners')
+  const command = addCommand(program, 'approve', HELP)
+    .argument('<KIND/NAME...>', 'Secrets, ConfigMaps, releases or workloads')
     .option('--now', 'also pass a closed window, as for a leaked credential')
     .option('--wait', 'wait for the outcome; exits with 2 if one is Failed or Blocked, and 3 on timeout')
     .addOption(timeoutFlag())

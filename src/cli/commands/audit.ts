@@ -19,16 +19,26 @@ import {
 } from '../audit-report.ts';
 import { inspect } from '../connect.ts';
 import { addInspectFlags, timeoutFlag } from '../flags.ts';
+import { addCommand } from '../help.ts';
 import { EXIT, finish, outputFlag, PROGRAM, showProgress } from '../output.ts';
 
 /** Each round reads every release again. */
 const BETWEEN_ROUNDS = 1000;
 
+const HELP = {
+  summary: 'Check whether releases and pods run on the current Secrets and ConfigMaps',
+  more: [
+    'It writes nothing, and needs no controller. It exits with 0 if everything is Current, with 2 if anything is Stale, and with 4 if the rest is Unknown.',
+  ],
+  examples: {
+    'Find every stale release and pod': '-A',
+    'After a rotation, wait until the old password can be revoked': 'secret/db -n shop --wait',
+  },
+};
+
 export function addAuditCommand(program: Command): void {
-  const command = program
-    .command('audit')
-    .description('tell whether releases and pods run on their sources as they are now; needs no controller')
-    .argument('[KIND/NAME...]', 'only these owners, or all that is made from these sources')
+  const command = addCommand(program, 'audit', HELP)
+    .argument('[KIND/NAME...]', 'releases or workloads, or Secrets and ConfigMaps whose readers are meant')
     .option('--wait', 'audit again until everything is Current')
     .addOption(timeoutFlag())
     .addOption(clusterContextFlag())

@@ -1,10 +1,20 @@
 import type { Command } from 'commander';
 import { stringify } from 'yaml';
 import { CRD } from '../../api/crd.ts';
+import { addCommand } from '../help.ts';
+
+const HELP = {
+  summary: 'Print the Resync CustomResourceDefinition',
+  more: [
+    'The Helm chart installs it by itself. Apply it by hand only if you run the controller without the chart, or with crds.install=false.',
+  ],
+  examples: {
+    'Install or upgrade it': '| kubectl apply -f -',
+  },
+};
 
 export function addCrdCommand(program: Command): void {
-  program
-    .command('crd')
-    .description('print the Resync CRD, for "kubectl apply -f -"')
-    .action(() => void process.stdout.write(stringify(CRD, { aliasDuplicateObjects: false })));
+  addCommand(program, 'crd', HELP).action(
+    () => void process.stdout.write(stringify(CRD, { aliasDuplicateObjects: false })),
+  );
 }

@@ -4,13 +4,21 @@ import { select } from '../../inspect/selection.ts';
 import { parseNames } from '../../inspect/target.ts';
 import { inspect } from '../connect.ts';
 import { addInspectFlags, type InspectFlags } from '../flags.ts';
+import { addCommand } from '../help.ts';
 import { finish, outputFlag } from '../output.ts';
 
+const HELP = {
+  summary: 'Draw which releases and workloads read which Secrets and ConfigMaps',
+  more: [],
+  examples: {
+    'Print a Mermaid diagram of a namespace': '-n shop',
+    'Render the whole cluster with Graphviz': '-A -o dot | dot -Tsvg > graph.svg',
+  },
+};
+
 export function addGraphCommand(program: Command): void {
-  const command = program
-    .command('graph')
-    .description('draw which owners follow which sources')
-    .argument('[KIND/NAME...]', 'only these owners, or the owners of these sources')
+  const command = addCommand(program, 'graph', HELP)
+    .argument('[KIND/NAME...]', 'releases or workloads, or Secrets and ConfigMaps whose readers are meant')
     .addOption(outputFlag('mermaid', 'dot'));
   addInspectFlags(command).action(graph);
 }

@@ -4,14 +4,22 @@ import { select } from '../../inspect/selection.ts';
 import { parseNames } from '../../inspect/target.ts';
 import { inspect } from '../connect.ts';
 import { addInspectFlags, type InspectFlags } from '../flags.ts';
+import { addCommand } from '../help.ts';
 import { historyLines } from '../history-table.ts';
 import { finish, outputFlag } from '../output.ts';
 
+const HELP = {
+  summary: 'List the last changes: when, which keys, who wrote them, and what became of them',
+  more: ['The last ten changes of each release or workload are kept.'],
+  examples: {
+    'See the rotations of one Secret': 'secret/db -n shop',
+    'See all changes in a namespace': '-n shop',
+  },
+};
+
 export function addHistoryCommand(program: Command): void {
-  const command = program
-    .command('history')
-    .description('list the last changes: when, which keys, who wrote them, and what became of them')
-    .argument('[KIND/NAME...]', 'only the changes of these sources, or of these owners')
+  const command = addCommand(program, 'history', HELP)
+    .argument('[KIND/NAME...]', 'Secrets, ConfigMaps, releases or workloads')
     .addOption(outputFlag('table'));
   addInspectFlags(command).action(history);
 }

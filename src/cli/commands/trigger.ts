@@ -15,6 +15,7 @@ import { annotateRecords, PICK_UP } from '../annotate-records.ts';
 import { type AuditFlags, auditOptionsOf, clusterContextFlag } from '../audit-access.ts';
 import { inspect } from '../connect.ts';
 import { addInspectFlags, timeoutFlag } from '../flags.ts';
+import { addCommand } from '../help.ts';
 import { EXIT, finish, outputFlag, PROGRAM, section } from '../output.ts';
 import { labelsOf, ownerLines, rowOf, verdictOn } from '../owner-table.ts';
 
@@ -26,13 +27,23 @@ interface TriggerFlags extends AuditFlags {
   timeout: number;
 }
 
+const HELP = {
+  summary: 'Ask the controller to redeploy releases or workloads now',
+  more: ['Holds and rollout policies still apply.'],
+  examples: {
+    'Redeploy one release, and wait for the outcome': 'helmrelease/web -n shop --wait',
+    'List the stale releases that would be redeployed': '--stale -A --dry-run',
+  },
+};
+
 export function addTriggerCommand(program: Command): void {
-  const command = program
-    .command('trigger')
-    .description('have the running controller resync owners now')
-    .argument('[KIND/NAME...]', 'owners, or sources or GitRepos whose owners are meant')
-    .option('--baselined', 'only owners that were never resynced; without names, all of those')
-    .option('--stale', 'only owners that an audit finds stale; without names, all of those')
+  const command = addCommand(program, 'trigger', HELP)
+    .argument(
+      '[KIND/NAME...]',
+      'releases or workloads, or the Secrets, ConfigMaps or GitRepos that they come from',
+    )
+    .option('--baselined', 'only what the controller has never redeployed; without names, all of those')
+    .option('--stale', 'only what an audit finds stale; without names, all of those')
     .addOption(clusterContextFlag())
     .option('--wait', 'wait for the outcome; exits with 2 if one is Failed or Blocked, and 3 on timeout')
     .addOption(timeoutFlag())

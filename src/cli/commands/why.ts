@@ -11,19 +11,29 @@ import { ownersOf, parseNames, type Target } from '../../inspect/target.ts';
 import { SetupError } from '../../runtime/errors.ts';
 import { inspect } from '../connect.ts';
 import { addInspectFlags, type InspectFlags } from '../flags.ts';
+import { addCommand } from '../help.ts';
 import { historyLines } from '../history-table.ts';
 import { ageOf, finish, outputFlag, section, table } from '../output.ts';
 import { planLines } from '../rollout-table.ts';
 
 type Titles = Inspector['titles'];
 
+const HELP = {
+  summary: 'Explain what a change to a Secret would redeploy, or where a release stands',
+  more: [
+    'For a Secret or ConfigMap it also lists the readers that would not be redeployed, each with its reason.',
+  ],
+  examples: {
+    'See what a rotation would do': 'secret/db -n shop',
+    'See why a release has not been redeployed': 'helmrelease/web -n shop',
+  },
+};
+
 export function addWhyCommand(program: Command): void {
-  const command = program
-    .command('why')
-    .description('tell what a change to a source would trigger, or where an owner stands')
+  const command = addCommand(program, 'why', HELP)
     .argument(
       '<KIND/NAME...>',
-      'a Secret, a ConfigMap, an owner, or what owners come from, such as a GitRepo',
+      'a Secret, a ConfigMap, a release, a workload, or their origin, such as a GitRepo',
     )
     .addOption(outputFlag('table'));
   addInspectFlags(command).action(why);

@@ -1,4 +1,5 @@
 // Flux's source-, helm- and kustomize-controller as plain processes, and the objects that they act on.
+import { spawnSync } from 'node:child_process';
 import { expect } from 'vitest';
 import { stringify } from 'yaml';
 import { type Manifest, ref } from '../../support/cluster/api.ts';
@@ -26,6 +27,16 @@ export const REQUESTED_AT = 'reconcile.fluxcd.io/requestedAt';
 export function conditionOf(object: Manifest, type: string) {
   return object.status?.conditions?.find((condition) => condition.type === type);
 }
+
+/** Whether the help of this helm-controller names a flag. False also if it is missing. */
+function fluxHasFlag(flag: string) {
+  if (!process.env.UPSTREAM_BIN) return false;
+  const { stdout, stderr } = spawnSync(upstreamFile('helm-controller'), ['--help'], { encoding: 'utf8' });
+  return `${stdout}${stderr}`.includes(flag);
+}
+
+/** From Flux 2.7. */
+export const HAS_OWN_WATCH = fluxHasFlag('--watch-configs-label-selector');
 
 /** Puts the app's Secret under Flux's own watch. */
 export function watchNatively(app: App) {
@@ -110,15 +121,18 @@ export async function startFlux(cluster: Cluster, suite: string, flags: string[]
   // Flux follows these two by its own watch. Once it has deployed a change to one, it has seen every earlier change.
   const sentinels = { HelmRelease: await app(), Kustomization: await app() };
   await Promise.all(Object.values(sentinels).map(watchNatively));
-  await api.create(helmRelease(sentinels.HelmRelease));
   await sentinels.Kustomization.setKey('first');
-  await substitution(sentinels.Kustomization);
+  const sentinelOwners = {
+    HelmRelease: await api.create(helmRelease(sentinels.HelmRelease)),
+    Kustomization: await substitution(sentinels.Kustomization),
+  };
 
   /** Waits until Flux has seen all earlier changes, and has nothing more to do for `owner`. */
   async function settle(owner: Manifest) {
     const sentinel = sentinels[owner.kind];
     const value = uniqueName('mark');
     await (owner.kind === 'HelmRelease' ? sentinel.set(value) : sentinel.setKey(value));
+    if (!HAS_OWN_WATCH) await api.annotate(sentinelOwners[owner.kind], { [REQUESTED_AT]: value });
     await sentinel.deployed(value);
     await eventually(async () => {
       const found = await api.get(owner);

@@ -69,7 +69,7 @@ describe.concurrent("a Lease's settings", () => {
       expect(why.stderr).toContain('The Resync CRD is not installed');
       expect(status).toMatchObject({
         code: 0,
-        stdout: expect.stringMatching(/--workloads.*\n.*default\/web/),
+        stdout: expect.stringMatching(/^No controller is running[^]*--workloads.*\n.*default\/web/),
       });
       expect(trigger).toMatchObject({ code: 1, stderr: expect.stringContaining('install the controller') });
     } finally {

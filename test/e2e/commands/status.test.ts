@@ -153,7 +153,8 @@ describe('status --wait', () => {
     expect(early.stdout).toContain(
       `has not yet seen the last write to Secret ${scene.namespace}/${repo.source.metadata.name}`,
     );
-    expect(early.stderr).toMatch(/controller is not running[^]*timed out waiting for/);
+    expect(early.stdout).toMatch(/^The controller is not running/);
+    expect(early.stderr).toMatch(/timed out waiting for/);
 
     const waiting = await Promise.all([
       // The BundleDeployment is in another namespace, and counts because its source is in this one.

@@ -107,7 +107,7 @@ describe('the notifier', () => {
     ['is no URL', () => `hooks ${TOKEN}`, /not an http or https URL/],
     ['has another scheme', (url) => url.replace('http', 'ftp'), /not an http or https URL/],
     ['has malformed credentials', (url) => url.replace('//', `//${TOKEN}:%@`), /did not answer/],
-    ['drops the connection', (url) => url, /did not answer \(UND_ERR_SOCKET\)/],
+    ['drops the connection', (url) => url, /did not answer \(ECONNRESET\)/],
   ])('logs no part of a URL that %s', async (_, change, cause) => {
     const { receiver, notifier, hook, counts, lines } = await setUp();
     receiver.answer = (response) => response.destroy();

@@ -154,10 +154,15 @@ describe('the sync', () => {
   test.each([
     [
       'a dry run of a new revision',
-      { operationState: last({ dryRun: true }), history: history('older') },
+      { ...OUT_OF_SYNC, operationState: last({ dryRun: true }), history: history('older') },
       false,
     ],
-    ['a partial sync to it', { operationState: last({ resources: [{}] }), history: history('older') }, false],
+    [
+      'a partial sync to it',
+      { ...OUT_OF_SYNC, operationState: last({ resources: [{}] }), history: history('older') },
+      false,
+    ],
+    ['a commit that left it Synced', { operationState: undefined, history: history('older') }, true],
     [
       'a partial sync at the deployed one',
       { operationState: last({ resources: [{}] }), history: history('abc') },
@@ -174,6 +179,14 @@ describe('the sync', () => {
       .refreshed()
       .step();
     expect(verdict(step)).toBe(allowed ? 'write Started a sync' : 'blocked RevisionNotDeployed');
+  });
+
+  test('does not undo a rollback from the revision that it was Synced at', () => {
+    const rollback = { ...operationState('Succeeded', 2), syncResult: { revision: 'older', source } };
+    const app = play({ spec: { syncPolicy: {} }, mode: 'always' }).refreshed();
+    expect(verdict(app.see({ operationState: rollback, reconciledAt: at(9) }).step())).toBe(
+      'blocked RevisionNotDeployed',
+    );
   });
 
   test('is not prevented by empty fields in the spec, which Argo CD does not copy', () => {
