@@ -37,7 +37,7 @@ const ALLOWED = {
   'src/verify/': [...parts('api', 'kube', 'helm', 'cache'), 'adapters/workloads/pod-template.ts'],
   'src/controller/': parts('api', 'kube', 'rollout', 'plan', 'cache', 'scheduler', 'verify', 'telemetry'),
   'src/config/': [...parts('api', 'rollout', 'telemetry', 'notify'), REGISTRY],
-  'src/inspect/': parts('api', 'kube', 'rollout', 'plan', 'cache', 'config', 'verify'),
+  'src/inspect/': parts('api', 'kube', 'helm', 'rollout', 'plan', 'cache', 'config', 'verify'),
   'src/manager/': [...parts(...BELOW_MANAGER), REGISTRY],
   'src/cli/': [...parts(...BELOW_MANAGER, 'manager', 'inspect'), REGISTRY, 'package.json'],
 };

@@ -35,14 +35,10 @@ export function enabledValue(annotations: Resource['annotations']): string | und
 export function describeWorkload({ owner, holder }: Subject, settings: Settings, view: View): Description {
   const { honoursReloader } = settings;
   const { template } = holder.state;
-  const written = readRules(
-    [owner.state.reloader ?? {}, ...(holder === owner ? [] : [holder.state.reloader ?? {}])],
-    template.reloader,
-  );
+  const written = writtenRules({ owner, holder });
   const asked = Object.values(written).some(asksForReloads);
   const rules = honoursReloader ? written : readRules([]);
-  const pause =
-    honoursReloader && holder.type.kind === 'Deployment' ? readPausePeriod(holder.state.reloader) : {};
+  const pause = honoursReloader ? pauseOf(holder) : {};
   // A debounce is capped by its own length, so it is the same fixed window as Reloader's pause.
   const annotations = {
     ...(pause.period && { debounce: pause.period }),
@@ -67,21 +63,12 @@ export function describeWorkload({ owner, holder }: Subject, settings: Settings,
     !tracked && template.misplacedOptIn && MISPLACED_OPT_IN,
     tracked && asked && problems.length + references.length + unsynced.length === 0 && SELECTS_NOTHING,
   ];
-  const idle = (workload: Resource<Workload>, onTemplate = {}) =>
-    idleOnWorkload({
-      kind: workload.type.kind,
-      own: workload.state.reloader ?? {},
-      template: onTemplate,
-      tracked,
-    });
   return {
     references,
     reported: (tracked ? unsynced : []).map((name) =>
       reportClass(owner, name, template.providerClasses?.includes(name) ?? false, view),
     ),
-    findings: honoursReloader
-      ? [...idle(holder, template.reloader), ...(holder === owner ? [] : idle(owner))]
-      : [],
+    findings: honoursReloader ? idleAnnotations({ owner, holder }, tracked) : [],
     annotations,
     optIn,
     caveat: 'A container that starts or restarts reads the new content all the same.',
@@ -89,6 +76,26 @@ export function describeWorkload({ owner, holder }: Subject, settings: Settings,
     warnings: [...new Set(problems)],
     gap: gaps.find(Boolean) || undefined,
   };
+}
+
+function writtenRules({ owner, holder }: Subject): Rules {
+  const places = [...new Set([owner, holder])].map(({ state }) => state.reloader ?? {});
+  return readRules(places, holder.state.template.reloader);
+}
+
+function pauseOf({ type, state }: Resource<Workload>): ReturnType<typeof readPausePeriod> {
+  return type.kind === 'Deployment' ? readPausePeriod(state.reloader) : {};
+}
+
+function idleAnnotations({ owner, holder }: Subject, tracked: boolean): Explanation[] {
+  return [...new Set([owner, holder])].flatMap(({ type, state }) =>
+    idleOnWorkload({
+      kind: type.kind,
+      own: state.reloader ?? {},
+      template: state.template.reloader ?? {},
+      tracked,
+    }),
+  );
 }
 
 function optInOf(askedReloader: boolean, { all, honoursReloader }: Settings): Description['optIn'] {

@@ -116,23 +116,32 @@ async function readDigest(
   }
   try {
     const snapshot = await sources.snapshot(reference, digester, notBefore, part);
-    const resourceVersion = snapshot?.resourceVersion ?? '';
+    const overwrittenAt = stored && sources.writes.overwrittenAt(reference, stored.resourceVersion);
     const completed =
       awaited.length > 0 && digester.of(snapshot, without(reference, awaited)) === stored?.digest;
-    const digest = digester.of(snapshot, reference);
-    const values = part && digest !== ABSENT ? snapshot?.values.get(part) : undefined;
-    const overwrittenAt = stored && sources.writes.overwrittenAt(reference, stored.resourceVersion);
-    const write = writeOf(
-      snapshot,
-      reference,
-      stored?.resourceVersion === '' ? snapshot?.createdAt : overwrittenAt,
-    );
-    return { digest, values, resourceVersion, ignored, rekeyed, completed, write };
+    return {
+      ...contentOf(snapshot, reference, digester),
+      ignored,
+      rekeyed,
+      completed,
+      write: writeOf(snapshot, reference, stored, overwrittenAt),
+    };
   } catch (error) {
     // Any other error passes, so the whole owner is tried again and a burst stays one trigger.
     if (hasCode(error, 403) || error instanceof TooLargeError) return `cannot be read (${error.message})`;
     throw error;
   }
+}
+
+function contentOf(
+  snapshot: SourceSnapshot | undefined,
+  reference: TrackedReference,
+  digester: Digester,
+): Reading {
+  const digest = digester.of(snapshot, reference);
+  const part = valuesPartOf(reference);
+  const values = part && digest !== ABSENT ? snapshot?.values.get(part) : undefined;
+  return { digest, values, resourceVersion: snapshot?.resourceVersion ?? '' };
 }
 
 /** The first release stored less of a source, so each of those is read once more. */
@@ -143,7 +152,8 @@ function isComplete({ digest, values, since }: StoredReference, { format }: Trac
 function writeOf(
   snapshot: SourceSnapshot | undefined,
   part: Part,
-  notBefore: number | undefined,
+  stored: StoredReference | undefined,
+  overwrittenAt: number | undefined,
 ): SourceWrite {
   const keys: SourceWrite['keys'] = new Map();
   for (const key of part.key === undefined ? (snapshot?.keys.keys() ?? []) : [part.key]) {
@@ -151,6 +161,7 @@ function writeOf(
     if (entry && consumes(part, key, entry.binary))
       keys.set(key, { fingerprint: fingerprintOf(entry.digest), manager: entry.manager });
   }
+  const notBefore = stored?.resourceVersion === '' ? snapshot?.createdAt : overwrittenAt;
   return { keys, at: snapshot?.writtenAt, notBefore };
 }
 

@@ -124,6 +124,7 @@ function reduce({ metadata, spec, status: stored }: RawRecord, now: number): Sto
   const { apiVersion = '', kind = '', name = '' } = spec?.owner ?? {};
   const owner = { group: groupOf(apiVersion), kind, namespace: metadata.namespace ?? '', name };
   const ownerUID = metadata.ownerReferences?.[0]?.uid;
+  const { annotations = {} } = metadata;
   const { conditions, ...rest } = stored ?? {};
   const { status, damaged } = readStatus(stored && rest, now);
   const misnamed =
@@ -136,8 +137,8 @@ function reduce({ metadata, spec, status: stored }: RawRecord, now: number): Sto
     status,
     damaged: damaged ?? misnamed,
     ...splitConditions(conditions),
-    trigger: metadata.annotations?.[TRIGGER_ANNOTATION],
-    approval: metadata.annotations?.[APPROVE_ANNOTATION],
+    trigger: annotations[TRIGGER_ANNOTATION],
+    approval: annotations[APPROVE_ANNOTATION],
     managedByUsAlone: metadata.managedFields?.every(({ manager }) => manager === FIELD_MANAGER),
   };
 }

@@ -1,9 +1,8 @@
 import { InvalidArgumentError, Option as Flag } from 'commander';
 import { resolveConfig } from '../config/resolve.ts';
 import type { AuditOptions } from '../inspect/audit/audit.ts';
-import { HttpClient } from '../kube/http-client.ts';
 import { loadKubeconfig } from '../kube/config/kubeconfig.ts';
-import { systemClock } from '../runtime/clock.ts';
+import { systemHost } from '../manager/setup.ts';
 import type { InspectFlags } from './flags.ts';
 import { showProgress } from './output.ts';
 
@@ -29,10 +28,10 @@ export function auditOptionsOf(flags: AuditFlags): AuditOptions {
   const contexts = (flags.clusterContext ?? []).map(([cluster, context]) => {
     const load = () => loadKubeconfig(kubeconfig, context);
     load();
-    return [cluster, new HttpClient(load, systemClock)] as const;
+    return [cluster, systemHost.createClient(load)] as const;
   });
   return {
-    access: { contexts: new Map(contexts), connect: (config) => new HttpClient(() => config, systemClock) },
+    access: { contexts: new Map(contexts), connect: (config) => systemHost.createClient(() => config) },
     onProgress: (what, done, all) => showProgress(`${done} of ${all} ${what} checked`),
   };
 }

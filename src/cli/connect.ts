@@ -29,8 +29,7 @@ export async function inspect(flags: InspectFlags, names: Named[], purpose?: 'au
   const context = kubeconfig.namespace;
   const home = context === 'default' ? (podNamespace() ?? context) : context;
   const written = names.flatMap((named) => named.namespace ?? []);
-  const implied = (names.length > 0 ? names.length > written.length : AS_PLUGIN) ? home : undefined;
-  const namespace = flags.allNamespaces ? undefined : (flags.namespace ?? implied);
+  const namespace = namespaceAskedFor(flags, names, home);
 
   const client = new HttpClient(load, systemClock);
   const { origin } = kubeconfig.server;
@@ -70,6 +69,12 @@ export async function inspect(flags: InspectFlags, names: Named[], purpose?: 'au
   await inspector.fill();
   if (!inspector.installed && !purpose) notes.push(NOT_INSTALLED);
   return inspector;
+}
+
+function namespaceAskedFor(flags: InspectFlags, names: Named[], home: string): string | undefined {
+  if (flags.allNamespaces) return undefined;
+  const isImplied = names.length > 0 ? names.some(({ namespace }) => namespace === undefined) : AS_PLUGIN;
+  return flags.namespace ?? (isImplied ? home : undefined);
 }
 
 /** What the controller leaves out can hold an old password too. Only the command's own `--namespaces` narrows it. */

@@ -50,8 +50,10 @@ export function addCommand(program: Command, name: string, { summary, more, exam
   const shown = Object.entries(examples).map(
     ([what, args]) => `  # ${what}\n  ${`${PROGRAM} ${name} ${args}`.trim()}`,
   );
+  const text = [`${summary}.`, ...more, `Examples:\n${shown.join('\n\n')}`].join('\n\n');
+  // The description stays one line, since shell completion shows it.
   return program
     .command(name)
-    .summary(summary)
-    .description([`${summary}.`, ...more, `Examples:\n${shown.join('\n\n')}`].join('\n\n'));
+    .description(summary)
+    .configureHelp({ ...program.configureHelp(), commandDescription: () => text });
 }

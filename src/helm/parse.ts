@@ -82,7 +82,8 @@ class Converter {
     for (const { key, value } of map.items) {
       const name = this.#key(key, value, context);
       if (name === '<<' && isScalar(key) && key.type === 'PLAIN' && !key.tag) {
-        for (const merged of this.#merged(value, context)) for (const entry of merged) entries.set(...entry);
+        for (const entry of this.#merged(value, context).flatMap((merged) => [...merged]))
+          entries.set(...entry);
       } else entries.set(name, this.value(value, context));
     }
     return entries;

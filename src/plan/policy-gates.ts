@@ -143,8 +143,9 @@ function explain(rule: string, obstacle: Obstacle): Pick<Gated, 'gate' | 'pass'>
       return doubt(
         `The change has been tried only where it shows nothing: ${obstacle.member.name} was unhealthy before.`,
       );
-    case 'lagging':
-      if (obstacle.member.stuck) return doubt(`The sources of ${obstacle.member.name} cannot be followed.`);
+    default:
+      if (obstacle.type === 'lagging' && obstacle.member.stuck)
+        return doubt(`The sources of ${obstacle.member.name} cannot be followed.`);
+      return { gate: pending(REASONS.awaitingWave, rule) };
   }
-  return { gate: pending(REASONS.awaitingWave, rule) };
 }

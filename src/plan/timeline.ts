@@ -47,7 +47,15 @@ export function extendTimeline(
       edit: {},
     };
   }
+  return withChange(stored, before, { keys, write }, now);
+}
 
+function withChange(
+  stored: StoredReference,
+  before: Map<string, string>,
+  { keys, write }: Pick<Timeline, 'keys'> & { write: SourceWrite },
+  now: number,
+): { timeline: Timeline; edit: Edit } {
   const changed = [...new Set([...before.keys(), ...write.keys.keys()])]
     .filter((name) => before.get(name) !== write.keys.get(name)?.fingerprint)
     .sort();

@@ -1,6 +1,7 @@
 // The client's connections to the real API server, seen from a TCP relay.
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
+import { buffer } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
 import { HttpClient } from '../../src/kube/http-client.ts';
 import { loadKubeconfig } from '../../src/kube/config/kubeconfig.ts';
@@ -37,10 +38,6 @@ function throughRelay(play) {
   };
 }
 
-async function drained(stream: AsyncIterable<Buffer>) {
-  for await (const _ of stream);
-}
-
 describe.concurrent('connections', () => {
   test(
     "are shared up to the server's limit of streams, and end with the client",
@@ -56,7 +53,7 @@ describe.concurrent('connections', () => {
   test(
     'that go silent get no further request, and their watches end',
     throughRelay(async ({ client, relay, watch }) => {
-      const ended = drained(await watch()).catch(() => {});
+      const ended = buffer(await watch()).catch(() => {});
       for (const socket of relay.sockets) socket.unpipe().resume();
       await expect(client.get('/version', { timeout: 200 })).rejects.toThrow(SILENT);
       await client.get('/version');
@@ -69,7 +66,7 @@ describe.concurrent('connections', () => {
     'outlast a request that is aborted',
     throughRelay(async ({ client, relay, watch }) => {
       const stop = new AbortController();
-      const ended = drained(await watch(stop.signal));
+      const ended = buffer(await watch(stop.signal));
       stop.abort();
       await expect(ended).rejects.toThrow('aborted');
       await client.get('/version');
@@ -80,7 +77,7 @@ describe.concurrent('connections', () => {
   test(
     'that break are replaced',
     throughRelay(async ({ client, relay, watch }) => {
-      const ended = drained(await watch()).catch(() => {});
+      const ended = buffer(await watch()).catch(() => {});
       for (const socket of relay.sockets) socket.resetAndDestroy();
       await ended;
       expect(await client.get('/version')).toHaveProperty('gitVersion');

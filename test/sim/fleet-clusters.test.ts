@@ -1,11 +1,10 @@
 // One Bundle on many downstream clusters, under the default pace.
 import { describe, expect, test } from 'vitest';
 import { ref } from '../support/cluster/api.ts';
-import { kubeconfigOf } from '../support/cluster/cluster.ts';
 import { secret } from '../support/cluster/objects.ts';
 import { api, cluster } from '../support/cluster/shared-cluster.ts';
 import { eventually } from '../support/eventually.ts';
-import { App, valuesOf } from '../support/scenes/app.ts';
+import { App } from '../support/scenes/app.ts';
 import { addEdge, type Edge } from '../support/scenes/edge-cluster.ts';
 import { eventsOf } from '../support/scenes/records.ts';
 import { allAre, approve, BROKEN } from '../support/scenes/rollout.ts';

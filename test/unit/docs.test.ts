@@ -21,7 +21,9 @@ it('the configuration page has a row for every option, with its default', () => 
   }
 });
 
-it.each(['README.md', ...DOCS])('every link in %s leads to a file and a heading that exist', (page) => {
+const PAGES = ['README.md', 'CONTRIBUTING.md', 'SECURITY.md', ...DOCS];
+
+it.each(PAGES)('every link in %s leads to a file and a heading that exist', (page) => {
   const slug = (heading) =>
     heading
       .toLowerCase()
@@ -46,4 +48,15 @@ it.each(['README.md', ...DOCS])('every link in %s leads to a file and a heading 
 
 it('the README lists every page', () => {
   expect(DOCS.filter((page) => !read('README.md').includes(`(${page})`))).toEqual([]);
+});
+
+it.each(DOCS)('%s opens with an example', (page) => {
+  expect(read(page)).toMatch(/^# .+\n\n```/);
+});
+
+it.each(PAGES)('no table cell in %s is a paragraph', (page) => {
+  const cells = (read(page).match(/^\|.*/gm) ?? []).flatMap((line) =>
+    line.replace(/\]\(.*?\)|[`[]/g, '').split('|'),
+  );
+  expect(cells.map((cell) => cell.trim()).filter((cell) => cell.length > 150)).toEqual([]);
 });

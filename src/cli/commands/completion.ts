@@ -6,10 +6,10 @@ export function addCompletionCommand(program: Command): void {
   tab(program, { completionCommandName: 'completion' });
   program.commands
     .find((command) => command.name() === 'completion')
-    ?.summary('Print a script that completes commands and flags in your shell')
-    .description(
-      `Print a script that completes commands and flags in your shell.
-
+    ?.description('Print a script that completes commands and flags in your shell')
+    .addHelpText(
+      'after',
+      `
 Examples:
   # For bash, in ~/.bashrc; it needs the bash-completion package
   source <(gitops-resync completion bash)

@@ -6,7 +6,7 @@ import { abridged } from '../../inspect/abridged.ts';
 import { audit } from '../../inspect/audit/audit.ts';
 import { titleOfLink } from '../../inspect/audit/conclusion.ts';
 import type { Inspector } from '../../inspect/inspector.ts';
-import { type Owner, standingOf } from '../../inspect/owner.ts';
+import { standingOf } from '../../inspect/owner.ts';
 import { awaitsPickUp, isUnderWay, Progress } from '../../inspect/progress.ts';
 import { select, type Selection } from '../../inspect/selection.ts';
 import { labelOfTarget, type Named, ownersOf, parseNames } from '../../inspect/target.ts';

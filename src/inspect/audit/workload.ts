@@ -71,13 +71,12 @@ export class WorkloadAuditor {
     const { pods } = subject.workload;
     const findings = [await this.#judgeTemplate(subject)];
     const renderers = new Set([subject.renderer]);
-    for (const pod of pods) {
-      for (const container of pod.started) {
-        for (const use of container.done ? container.uses : [...container.uses, ...subject.declared]) {
-          const source = subject.sourceOf(use);
-          if (source) findings.push(await this.#judgeUse(subject, source, { pod, container, use }));
-          renderers.add(source?.renderer);
-        }
+    const containers = pods.flatMap((pod) => pod.started.map((container) => ({ pod, container })));
+    for (const { pod, container } of containers) {
+      for (const use of container.done ? container.uses : [...container.uses, ...subject.declared]) {
+        const source = subject.sourceOf(use);
+        if (source) findings.push(await this.#judgeUse(subject, source, { pod, container, use }));
+        renderers.add(source?.renderer);
       }
     }
     const runs = pods.some(({ started }) => started.length > 0);
@@ -103,18 +102,6 @@ export class WorkloadAuditor {
     if (!object && use.optional && !source.named && recorded.length === 0) return PODS_NEWER;
     const edit = object && editOf(source, object, use);
     if (edit) return edit;
-    const born = (object?.immutable && createdAt(object.metadata)) || -Infinity;
-    const nodeHadEarlier =
-      born > 0 &&
-      subject.neighbours.some(
-        (other) =>
-          other.node === pod.node &&
-          other.createdAt < born &&
-          other.started.some(
-            ({ startedAt, uses }) =>
-              startedAt < born && uses.some((each) => subject.sourceOf(each) === source),
-          ),
-      );
     const reading: Reading = {
       pod,
       container,
@@ -122,7 +109,7 @@ export class WorkloadAuditor {
       source: sourceKey(source),
       object,
       recorded,
-      nodeHadEarlier,
+      nodeHadEarlier: mayNodeServeEarlier(subject, source, object, pod),
     };
     const byTime = judgeReading({
       ...reading,
@@ -145,7 +132,8 @@ export class WorkloadAuditor {
   }
 
   /** A chart can write a value into the template itself, and then only the template tells. */
-  async #judgeTemplate({ workload, renderer, reader, type }: Subject): Promise<Finding> {
+  async #judgeTemplate(subject: Subject): Promise<Finding> {
+    const { workload, renderer, reader } = subject;
     if (!renderer) return PODS_NEWER;
     const key = keyOf(workload);
     const wanted = renderer.release?.rendering.objects.get(key)?.template;
@@ -165,20 +153,7 @@ export class WorkloadAuditor {
         remedy: 'Let its rollout end, or deploy the release again if it was rolled back.',
       };
     }
-    const api = type?.informer.api;
-    const object = api && (await reader.get<WorkloadObject>(api, workload.namespace, workload.name));
-    if (object && wanted && !hasLiterals(templateOf(object.spec?.template ?? {}), wanted))
-      return unknown(
-        FINDINGS.edited,
-        'Its template is not the one that its release rendered.',
-        'Deploy the release again.',
-      );
-    if (object && type.kind.isRolledOut?.(object)) return PODS_NEWER;
-    return unknown(
-      FINDINGS.rolloutUnderWay,
-      'Not all of its pods are shown to have its latest template.',
-      'Let its rollout end.',
-    );
+    return judgeRollout(subject, wanted);
   }
 
   /** Newest first. They are read only where times do not settle the matter. */
@@ -187,6 +162,48 @@ export class WorkloadAuditor {
     this.#histories.set(renderer, history);
     return history;
   }
+}
+
+/** A kubelet keeps an immutable source for as long as any of its pods uses it. */
+function mayNodeServeEarlier(
+  subject: Subject,
+  source: SourceLink,
+  object: SourceObject | undefined,
+  pod: Pod,
+): boolean {
+  const born = (object?.immutable && createdAt(object.metadata)) || -Infinity;
+  return (
+    born > 0 &&
+    subject.neighbours.some(
+      (other) =>
+        other.node === pod.node &&
+        other.createdAt < born &&
+        other.started.some(
+          ({ startedAt, uses }) => startedAt < born && uses.some((each) => subject.sourceOf(each) === source),
+        ),
+    )
+  );
+}
+
+/** For pods that have none of the templates that its release is known to have rendered. */
+async function judgeRollout(
+  { workload, reader, type }: Subject,
+  wanted: ReturnType<typeof templateOf> | undefined,
+): Promise<Finding> {
+  const api = type?.informer.api;
+  const object = api && (await reader.get<WorkloadObject>(api, workload.namespace, workload.name));
+  if (object && wanted && !hasLiterals(templateOf(object.spec?.template ?? {}), wanted))
+    return unknown(
+      FINDINGS.edited,
+      'Its template is not the one that its release rendered.',
+      'Deploy the release again.',
+    );
+  if (object && type.kind.isRolledOut?.(object)) return PODS_NEWER;
+  return unknown(
+    FINDINGS.rolloutUnderWay,
+    'Not all of its pods are shown to have its latest template.',
+    'Let its rollout end.',
+  );
 }
 
 async function readHistory({ release }: Renderer, reader: Reader): Promise<Rendering[]> {

@@ -126,7 +126,7 @@ async function auditNamespace(
       ? typeOf(owner)
       : inspector.cache.ownerClusters
           .flatMap(({ objects }) => objects.ownerTypes)
-          .find((each) => each.kind.kind === kind && each.kind.isRolledOut);
+          .find((each) => each.kind.kind === kind && each.kind.isRolledOut !== undefined);
     const finding = await auditor
       .judge({ workload, reader, owner, type, renderer, declared, sourceOf, neighbours })
       .catch(asFinding);

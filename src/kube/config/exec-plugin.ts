@@ -24,7 +24,7 @@ export interface ExecCredential {
   key: string | undefined;
   expiresAt: number;
   /** The server has refused it. */
-  discard(): void;
+  discard: () => void;
 }
 
 export interface ExecCall {

@@ -1,4 +1,4 @@
-import { type ClientHttp2Session, connect } from 'node:http2';
+import { type ClientHttp2Session, connect, type Settings } from 'node:http2';
 import type { TLSSocket } from 'node:tls';
 import type { Clock } from '../../runtime/clock.ts';
 import { ABORTED, type HttpRequest, type HttpResponse, SILENT } from './pool.ts';
@@ -30,7 +30,7 @@ export class Http2Connection {
       settings: { enablePush: false, initialWindowSize: WINDOW.stream },
     })
       .once('connect', (session) => session.setLocalWindowSize(WINDOW.connection))
-      .on('remoteSettings', ({ maxConcurrentStreams = 1 }) => (this.#mostStreams = maxConcurrentStreams || 1))
+      .on('remoteSettings', (settings: Settings) => (this.#mostStreams = settings.maxConcurrentStreams || 1))
       // Each of its requests fails with the error too.
       .on('error', () => undefined)
       .once('close', () => this.#cancelPing?.());

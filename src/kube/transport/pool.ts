@@ -1,5 +1,5 @@
-import type { OutgoingHttpHeaders } from 'node:http';
-import type { Readable } from 'node:stream';
+import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
+import type { ClientHttp2Stream } from 'node:http2';
 
 export const SILENT = 'the server did not answer in time';
 export const ABORTED = 'The operation was aborted';
@@ -19,7 +19,7 @@ export interface HttpRequest {
 export interface HttpResponse {
   code: number;
   retryAfter: string | undefined;
-  body: Readable & { setTimeout(milliseconds: number): unknown };
+  body: IncomingMessage | ClientHttp2Stream;
 }
 
 /** The connections to one server, with one set of TLS credentials. */

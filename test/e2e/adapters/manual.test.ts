@@ -20,7 +20,7 @@ const blocks = [...page.matchAll(/^```(\w+)\n([^]*?)^```/gm)].map(([, language, 
 /** Each block that is not a command names its file in its first line. */
 function writeFiles() {
   const folder = temporaryFolder('manual');
-  for (const { text } of blocks.filter(({ language }) => language !== 'sh')) {
+  for (const { text } of blocks.filter(({ language }) => !['sh', 'console'].includes(language))) {
     writeFileSync(join(folder, /^(?:#|\/\/) (\S+)\n/.exec(text)[1]), text);
   }
   return folder;

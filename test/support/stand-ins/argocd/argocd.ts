@@ -61,9 +61,10 @@ function reconcilersOf(tools: ArgoTools, namespaces: string[]) {
 
 export type ArgoStandIn = Awaited<ReturnType<typeof startArgo>>;
 
-/** Makes its own namespaces, with an AppProject `default`. Give `namespaces` to the controller. */
-export async function startArgo(cluster: Cluster) {
-  const [namespace, tenant] = await Promise.all([cluster.namespace('argocd'), cluster.namespace('tenant')]);
+/** Unless it is given them, it makes its own namespace and a tenant's, with an AppProject `default`. Give `namespaces` to the controller. */
+export async function startArgo(cluster: Cluster, given?: [string, string]) {
+  const [namespace, tenant] =
+    given ?? (await Promise.all([cluster.namespace('argocd'), cluster.namespace('tenant')]));
   const api = new Api(cluster.info, 'argocd');
   const gates: ArgoTools['gates'] = new Gates();
   const repoServer = new RepoServer(api, gates);

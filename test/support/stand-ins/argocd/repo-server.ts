@@ -62,6 +62,9 @@ export class RepoServer {
       const object = configMap(app.spec.destination.namespace, name + suffix, data);
       return { ...object, metadata: { ...object.metadata, labels } };
     };
-    return [rendered('', { value: String(values.value) }), ...(values.extra ? [rendered('-extra', {})] : [])];
+    return [
+      rendered('', { value: String(values.value ?? values.password) }),
+      ...(values.extra ? [rendered('-extra', {})] : []),
+    ];
   }
 }

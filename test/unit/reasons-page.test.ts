@@ -1,0 +1,46 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { ROOT } from '../support/cluster/binaries.ts';
+
+/** These hold no reason, and many other CamelCase words. */
+const WITHOUT_REASONS = /^src\/(cli|kube|notify|manager|helm)\/|^src\/api\/crd\.ts/;
+
+/** Every other CamelCase word in quotes counts as a reason, so that a new one cannot be overlooked. */
+const OTHER_WORDS = `
+  AppProject Application ApplicationSet Bundle BundleDeployment Cluster ClusterGroup ConfigMap CronJob DaemonSet
+  Deployment DeploymentConfig GitRepo HelmOp HelmRelease Job Kustomization Namespace Pod ReplicaSet Resync Rollout Secret
+  SecretProviderClass SecretProviderClassPodStatus StatefulSet
+  Current Pending Resyncing Blocked Failed Unknown True False Normal Warning In NotIn Exists DoesNotExist Apply
+  Change Trigger Repair Approval Asked Running Stopped NotInstalled Complete Rolling
+  Tracked Changed WriteNotSeen Missing NotInRecord NotTracked
+  Ready Installed Monitored GitPolling Stalled Reconciling ReconciliationSucceeded Progressing
+  Healthy Synced OutOfSync Succeeded Error Plugin ErrorOccurred Verified
+  Fleet Flux Workloads It Set Raised`
+  .trim()
+  .split(/\s+/);
+
+/** They are Flux's own, which a record passes on. */
+const PASSED_ON = ['RetriesExceeded', 'UpgradeFailed', 'ValuesError', 'BuildFailed'];
+
+const files = ['src', 'adapters']
+  .flatMap((folder) =>
+    readdirSync(join(ROOT, folder), { recursive: true, encoding: 'utf8' }).map((file) => `${folder}/${file}`),
+  )
+  .filter((file) => file.endsWith('.ts') && !WITHOUT_REASONS.test(file));
+const inCode = new Set(
+  files.flatMap((file) => readFileSync(join(ROOT, file), 'utf8').match(/(?<=')(?:[A-Z][a-z]+)+(?=')/g) ?? []),
+);
+const page = readFileSync(join(ROOT, 'docs/reasons.md'), 'utf8');
+
+test('the page has every reason', () => {
+  expect([...inCode]).toEqual(expect.arrayContaining(['SourceMissing', 'SiblingHeld', 'PodsOlder']));
+  expect([...inCode].filter((word) => !OTHER_WORDS.includes(word) && !page.includes(`\`${word}\``))).toEqual(
+    [],
+  );
+});
+
+test('the page has no reason that is gone', () => {
+  const named = page.match(/(?<=`)(?:[A-Z][a-z]+){2,}(?=`)/g)!;
+  expect(named.filter((word) => !inCode.has(word) && !PASSED_ON.includes(word))).toEqual([]);
+});
