@@ -80,21 +80,21 @@ describe.skipIf(lacks('helm', 'kubectl'))('the commands of', () => {
 
   test('the page for Fleet redeploy a Bundle', async () => {
     const fleet = running[0] as Awaited<ReturnType<typeof startFleet>>;
-    await fleet.gitRepo('web', {
-      web: { ...bundleReading([await cluster.api.apply(values('web'))]), defaultNamespace: 'web' },
+    await fleet.gitRepo('site', {
+      site: { ...bundleReading([await cluster.api.apply(values('web'))]), defaultNamespace: 'web' },
     });
-    await fleet.releases.deployed(fleet.deployment('web'));
+    await fleet.releases.deployed(fleet.deployment('site'));
     const printed = await follow('docs/start-fleet.md', () =>
-      recordIn(cluster.api, fleet.deployment('web'), 'Current'),
+      recordIn(cluster.api, fleet.deployment('site'), 'Current'),
     );
     expect(printed[0]).not.toContain('WARNING');
-    expect(printed.at(-1)).toMatch(/Bundle\/web +Current +Deployed/);
-    expect(fleet.releases.of(fleet.deployment('web')).at(-1)).toEqual({ password: 'two' });
+    expect(printed.at(-1)).toMatch(/Bundle\/site +Current +Deployed/);
+    expect(fleet.releases.of(fleet.deployment('site')).at(-1)).toEqual({ password: 'two' });
   });
 
   test('the page for Flux redeploy a HelmRelease', async () => {
+    // The page switches Fleet off, so nothing would keep the Bundle's record.
     await controller!.stop();
-    // The page switches Fleet off, which would leave that Bundle's record behind.
     await run('kubectl', ['delete', 'resyncs', '--all', '-A'], { env });
     const flux = await startFlux(cluster, { namespaces: ['web'] });
     running.push(flux);

@@ -184,6 +184,12 @@ describe.skipIf(lacks('kube-controller-manager', 'helm')).concurrent('audit', ()
     );
   });
 
+  test('status lists the workloads that read a rendered Secret, and that nothing would restart', async () => {
+    const { namespace, commands } = await shop('env', 'literal');
+    const { gaps } = (await commands('status', '-o', 'json')).json;
+    expect(gaps).toMatchObject([{ reason: 'NotRestarted', owners: [`Deployment ${namespace}/env-web`] }]);
+  });
+
   test('writes nothing, does what its rights allow, and names what they lack', async () => {
     const { namespace } = await shop('env');
     const read = ['get', 'list', 'watch'];

@@ -8,8 +8,8 @@ export const PLANTS = {
   /** Takes one version of a source in three for a new baseline. */
   lost: {
     file: 'src/plan/reference.ts',
-    find: 'if (reference.passive)',
-    put: 'if (reference.passive || (Number(reading.resourceVersion) % 3 === 0 && !stored?.requested))',
+    find: 'if (reference.passive ||',
+    put: 'if (reference.passive || (Number(reading.resourceVersion) % 3 === 0 && !stored?.requested) ||',
   },
   /** Lets a source's version into its digest. */
   needless: {
