@@ -1,20 +1,40 @@
 // npm runs this before it packs, and when it installs from a git URL.
 import { spawnSync } from 'node:child_process';
-import { existsSync, lstatSync, mkdirSync, realpathSync, unlinkSync } from 'node:fs';
+import {
+  cpSync,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  mkdtempSync,
+  realpathSync,
+  rmSync,
+  unlinkSync,
+} from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 
 const root = resolve(import.meta.dirname, '..');
 const { env } = process;
 
-// With --global, npm installs no devDependencies, and the build needs them.
-if (!existsSync(join(root, 'node_modules/esbuild'))) {
-  const local = ['--global=false', '--location=project', `--prefix=${root}`];
-  const args = ['ci', ...local, '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund'];
-  const { status } = spawnSync(process.execPath, [env.npm_execpath, ...args], { stdio: ['ignore', 2, 2] });
+function run(args, cwd) {
+  const { status } = spawnSync(process.execPath, args, { cwd, stdio: ['ignore', 2, 2] });
   if (status !== 0) process.exit(status ?? 1);
 }
 
-await import('./build.js');
+if (existsSync(join(root, 'node_modules/esbuild'))) await import('./build.js');
+else {
+  // With --global, npm installs no devDependencies, and may be unpacking the others into this node_modules right now.
+  const copy = mkdtempSync(join(tmpdir(), 'gitops-resync-build-'));
+  process.on('exit', () => rmSync(copy, { recursive: true, force: true }));
+  for (const part of ['adapters', 'scripts', 'src', 'package.json', 'package-lock.json', 'tsconfig.json'])
+    cpSync(join(root, part), join(copy, part), { recursive: true });
+  const local = ['--global=false', '--location=project', `--prefix=${copy}`];
+  run(
+    [env.npm_execpath, 'ci', ...local, '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund'],
+    copy,
+  );
+  run(['scripts/build.js', join(root, 'dist')], copy);
+}
 
 // For `npm install --global GIT_URL`, npm links its temporary clone into the place that it is about to unpack
 // to, and then deletes the clone. The variable is set only in such a clone.

@@ -20,9 +20,17 @@ export function countEchoes(status: ResyncStatus, moved: StoredReference[], now:
   const isWrittenByPods = again.transient ?? isReported(again);
   // Any other source that changes while nothing rolls has a cause of its own.
   if (request && !request.startedAt) return isWrittenByPods || isAftermath(status, now) ? echoes : undefined;
-  const wasStill = Date.parse(lastTriggerAt) - Date.parse(lastChange.at) >= STILLNESS;
   const followsOurs = lastTriggerAt >= lastChange.at && (request ?? (lastResync && isAftermath(status, now)));
-  return followsOurs && (isWrittenByPods || wasStill) ? (echoes ?? 0) + 1 : undefined;
+  return followsOurs && (isWrittenByPods || wasStillInBackOff(status)) ? (echoes ?? 0) + 1 : undefined;
+}
+
+/** Under a policy, or after a failure, a long wait and then a quick change are what a person's corrections look like. */
+function wasStillInBackOff({ rollout, phase, lastChange, lastTriggerAt = '' }: ResyncStatus): boolean {
+  return (
+    !rollout &&
+    phase !== 'Failed' &&
+    Date.parse(lastTriggerAt) - Date.parse(lastChange?.at ?? '') >= STILLNESS
+  );
 }
 
 function isAftermath({ lastResync }: ResyncStatus, now: number): boolean {

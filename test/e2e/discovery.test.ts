@@ -137,7 +137,14 @@ describe('the scope', () => {
     const [inside, outside, home] = await Promise.all([1, 2, 3].map(() => cluster.namespace()));
     const rules = [{ apiGroups: ['*'], resources: ['*'], verbs: ['*'] }];
     const user = await cluster.createUser([inside, home].map((namespace) => ({ namespace, rules })));
-    controller = await startController(cluster, { user, namespaces: [inside], controllerNamespace: home });
+    // As the chart sets it with `namespaces`. Otherwise the controller tries whether it may read them.
+    const flags = ['--no-namespace-annotations'];
+    controller = await startController(cluster, {
+      user,
+      flags,
+      namespaces: [inside],
+      controllerNamespace: home,
+    });
     await expectOnly(await release(inside), await release(outside));
     expect(controller.requests({ code: 403 })).toEqual([]);
   });

@@ -186,6 +186,9 @@ describe.skipIf(lacks('kube-controller-manager', 'helm')).concurrent('audit', ()
 
   test('status lists the workloads that read a rendered Secret, and that nothing would restart', async () => {
     const { namespace, commands } = await shop('env', 'literal');
+    // As helm-controller labels what it deploys.
+    const labels = { 'helm.toolkit.fluxcd.io/namespace': namespace, 'helm.toolkit.fluxcd.io/name': 'env' };
+    await pods.api.patch(ref(SECRET, namespace, 'env-rendered'), { metadata: { labels } });
     const { gaps } = (await commands('status', '-o', 'json')).json;
     expect(gaps).toMatchObject([{ reason: 'NotRestarted', owners: [`Deployment ${namespace}/env-web`] }]);
   });

@@ -129,7 +129,7 @@ test('an install that may not read Namespaces goes on, and says so', async () =>
     async (scene) => {
       await (await scene.release()).rotate('b');
       const said = scene.controller.logs.filter(({ level }) => level === 'warn');
-      expect(said).toMatchObject([{ kind: 'Namespace', detail: expect.stringContaining('are disregarded') }]);
+      expect(said).toMatchObject([{ kind: 'Namespace', detail: expect.stringContaining('have no effect') }]);
       expect((await scene.controller.probe('/readyz')).status).toBe(200);
     },
   )();

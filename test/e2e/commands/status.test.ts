@@ -45,7 +45,7 @@ describe('status', () => {
       `MisplacedAnnotation Secret ${namespace}/db`,
     ]);
     expect((await run('why', 'cronjob/report')).stdout).toMatch(/auto has no effect on a CronJob/);
-    expect((await run('why', 'secret/db')).stdout).toMatch(/CronJob.*report.*never triggered/);
+    expect((await run('why', 'secret/db')).stdout).toMatch(/CronJob.*report\n.*never triggered/);
     expect((await run('why', 'deployment/meshed')).stdout).toMatch(/"mesh\/tag" is skipped/);
   });
 
