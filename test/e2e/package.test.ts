@@ -33,7 +33,7 @@ async function install(spec: string) {
   const prefix = temporaryFolder('prefix');
   await succeed('npm', ['install', '--global', '--prefix', prefix, '--prefer-offline', spec], prefix);
   // The image has none, so the program must do without. They are declared for scanners.
-  rmSync(join(prefix, 'lib/node_modules/gitops-resync/node_modules'), { recursive: true });
+  rmSync(join(prefix, 'lib/node_modules/gitops-resync/node_modules'), { recursive: true, force: true });
   return prefix;
 }
 
