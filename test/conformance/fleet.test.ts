@@ -5,7 +5,7 @@ import { resyncCrd } from '../support/program/program.ts';
 import { App } from './support/app.ts';
 import { startChartRepository } from './support/chart-repository.ts';
 import { createWorkspace, optionsFor } from './support/fleet-workspace.ts';
-import { FLEET_FILES, startFleetControllers } from './support/fleet.ts';
+import { FLEET_FILES, startFleetControllers, watchesCopies } from './support/fleet.ts';
 import { startGitRemote } from './support/git-remote.ts';
 import { describeUpstream, upstreamCrds } from './support/upstream.ts';
 
@@ -207,30 +207,32 @@ describeUpstream('Fleet', FLEET_FILES, () => {
     expect(workspace.jobs.outcomes()).not.toContain('deleted');
   });
 
-  it('leaves a Secret in downstreamResources to Fleet, and still follows the others', async () => {
-    const workspace = await createWorkspace(cluster);
-    const app = await workspace.app();
-    const original = new App(api, workspace.name, 'copied');
-    await original.set('overridden', { label: 'one' });
-    const { name } = original.source.metadata;
-    const valuesFrom = [
-      { secretKeyRef: { name, namespace: workspace.name } },
-      ...optionsFor(app).helm.valuesFrom,
-    ];
-    const downstreamResources = [{ kind: 'Secret', name }];
-    const bundle = await workspace.bundle(app, { ...optionsFor(app, { valuesFrom }), downstreamResources });
-    const trial = workspace.trial(app);
-    await trial.showStale();
-    await trial.install(cluster, workspace.scope());
-    const before = await app.revision();
+  it.runIf(watchesCopies())(
+    'leaves a Secret in downstreamResources to Fleet, and still follows the others',
+    async () => {
+      const workspace = await createWorkspace(cluster);
+      const app = await workspace.app();
+      const original = new App(api, workspace.name, 'copied');
+      await original.set('overridden', { label: 'one' });
+      const { name } = original.source.metadata;
+      const valuesFrom = [
+        { secretKeyRef: { name, namespace: workspace.name } },
+        ...optionsFor(app).helm.valuesFrom,
+      ];
+      const downstreamResources = [{ kind: 'Secret', name }];
+      const bundle = await workspace.bundle(app, { ...optionsFor(app, { valuesFrom }), downstreamResources });
+      const trial = workspace.trial(app);
+      await trial.showStale();
+      await trial.install(cluster, workspace.scope());
+      await trial.rotate('second');
+      const [before, states] = [await app.revision(), trial.states()];
 
-    await original.set('overridden', { label: 'two' });
-    await eventually(async () => (await api.get(app.output)).metadata.labels.echo === 'two');
-    await trial.settle();
-    expect(await app.revision()).toBe(before + 1);
-    expect(trial.states()).toEqual(['Current/Baselined']);
-
-    await trial.rotate('second');
-    expect(await bumps(bundle)).toBe(1);
-  });
+      await original.set('overridden', { label: 'two' });
+      await eventually(async () => (await api.get(app.output)).metadata.labels.echo === 'two');
+      await trial.settle();
+      expect(await app.revision()).toBe(before + 1);
+      expect(trial.states()).toEqual(states);
+      expect(await bumps(bundle)).toBe(1);
+    },
+  );
 });

@@ -1,5 +1,6 @@
 // Fleet's management controllers and its agent, as plain processes.
 import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { ref } from '../../support/cluster/api.ts';
 import { type Cluster, kubeconfigOf } from '../../support/cluster/cluster.ts';
 import { configMap, NAMESPACE, secret } from '../../support/cluster/objects.ts';
@@ -11,6 +12,14 @@ export const FLEET_FILES = ['fleetcontroller', 'fleetagent', 'fleet', 'crds/flee
 export function fleetObject(kind: string, namespace: string, name: string) {
   return ref({ apiVersion: 'fleet.cattle.io/v1alpha1', kind }, namespace, name);
 }
+
+/** Whether Fleet redeploys by itself for a source in `downstreamResources`, as it does from 0.15. */
+export function watchesCopies() {
+  return readFileSync(upstreamFile('crds/fleet.yaml'), 'utf8').includes('downstreamResourcesGeneration');
+}
+
+/** Fleet 0.15 needs it for `downstreamResources`. */
+const FEATURES = { EXPERIMENTAL_COPY_RESOURCES_DOWNSTREAM: 'true' };
 
 /** As in Fleet's chart. A single worker would hide the races between its reconcilers. */
 const WORKERS = Object.fromEntries(
@@ -52,6 +61,7 @@ export async function startFleetControllers(cluster: Cluster, suite: string) {
   });
   const env = {
     ...WORKERS,
+    ...FEATURES,
     KUBECONFIG: cluster.kubeconfig(),
     NAMESPACE: system,
     FLEET_HEALTHPROBE_BIND_ADDRESS: '0',
@@ -89,6 +99,7 @@ export async function registerCluster(management: Cluster, target: Cluster, { wo
     [...withoutElection('fleetagent', []), '--debug'],
     {
       ...WORKERS,
+      ...FEATURES,
       ...ELECTION,
       KUBECONFIG: target.kubeconfig(),
       NAMESPACE: system,

@@ -103,6 +103,8 @@ export async function startFlux(cluster: Cluster, suite: string, flags: string[]
     });
     const source = ref({ apiVersion: SOURCE, kind: 'GitRepository' }, namespace, 'repo');
     await api.create({ ...source, spec: { interval, url, ref: { branch } } });
+    // Otherwise the artifact's arrival can queue a second run, which would read a later change.
+    await eventually(async () => conditionOf(await api.get(source), 'Ready')?.status === 'True');
     return api.create({
       ...ref(KUSTOMIZATION, namespace, 'parent'),
       spec: { interval, prune: true, sourceRef: { kind: 'GitRepository', name: 'repo' }, ...spec },

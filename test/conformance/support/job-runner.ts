@@ -92,7 +92,9 @@ function startContainer({ command, args, env, workingDir, volumeMounts }, volume
     return mount ? flag + join(volumes, mount.name, path.slice(mount.mountPath.length)) : text;
   };
   const own = Object.fromEntries(env.map(({ name, value = '' }) => [name, mounted(value)]));
-  return new Process(upstreamFile(command[0]), args.map(mounted), {
+  // Older releases of Fleet run the command through a script that keeps its output.
+  const [program, ...rest] = command[0] === 'log.sh' ? args : [...command, ...args];
+  return new Process(upstreamFile(program), rest.map(mounted), {
     signal,
     cwd: workingDir ? mounted(workingDir) : volumes,
     env: { PATH: process.env.PATH, HOME: volumes, TMPDIR: mounted('/tmp'), ...own, ...moreEnv },
