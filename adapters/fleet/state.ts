@@ -188,6 +188,8 @@ function failureOf({ status }: DeploymentObject): { failure?: Failure; failedAt?
     return findCondition(status?.conditions, 'Installed')?.status === 'False' ? { failure: 'final' } : {};
   }
   const { message = '', lastUpdateTime: failedAt = '' } = deployed;
+  // In Fleet 0.13 and 0.14, a raise removes the Bundle's Content for a moment.
+  if (/^contents\.fleet\.cattle\.io "[^"]*" not found/.test(message)) return {};
   if (message.includes('dependent bundle(s) are not ready')) return { failure: 'dependency', failedAt };
   return { failure: VALUES_ERROR.test(message) ? 'values' : 'retried', failedAt };
 }

@@ -111,9 +111,11 @@ export function rolloutProgress(object: WorkloadObject): Progress {
 
 function rolloutStage(object: WorkloadObject): Stage {
   const { spec = {}, status = {} } = object;
-  if (status.phase === 'Degraded') return 'Degraded';
+  if (status.phase === 'Degraded' || status.abort) return 'Degraded';
   if (spec.paused) return 'Paused';
-  if (status.phase === 'Paused') return endsByItself(object) ? 'TimedPause' : 'AwaitingPromotion';
+  // A promotion clears the conditions before the phase follows.
+  if (status.phase === 'Paused' && status.pauseConditions?.length)
+    return endsByItself(object) ? 'TimedPause' : 'AwaitingPromotion';
   const restarted = !spec.restartAt || Date.parse(spec.restartAt) === Date.parse(status.restartedAt ?? '');
   return status.phase === 'Healthy' && restarted ? 'Complete' : 'Rolling';
 }

@@ -1,5 +1,6 @@
 // The real Argo Rollouts controller and ReplicaSet controller, with a stand-in kubelet.
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { uniqueName } from '../support/cluster/cluster.ts';
 import { secret } from '../support/cluster/objects.ts';
 import { type PodCluster, startPodCluster } from '../support/cluster/pod-cluster.ts';
 import { hasOnlyLoopback } from '../support/cluster/private-network.ts';
@@ -35,6 +36,16 @@ async function deploy(canary: object, annotations = AUTO) {
     });
   await reaches({ phase: 'Healthy' });
   await recordIn(api, rollout, 'Current/Baselined');
+  /** The controller writes its own last version over its cache, and so can miss a write that follows at once. */
+  async function setStatus(status: object) {
+    await api.patchStatus(rollout, status);
+    await eventually(async () => {
+      const found = await api.annotate(rollout, { nudge: uniqueName('nudge') });
+      return (
+        found.status.phase !== 'Paused' || (!found.status.abort && found.status.pauseConditions?.length > 0)
+      );
+    });
+  }
   const [container] = rollout.spec.template.spec.containers;
   return {
     ...{ rollout, set, reaches },
@@ -42,8 +53,8 @@ async function deploy(canary: object, annotations = AUTO) {
     setImage: (image: string) =>
       api.patch(rollout, { spec: { template: { spec: { containers: [{ ...container, image }] } } } }),
     // What `kubectl argo rollouts` writes.
-    promote: () => api.patchStatus(rollout, { pauseConditions: null }),
-    abort: () => api.patchStatus(rollout, { abort: true }),
+    promote: () => setStatus({ pauseConditions: null }),
+    abort: () => setStatus({ abort: true }),
     holds: (value: string) =>
       eventually(async () => expect(await kubelet.contentsOf(rollout)).toEqual([{ value }, { value }])),
     async expectNoTrigger() {

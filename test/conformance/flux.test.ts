@@ -122,6 +122,7 @@ describeUpstream('Flux', FLUX_FILES, () => {
     await watchNatively(app);
     await app.deployed('unnoticed');
     await trial.settle();
+    await trial.noLongerStale();
 
     for (let round = 1; round <= 5; round++) await trial.rotate(`round-${round}`);
   });

@@ -62,7 +62,14 @@ export class Trial {
     onTestFinished(this.#phases.stop);
     this.controller = await startController(cluster, options);
     onTestFinished(() => this.controller.kill());
-    await this.reaches(this.#stale ? 'Blocked/Stale' : 'Current/Baselined');
+    const isStale = this.#stale && (await this.#subject.app.value()) === 'first';
+    await this.reaches(isStale ? 'Blocked/Stale' : 'Current/Baselined');
+    this.#checked = this.states().length;
+  }
+
+  /** Waits until the record shows that the tool has deployed by itself what was stale. */
+  async noLongerStale() {
+    await eventually(() => expect(this.states().at(-1)).toMatch(/^Current/));
     this.#checked = this.states().length;
   }
 

@@ -98,6 +98,12 @@ describe('strategy owner', () => {
       'progress/StillRetrying',
     ],
     [
+      'lacks its Content for a moment',
+      { spec: NEW_ID, status: failing('Deployed', 'contents.fleet.cattle.io "s-1" not found') },
+      {},
+      'progress/Redeploying',
+    ],
+    [
       'waits for another Bundle',
       { spec: NEW_ID, status: failing('Deployed', 'dependent bundle(s) are not ready') },
       {},
