@@ -13,7 +13,12 @@ describeUpstream('Fleet', FLEET_FILES, () => {
   let cluster, api, git, charts;
 
   beforeAll(async () => {
-    cluster = await startCluster({ crds: [...upstreamCrds(...FLEET_FILES), await resyncCrd()] });
+    // With it, an etcd before 3.4.31 fails the watch by which the agent finds drift.
+    const apiServerFlags = ['--feature-gates=WatchList=false'];
+    cluster = await startCluster({
+      apiServerFlags,
+      crds: [...upstreamCrds(...FLEET_FILES), await resyncCrd()],
+    });
     api = cluster.api;
     [git, charts] = await Promise.all([
       startGitRemote(),

@@ -97,7 +97,9 @@ export class Trial {
     await cause();
     await this.reaches(`Current/${outcome}`);
     await settle();
-    expect(await app.state()).toEqual({ value, revision: before + (helm ? 1 : 0) });
+    expect(await app.value()).toBe(value);
+    // Some releases of Fleet repeat an upgrade. The case then fails, but its other checks are still made.
+    expect.soft(await app.revision(), 'the Helm revision').toBe(before + (helm ? 1 : 0));
 
     const claims = this.#phases.claimsOf(owner, app.output).slice(this.#checked);
     this.#checked += claims.length;
