@@ -93,7 +93,7 @@ export interface DeploymentState {
 }
 
 const VALUES_ERROR =
-  /execution error at|template: |values don't meet|error (converting YAML|unmarshaling)|can't use it in valuesFrom|(secrets?|configmaps?) "[^"]+" not found/i;
+  /execution error at|template: |values don't meet|error (converting YAML|unmarshaling)|MalformedYAMLError|can't use it in valuesFrom|(secrets?|configmaps?) "[^"]+" not found/i;
 
 function progressOf({ status = {} }: DeploymentObject, id: string, number: number) {
   return {

@@ -121,7 +121,7 @@ describeUpstream('Fleet', FLEET_FILES, () => {
 
     it('reports values that Fleet gives up on, and deploys their correction', async () => {
       const { app, trial } = await begin(throughBundle, strategy);
-      await app.set('hunter2', { malformed: true });
+      await app.set('hunter2', { hopeless: true });
       await trial.reaches('Failed/InstallFailed');
       expect(await app.value()).toBe('first');
 
@@ -131,7 +131,7 @@ describeUpstream('Fleet', FLEET_FILES, () => {
     it('installs a Bundle whose first values Fleet gave up on, once they are corrected', async () => {
       const workspace = await createWorkspace(cluster);
       const app = await workspace.app();
-      await app.set('first', { malformed: true });
+      await app.set('first', { hopeless: true });
       await workspace.bundle(app);
       await eventually(async () => {
         const { status } = await api.get(workspace.deployment(app.name));

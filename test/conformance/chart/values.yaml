@@ -3,8 +3,8 @@ value: chart-default
 label: valid
 # Makes rendering fail.
 broken: false
-# Renders something that is not YAML. Fleet does not retry that.
-malformed: false
+# Fails in a way that Fleet does not retry.
+hopeless: false
 # Adds a Deployment. No kubelet runs, so it is healthy only once a test writes its status.
 workload: false
 # Adds a Secret, and a Deployment NAME-web that gets the value by: env, checksum, volume, subPath or literal.

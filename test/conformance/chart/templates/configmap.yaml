@@ -7,6 +7,7 @@ metadata:
     echo: {{ .Values.label | quote }}
 data:
   value: {{ .Values.value | quote }}
-{{- if .Values.malformed }}
-  unclosed: [
+{{- /* Fleet gives up by the text of an error. That of malformed YAML is not among them in Fleet 0.15. */}}
+{{- if .Values.hopeless }}
+  {{- fail "error validating data" }}
 {{- end }}
