@@ -66,6 +66,12 @@ function childCases(test: ArgoTest) {
       spec: { strategy: { type: 'RollingSync', rollingSync: { steps } } },
     });
     await eventually(async () => (await child.get()).spec.syncPolicy.automated.enabled === false);
+    // Until the set has seen the child healthy, it would take the change for the child's turn.
+    await eventually(async () =>
+      ((await argo.cluster.api.get(set)).status?.applicationStatus ?? []).every(
+        ({ status }) => status === 'Healthy',
+      ),
+    );
     await child.set({ value: 'new' });
     expect(await child.expectLeftAlone('Blocked/RollingSync')).toContain(set.metadata.name);
     child.stop();
