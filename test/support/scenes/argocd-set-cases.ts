@@ -61,17 +61,14 @@ function childCases(test: ArgoTest) {
 
   test('a child under RollingSync is not synced out of turn', async ({ argo }) => {
     const { child, set } = await deployChild(argo, { annotations: { [SYNC]: 'always' } });
-    const steps = [{ matchExpressions: [{ key: 'stage', operator: 'NotIn', values: ['last'] }] }];
+    // Its turn never comes. Otherwise Argo CD 3.3 would sync it, as it takes any difference for a new turn.
+    const steps = [
+      { matchExpressions: [{ key: 'stage', operator: 'NotIn', values: ['last'] }], maxUpdate: 0 },
+    ];
     await argo.cluster.api.patch(set, {
       spec: { strategy: { type: 'RollingSync', rollingSync: { steps } } },
     });
     await eventually(async () => (await child.get()).spec.syncPolicy.automated.enabled === false);
-    // Until the set has seen the child healthy, it would take the change for the child's turn.
-    await eventually(async () =>
-      ((await argo.cluster.api.get(set)).status?.applicationStatus ?? []).every(
-        ({ status }) => status === 'Healthy',
-      ),
-    );
     await child.set({ value: 'new' });
     expect(await child.expectLeftAlone('Blocked/RollingSync')).toContain(set.metadata.name);
     child.stop();
