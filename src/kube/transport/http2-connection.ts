@@ -1,4 +1,4 @@
-import { type ClientHttp2Session, connect, type Settings } from 'node:http2';
+import { type ClientHttp2Session, connect, constants, type Settings } from 'node:http2';
 import type { TLSSocket } from 'node:tls';
 import type { Clock } from '../../runtime/clock.ts';
 import { ABORTED, type HttpRequest, type HttpResponse, SILENT } from './pool.ts';
@@ -8,6 +8,8 @@ const PING_LIMIT = 5000;
 const WINDOW = { stream: 2 ** 20, connection: 4 * 2 ** 20 };
 /** Megabytes. At Node's default of 10, a few large answers make it refuse further requests. */
 const SESSION_MEMORY = 256;
+/** Either end says with these that it takes no more on this connection, which may never pass. */
+const EXHAUSTED = [constants.NGHTTP2_ENHANCE_YOUR_CALM, constants.NGHTTP2_REFUSED_STREAM];
 
 /** One connection, which many requests share. */
 export class Http2Connection {
@@ -73,6 +75,7 @@ export class Http2Connection {
         .once('close', () => {
           signal?.removeEventListener('abort', abort);
           if (!answered) reject(new Error('the connection was closed before the server answered'));
+          if (EXHAUSTED.includes(stream.rstCode)) this.session.close();
           if (--this.#streams === 0) this.session.unref();
           this.#onRoom();
         });

@@ -37,7 +37,10 @@ describe('status', () => {
         jobTemplate: { spec: { template: { spec: { ...template.spec, restartPolicy: 'Never' } } } },
       },
     });
-    const run = commandsOf({ namespace, flags: ['--workloads', '-n', namespace] });
+    const run = commandsOf({
+      namespace,
+      flags: ['--workloads', '-n', namespace, '--controller-namespace', namespace],
+    });
     const { gaps } = (await run('status', '-o', 'json')).json;
     expect(gaps.map(({ reason, owners }) => `${reason} ${owners}`).sort()).toEqual([
       `InvalidConfiguration Deployment ${namespace}/meshed`,
