@@ -55,7 +55,7 @@ it.each(DOCS)('%s opens with an example', (page) => {
 });
 
 it.each(PAGES)('no table cell in %s is a paragraph', (page) => {
-  const cells = (read(page).match(/^\|.*/gm) ?? []).flatMap((line) =>
+  const cells = (read(page).match(/^\|(?! -{3}).*/gm) ?? []).flatMap((line) =>
     line.replace(/\]\(.*?\)|[`[]/g, '').split('|'),
   );
   expect(cells.map((cell) => cell.trim()).filter((cell) => cell.length > 150)).toEqual([]);
