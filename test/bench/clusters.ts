@@ -39,7 +39,10 @@ async function deploy({ cluster, api }, downstreams) {
     const agent = new Api({ server: origin, ca, token: 'agent' });
     const get = ({ kind, metadata }) =>
       agent.request('GET', `${prefix}/api/v1/namespaces/apps/${kind.toLowerCase()}s/${metadata.name}`);
-    await fleet.addCluster(name, { target: { api: { get } } as any, spec: { kubeConfigSecret: name } });
+    // These clusters store no releases.
+    const discard = () => Promise.resolve();
+    const target = { api: { get, apply: discard, delete: discard } };
+    await fleet.addCluster(name, { target: target as any, spec: { kubeConfigSecret: name } });
   });
   const deployments = {};
   for (const [repo, [bundles, count]] of Object.entries(REPOS)) {

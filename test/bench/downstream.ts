@@ -11,6 +11,7 @@ export const CONTROLLER_TOKEN = 'controller';
 const PATH = /^\/k8s\/clusters\/([^/]+)\/api\/v1(?:\/namespaces\/[^/]+)?\/(secrets|configmaps)(?:\/(.+))?$/;
 /** Long enough for lists that are under way together to be counted as such. */
 const LIST_TAKES = 50;
+const NOT_FOUND = JSON.stringify({ kind: 'Status', reason: 'NotFound', code: 404 });
 
 class Downstream {
   version = UNREFERENCED;
@@ -21,7 +22,7 @@ class Downstream {
   readonly watches = { secrets: new Set<any>(), configmaps: new Set<any>() };
   readonly #written = new Map<string, object>();
 
-  /** An object of any name exists. */
+  /** An object of any name exists, except for Helm's releases. */
   get(resource: string, name: string) {
     return this.#written.get(`${resource}/${name}`) ?? this.#object(resource, name, 'a', 1);
   }
@@ -71,6 +72,7 @@ export async function startDownstreams({ folder, ca }) {
       socket.on('close', () => cluster.sockets.delete(socket));
     }
     response.setHeader('Content-Type', 'application/json');
+    if (name?.startsWith('sh.helm.release.')) return void response.writeHead(404).end(NOT_FOUND);
     if (name) return void (cluster.hangs || response.end(JSON.stringify(cluster.get(resource, name))));
     if (!searchParams.has('watch')) {
       lists.most = Math.max(lists.most, ++lists.now);
