@@ -78,6 +78,38 @@ tests:
               summary: 1 fleet owner(s) need a person or a missing source.
               description: Run "gitops-resync status" for the owners and their reasons.
 
+  # A halt that is corrected at once is silent, and an approval has a quarter of an hour.
+  - interval: 1m
+    input_series:
+      - series: gitops_resync_stopped_rollouts{namespace="system", job="gitops-resync", policy="prod", reason="RolloutHalted"}
+        values: 0 1 0x3 1x20
+      - series: gitops_resync_stopped_rollouts{namespace="system", job="gitops-resync", policy="prod", reason="AwaitingApproval"}
+        values: 2x30
+    alert_rule_test:
+      - { eval_time: 3m, alertname: GitopsResyncRolloutHalted }
+      - eval_time: 10m
+        alertname: GitopsResyncRolloutHalted
+        exp_alerts:
+          - exp_labels:
+              {
+                namespace: system,
+                job: gitops-resync,
+                policy: prod,
+                reason: RolloutHalted,
+                severity: warning,
+              }
+            exp_annotations:
+              summary: A rollout under policy prod has stopped (RolloutHalted).
+              description: Run "gitops-resync status" for the cause. Correct or undo the change, or approve it.
+      - { eval_time: 10m, alertname: GitopsResyncAwaitingApproval }
+      - eval_time: 16m
+        alertname: GitopsResyncAwaitingApproval
+        exp_alerts:
+          - exp_labels: { namespace: system, job: gitops-resync, policy: prod, severity: info }
+            exp_annotations:
+              summary: 2 rollout(s) under policy prod wait for an approval.
+              description: Run "gitops-resync status" to see them, and "gitops-resync approve" to let one go.
+
   # A change grows old on the leader. A standby reports 0.
   - interval: 1m
     input_series:
@@ -151,35 +183,3 @@ tests:
             exp_annotations:
               summary: 3 fleet owner(s) read sources in a cluster that is not watched.
               description: They are not resynced. Set adapters.fleet.downstream, or install gitops-resync in that cluster.
-
-  # A halt that is corrected at once is silent, and an approval has a quarter of an hour.
-  - interval: 1m
-    input_series:
-      - series: gitops_resync_stopped_rollouts{namespace="system", job="gitops-resync", policy="prod", reason="RolloutHalted"}
-        values: 0 1 0x3 1x20
-      - series: gitops_resync_stopped_rollouts{namespace="system", job="gitops-resync", policy="prod", reason="AwaitingApproval"}
-        values: 2x30
-    alert_rule_test:
-      - { eval_time: 3m, alertname: GitopsResyncRolloutHalted }
-      - eval_time: 10m
-        alertname: GitopsResyncRolloutHalted
-        exp_alerts:
-          - exp_labels:
-              {
-                namespace: system,
-                job: gitops-resync,
-                policy: prod,
-                reason: RolloutHalted,
-                severity: warning,
-              }
-            exp_annotations:
-              summary: A rollout under policy prod has stopped (RolloutHalted).
-              description: Run "gitops-resync status" for the cause. Correct or undo the change, or approve it.
-      - { eval_time: 10m, alertname: GitopsResyncAwaitingApproval }
-      - eval_time: 16m
-        alertname: GitopsResyncAwaitingApproval
-        exp_alerts:
-          - exp_labels: { namespace: system, job: gitops-resync, policy: prod, severity: info }
-            exp_annotations:
-              summary: 2 rollout(s) under policy prod wait for an approval.
-              description: Run "gitops-resync status" to see them, and "gitops-resync approve" to let one go.

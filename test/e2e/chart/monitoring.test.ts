@@ -35,7 +35,13 @@ describe.skipIf(lacks('helm')).concurrent('monitoring', () => {
     queries = JSON.parse(data['gitops-resync.json']).panels.flatMap(({ targets }) =>
       targets.map(({ expr }) => expr.replaceAll('$__rate_interval', '5m')),
     );
-    const text = await new Metrics().render({ ...CENSUS, owners: [], unwatched: [], clusters: [] });
+    const text = await new Metrics().render({
+      ...CENSUS,
+      owners: [],
+      unwatched: [],
+      stoppedRollouts: [],
+      clusters: [],
+    });
     exported = [...text.matchAll(/^# TYPE (\w+)/gm)].map(([, name]) => name);
   });
 
