@@ -85,6 +85,21 @@ describe.concurrent('connections', () => {
   );
 
   test(
+    'that end just as a request is sent have it sent again, unless it is a write',
+    throughRelay(async ({ client, relay }) => {
+      const endAtNextRequest = async () => {
+        await client.get('/version');
+        // The request leaves before the client can see the end.
+        for (const socket of relay.sockets) socket.unpipe().resume().end();
+      };
+      await endAtNextRequest();
+      expect(await client.get('/version')).toHaveProperty('gitVersion');
+      await endAtNextRequest();
+      await expect(client.create('/api/v1/namespaces', {})).rejects.toThrow('before the server answered');
+    }),
+  );
+
+  test(
     'that never get as far as TLS fail the impatient request, and the patient one gets another',
     throughRelay(async ({ client, relay }) => {
       relay.deaf = true;

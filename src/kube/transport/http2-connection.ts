@@ -11,6 +11,12 @@ const SESSION_MEMORY = 256;
 /** Either end says with these that it takes no more on this connection, which may never pass. */
 const EXHAUSTED = [constants.NGHTTP2_ENHANCE_YOUR_CALM, constants.NGHTTP2_REFUSED_STREAM];
 
+export class Unanswered extends Error {
+  constructor() {
+    super('the connection was closed before the server answered');
+  }
+}
+
 /** One connection, which many requests share. */
 export class Http2Connection {
   readonly session: ClientHttp2Session;
@@ -74,7 +80,7 @@ export class Http2Connection {
         .on('error', reject)
         .once('close', () => {
           signal?.removeEventListener('abort', abort);
-          if (!answered) reject(new Error('the connection was closed before the server answered'));
+          if (!answered) reject(new Unanswered());
           if (EXHAUSTED.includes(stream.rstCode)) this.session.close();
           if (--this.#streams === 0) this.session.unref();
           this.#onRoom();

@@ -2,7 +2,7 @@ import { isIP } from 'node:net';
 import { type ConnectionOptions, connect, type TLSSocket } from 'node:tls';
 import type { Clock } from '../../runtime/clock.ts';
 import { hostOf } from '../../runtime/proxy.ts';
-import { Http2Connection } from './http2-connection.ts';
+import { Http2Connection, Unanswered } from './http2-connection.ts';
 import { ABORTED, type ConnectionPool, type HttpRequest, type HttpResponse, SILENT } from './pool.ts';
 
 /** A request that no connection has room for yet. */
@@ -30,8 +30,14 @@ export class Http2Pool implements ConnectionPool {
     this.#clock = clock;
   }
 
-  open(request: HttpRequest): Promise<HttpResponse> {
-    return this.#withRoom()?.open(request) ?? this.#enqueue(request);
+  /** A request can leave on a connection whose end has not been seen yet. Only a read is safe to send again. */
+  async open(request: HttpRequest): Promise<HttpResponse> {
+    try {
+      return await (this.#withRoom()?.open(request) ?? this.#enqueue(request));
+    } catch (error) {
+      if (!(error instanceof Unanswered) || request.method !== 'GET' || this.#retired) throw error;
+      return this.#enqueue(request);
+    }
   }
 
   closeIdle(): void {
