@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { ref } from '../support/cluster/api.ts';
 import { RESYNC, secret } from '../support/cluster/objects.ts';
 import { api, cluster } from '../support/cluster/shared-cluster.ts';
-import { eventually } from '../support/eventually.ts';
+import { eventually, untilRejected } from '../support/eventually.ts';
 import { expectDeliveredOnce, FLUX_ONLY, healthIs, inFaultScene } from '../support/faults/fault-scene.ts';
 import { commandsOf, rule } from '../support/program/commands.ts';
 import { type Controller, startController } from '../support/program/controller.ts';
@@ -29,11 +29,10 @@ describe.concurrent('the cluster', () => {
       await api.patchStatus(quota, { hard: none, used: none });
       const spec = { owner: { ...HELM_RELEASE, name: 'probe' } };
       const probe = `/apis/${RESYNC.apiVersion}/namespaces/${namespace}/resyncs?dryRun=All`;
-      await eventually(() =>
-        expect(api.request('POST', probe, { ...ref(RESYNC, namespace, 'probe'), spec })).rejects.toThrow(
-          'exceeded quota',
-        ),
+      const refusal = await untilRejected(() =>
+        api.request('POST', probe, { ...ref(RESYNC, namespace, 'probe'), spec }),
       );
+      expect(refusal.message).toContain('exceeded quota');
 
       const source = await scene.source();
       const app = await (
@@ -127,7 +126,8 @@ describe.concurrent('the cluster', () => {
         ...{ apiVersion, kind: 'ValidatingAdmissionPolicyBinding', metadata: { name } },
         spec: { policyName: name, validationActions: ['Deny'] },
       });
-      await eventually(() => expect(api.annotate(refused.owner, { probe: 'x' })).rejects.toThrow('frozen'));
+      const refusal = await untilRejected(() => api.annotate(refused.owner, { probe: 'x' }));
+      expect(refusal.message).toContain('frozen');
 
       await Promise.all([refused.set('b'), other.set('b')]);
       expect((await refused.is('Failed/Refused')).message).toContain('frozen for the audit');

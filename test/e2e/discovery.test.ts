@@ -128,7 +128,8 @@ describe('the scope', () => {
     await expectOnly(inside, outside);
     const namespace = ref(NAMESPACE, undefined, outside.owner.metadata.namespace!);
     await cluster.api.patch(namespace, { metadata: { labels: { frozen: null } } });
-    await outside.is('Current');
+    // Its Secret changed while it was out of scope.
+    await outside.is('Blocked/Stale');
     await outside.rotate('c');
   });
 

@@ -1,6 +1,6 @@
 // The built program as a process: its signals, its exits, and its records as the server keeps them.
 import { describe, expect, test } from 'vitest';
-import { ref } from '../support/cluster/api.ts';
+
 import { binary, lacks } from '../support/cluster/binaries.ts';
 import { RESYNC } from '../support/cluster/objects.ts';
 import { api, cluster } from '../support/cluster/shared-cluster.ts';
@@ -65,15 +65,15 @@ describe.concurrent('a record', () => {
     inScene({}, async (scene) => {
       const [alone, shared] = await Promise.all([scene.release(), scene.release()]);
       const { metadata } = (await recordOf(api, shared.owner))!;
-      await api.patch(ref(RESYNC, metadata.namespace, metadata.name), {
-        metadata: { labels: { team: 'shop' } },
-      });
+      // They may have been shed already, and then only an apply makes the server keep them again.
+      const { name, namespace } = metadata;
+      await api.apply({ ...RESYNC, metadata: { namespace, name, labels: { team: 'shop' } } });
       await Promise.all([alone.rotate('b'), shared.rotate('b')]);
 
       expect((await recordOf(api, alone.owner))!.metadata).not.toHaveProperty('managedFields');
       const { labels, managedFields } = (await recordOf(api, shared.owner))!.metadata;
       expect(labels).toEqual({ team: 'shop' });
-      expect(managedFields).toHaveLength(2);
+      expect(managedFields).toContainEqual(expect.objectContaining({ manager: 'test', operation: 'Apply' }));
     }),
   );
 

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { secret } from '../support/cluster/objects.ts';
 import { rotatingToken } from '../support/cluster/rotating-token.ts';
 import { api, cluster } from '../support/cluster/shared-cluster.ts';
-import { eventually } from '../support/eventually.ts';
+import { eventually, untilRejected } from '../support/eventually.ts';
 import { startFaultProxy } from '../support/faults/fault-proxy.ts';
 import { expectDeliveredOnce, FLUX_ONLY, inFaultScene, printTime } from '../support/faults/fault-scene.ts';
 import { startPrefixProxy } from '../support/faults/prefix-proxy.ts';
@@ -97,7 +97,7 @@ describe.concurrent('the transport', () => {
     await inScene({ user, env, flags: FLUX_ONLY }, async (scene) => {
       const app = await scene.release();
       const old = await token.rotate();
-      await eventually(() => expect(old.get(app.source)).rejects.toMatchObject({ status: 401 }));
+      expect(await untilRejected(() => old.get(app.source))).toMatchObject({ status: 401 });
       for (const watch of proxy.watches()) watch.drop();
       await app.set('b');
       await expectDeliveredOnce(scene, app, 'b');

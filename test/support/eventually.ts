@@ -30,3 +30,16 @@ export function until<T>(find: () => T | Promise<T>, options?: { timeout?: numbe
     return found;
   }, options);
 }
+
+/**
+ * Repeats a call until it is rejected, and gives the error. `expect(...).rejects` will not do in a wait: Vitest can
+ * blame a try that failed on another test that ends at that moment.
+ */
+export function untilRejected(call: () => Promise<unknown>) {
+  return until(() =>
+    call().then(
+      () => undefined,
+      (error: Error) => error,
+    ),
+  );
+}

@@ -50,14 +50,21 @@ async function setUp(options: Partial<NotifierOptions> = {}) {
 
 describe('the notifier', () => {
   test('retries with a doubling delay and the same id, and keeps the order', async () => {
-    const { receiver, notifier, counts, names } = await setUp();
+    const delays = [];
+    // Only the waits between attempts are this short and not zero.
+    const sleep = (delay) => {
+      if (delay > 0 && delay < 1000) delays.push(delay);
+      return systemClock.sleep(delay);
+    };
+    const clock = { ...systemClock, sleep, random: () => 0 };
+    const { receiver, notifier, counts, names } = await setUp({ clock });
     receiver.answer = (response) => response.writeHead(receiver.posts.length < 4 ? 503 : 204).end();
     notifier.notify(outcome('a'));
     notifier.notify(outcome('b'));
     expect(await counts()).toEqual({ sent: 2, retried: 3, failed: 0, dropped: 0 });
     expect(names()).toEqual(['a', 'a', 'a', 'a', 'b']);
     expect(new Set(receiver.posts.map(({ body }) => body.id)).size).toBe(2);
-    expect(receiver.posts[3].at - receiver.posts[2].at).toBeGreaterThan(75);
+    expect(delays).toEqual([15, 30, 60]);
   });
 
   test('waits for as long as Retry-After says', async () => {
