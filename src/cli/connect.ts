@@ -22,7 +22,7 @@ import { AS_PLUGIN } from './output.ts';
  * namespace by default.
  */
 export async function inspect(flags: InspectFlags, names: Named[], purpose?: 'audit'): Promise<Inspector> {
-  favourSpeed();
+  favourSpeed('command');
   const own = resolveConfig(flags, process.env);
   const load = () => loadKubeconfig(own.kubeconfig, own.context);
   const kubeconfig = load();

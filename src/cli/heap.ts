@@ -11,11 +11,17 @@ function favourSize(): void {
   setFlagsFromString('--heap-growing-percent=0');
 }
 
+/**
+ * By what percentage the heap may grow between full collections. A command's heap is small, and where its room is
+ * less than the young generation, V8 makes every collection a full one. That doubles the time of an audit.
+ */
+const GROWTH = { controller: 30, command: 100 };
+
 /** It saves a third of the CPU instead. */
-export function favourSpeed(): void {
+export function favourSpeed(role: keyof typeof GROWTH): void {
   setFlagsFromString('--semi-space-growth-factor=2');
   setFlagsFromString('--no-optimize-for-size');
-  setFlagsFromString('--heap-growing-percent=30');
+  setFlagsFromString(`--heap-growing-percent=${GROWTH[role]}`);
 }
 
 /** Favours speed from when the backlog is large until it is gone. */
@@ -24,7 +30,8 @@ export function followBacklog(backlog: () => number): void {
   setInterval(() => {
     if (hurrying ? backlog() > 0 : backlog() < LARGE_BACKLOG) return;
     hurrying = !hurrying;
-    (hurrying ? favourSpeed : favourSize)();
+    if (hurrying) favourSpeed('controller');
+    else favourSize();
   }, BACKLOG_POLL).unref();
 }
 
