@@ -1,6 +1,6 @@
 import { setFlagsFromString } from 'node:v8';
 
-/** A queue this long means so many owners that a larger young generation is a small part of the memory. */
+/** A backlog this large means so many owners that a larger young generation is a small part of the memory. */
 const LARGE_BACKLOG = 4000;
 const BACKLOG_POLL = 500;
 

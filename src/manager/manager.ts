@@ -23,7 +23,8 @@ const LONGEST_FLUSH = 2000;
 
 /** One replica: its caches, its Lease, and a controller while it leads. */
 export interface Manager extends Probed {
-  queueDepth: () => number;
+  /** How many owners wait for a worker or in a rollout. */
+  backlog: () => number;
   /** Resolves after the signal, once nothing more is written. */
   run(signal: AbortSignal): Promise<void>;
 }
@@ -80,7 +81,7 @@ export async function createManager(host: Host, config: RunConfig, log: Logger):
   };
   return {
     problems,
-    queueDepth: () => elector.controller?.queueDepth ?? 0,
+    backlog: () => (elector.controller?.queueDepth ?? 0) + (elector.controller?.tracker.waiting ?? 0),
     renderMetrics: () => metrics.render(readGauges(cache, elector.controller)),
     async run(signal) {
       log.info({ server, adapters: adapters.map(({ name }) => name), dryRun: config.dryRun }, 'started');

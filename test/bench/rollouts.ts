@@ -3,11 +3,13 @@ import { secret } from '../support/cluster/objects.ts';
 import { eventually } from '../support/eventually.ts';
 import { entryFor, HELM_RELEASE, helmRelease, REQUESTED_AT } from '../support/stand-ins/flux/objects.ts';
 import { Reconciler } from '../support/stand-ins/reconciler.ts';
-import { kubeTime } from '../support/time.ts';
+import { kubeTime, sleep } from '../support/time.ts';
 import { launch, settled, STANDARD, times, withCluster } from './load.ts';
 import { amount, cpuSeconds, LONG, peakMegabytes, ratio, row } from './measure.ts';
 
 const MANY_OWNERS = 20_000;
+/** A scrape counts every owner, so scraping without a pause would add work that grows with their square. */
+const BETWEEN_SCRAPES = 5000;
 /** The share of the owners that is in this wave or an earlier one. */
 const SHARES = [0.01, 0.1, 0.4, 1];
 const POLICY = {
@@ -66,13 +68,15 @@ function rotate(owners: number, ...runs: string[][]) {
       const { pid } = controller.process;
       const [before, startedAt] = [cpuSeconds(pid), Date.now()];
       await write(`run-${run}`);
-      const count = (name, labels?) => controller.metric(`gitops_resync_${name}`, labels);
-      await eventually(async () => (await count('change_to_confirmation_seconds_count')) === owners, LONG);
-      // The last soak ends with a write.
       await eventually(
-        () => Date.now() - controller.logs.map(({ time }) => Date.parse(time)).at(-1) > 3000,
-        LONG,
+        async () => {
+          await sleep(BETWEEN_SCRAPES);
+          return (await controller.metric('gitops_resync_change_to_confirmation_seconds_count')) === owners;
+        },
+        { timeout: 3_600_000 },
       );
+      // The last soak ends with a write.
+      await eventually(() => Date.now() - Date.parse(controller.logs.at(-1).time) > 3000, LONG);
       await settled(controller, owners);
       const writes =
         controller.writes({ resource: 'resyncs' }).filter(({ at }) => at >= startedAt).length / owners;

@@ -39,7 +39,7 @@ async function run(config: RunConfig): Promise<void> {
   for (const name of ['SIGTERM', 'SIGINT']) process.on(name, () => onSignal());
 
   const manager = await createManager(unattendedHost, config, log);
-  followBacklog(manager.queueDepth);
+  followBacklog(manager.backlog);
   const server = await serveProbes(config.listen, manager);
   log.info({ port: (server.address() as AddressInfo).port }, 'listening');
   for (const variable of strayVariables(process.env)) log.warn({ variable }, 'unknown variable is ignored');
