@@ -4,7 +4,7 @@ import type { TimeSource } from '../time.ts';
 interface Timer {
   at: number;
   serial: number;
-  fire: (() => void) | undefined;
+  fire: () => void;
 }
 
 const START = Date.parse('2030-01-01T00:00:00Z');
@@ -26,10 +26,22 @@ export class VirtualClock implements TimeSource {
 
   setTimer(delay: number, fire: () => void) {
     const timer: Timer = { at: this.#now + Math.max(0, Math.ceil(delay)), serial: this.#serial++, fire };
-    let place = this.#timers.length;
-    while (place > 0 && isEarlier(this.#timers[place - 1], timer)) place--;
-    this.#timers.splice(place, 0, timer);
-    return () => void (timer.fire = undefined);
+    this.#timers.splice(this.#placeOf(timer), 0, timer);
+    // Most timers are time-outs that never fire, and would pile up.
+    return () => {
+      const place = this.#placeOf(timer);
+      if (this.#timers[place] === timer) this.#timers.splice(place, 1);
+    };
+  }
+
+  #placeOf(timer: Timer) {
+    let [low, high] = [0, this.#timers.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (isEarlier(timer, this.#timers[middle])) low = middle + 1;
+      else high = middle;
+    }
+    return low;
   }
 
   sleep(delay: number) {
@@ -54,10 +66,9 @@ export class VirtualClock implements TimeSource {
   }
 
   #fireNext() {
-    let timer = this.#timers.pop();
-    while (timer && !timer.fire) timer = this.#timers.pop();
+    const timer = this.#timers.pop();
     if (!timer) return;
     this.#now = timer.at;
-    timer.fire!();
+    timer.fire();
   }
 }
