@@ -63,7 +63,19 @@ export interface WorkloadObject extends KubeObject {
 }
 
 export function isObserved({ metadata, status }: WorkloadObject): boolean {
-  return Number(status?.observedGeneration) >= (metadata.generation ?? 0);
+  return Number(status?.observedGeneration) >= (metadata.generation ?? 0) && !isOfEarlierTemplate(status);
+}
+
+const REPLICA_SET_NEWS = ['NewReplicaSetCreated', 'FoundNewReplicaSet', 'ReplicaSetCreateError'];
+
+/** Argo Rollouts raises `observedGeneration` with any condition, while the rest may still be of the old pods. */
+function isOfEarlierTemplate({ conditions, currentPodHash }: WorkloadObject['status'] = {}): boolean {
+  const { reason = '', message = '' } = findCondition(conditions, 'Progressing') ?? {};
+  return (
+    currentPodHash !== undefined &&
+    REPLICA_SET_NEWS.includes(reason) &&
+    !message.includes(`-${currentPodHash}"`)
+  );
 }
 
 function countReplicas(object: WorkloadObject): Omit<Progress, 'stage'> {
