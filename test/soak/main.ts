@@ -22,7 +22,7 @@ function wholeNumber(text: string) {
 
 const options = new Command('npm run soak --')
   .option('--seed <number>', 'chooses the changes, the faults and their order', wholeNumber, 1)
-  .option('--short', 'the run that is part of npm test')
+  .option('--short', 'fewer owners, changes and incidents')
   .addOption(
     new Option('--only <incident...>', 'leave out the other incidents, and the memory samples').choices([
       ...Object.keys(FULL.incidents),

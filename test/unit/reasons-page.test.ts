@@ -16,6 +16,7 @@ const OTHER_WORDS = `
   Tracked Changed WriteNotSeen Missing NotInRecord NotTracked
   Ready Installed Monitored GitPolling Stalled Reconciling ReconciliationSucceeded Progressing
   Healthy Synced OutOfSync Succeeded Error Plugin ErrorOccurred Verified
+  NewReplicaSetCreated FoundNewReplicaSet ReplicaSetCreateError
   Fleet Flux Workloads It Set Raised`
   .trim()
   .split(/\s+/);
