@@ -76,6 +76,11 @@ async function readBody(body: Readable, limit: number): Promise<Buffer> {
     if (size > limit) body.destroy(new TooLargeError(limit));
     else chunks.push(chunk);
   });
-  await finished(body, { writable: false });
-  return Buffer.concat(chunks);
+  try {
+    await finished(body, { writable: false });
+    return Buffer.concat(chunks);
+  } finally {
+    // An HTTP/2 stream lives until a full collection, and would keep them through its listener.
+    chunks.length = 0;
+  }
 }
