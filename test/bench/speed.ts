@@ -50,7 +50,10 @@ async function requestsForChanges(load, controller) {
   const { namespace, releases, rotate } = await scene(load, 1);
   const flux = await startFlux(cluster, { namespaces: [namespace] });
   await eventually(() => flux.releases.of(releases[0]).length === 1);
-  await recordIn(api, releases[0], 'Current');
+  // The check of a new owner's release runs once, in the background, and is no part of a change.
+  await eventually(
+    async () => (await recordIn(api, releases[0], 'Current')).status.verification !== undefined,
+  );
   const from = Date.now();
   // The watch is in order, so these have been seen by the time that the change after them has.
   await times(100, (i) =>
