@@ -40,15 +40,6 @@ function open<Shape extends z.ZodRawShape>(shape: Shape) {
 
 const fingerprints = z.record(z.string(), z.string());
 
-/** One change of a reference's content. */
-const changeSchema = open({
-  /** It was made no later than in this second, and no earlier than `notBefore`. */
-  at: time,
-  notBefore: time.optional(),
-  /** The fingerprint that each changed key had until then: empty if it did not exist. */
-  from: fingerprints,
-});
-
 /** What is only told is dropped if it is damaged, as nothing is decided by it. */
 function told<Schema extends z.ZodType>(schema: Schema) {
   return schema.optional().catch(undefined);
@@ -69,9 +60,10 @@ export const referenceSchema = open({
   requestedValues: z.string().optional(),
   /** Of a whole source, the fingerprint of each key. */
   keys: told(fingerprints),
-  /** Every change after the second `since`, newest first. */
+  /** Every change after the second `since`, newest first, as `formatChange` writes it. */
   since: told(time),
-  changes: told(z.array(changeSchema)),
+  // Damage must stay visible, or it would say that nothing has changed.
+  changes: z.array(z.string()).optional().catch(['damaged']),
   missingSince: time.optional(),
   /** The source, or its required key, did not exist when `requested` was. */
   created: z.boolean().optional(),

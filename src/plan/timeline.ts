@@ -1,7 +1,7 @@
 // What a record keeps of when each key changed. No trigger depends on it: it serves `audit` and the history.
 import { ABSENT } from '../api/digest.ts';
 import { type StoredReference, timestamp } from '../api/resync.ts';
-import { fingerprintsOf } from '../api/timeline.ts';
+import { changesIn, fingerprintsOf, formatChange, type StoredChange } from '../api/timeline.ts';
 
 const MOST_CHANGES = 5;
 const MOST_KEYS = 100;
@@ -36,8 +36,9 @@ export function extendTimeline(
   const keys = fits
     ? Object.fromEntries([...write.keys].map(([name, it]) => [name, it.fingerprint]))
     : undefined;
-  const before = stored && fingerprintsOf(stored);
-  if (stored?.since && stored.digest === digest)
+  const earlier = stored && changesIn(stored);
+  const before = earlier && fingerprintsOf(stored);
+  if (earlier && stored.since && stored.digest === digest)
     return { timeline: { keys, since: stored.since, changes: stored.changes }, edit: {} };
   if (!before || write.keys.size > MOST_KEYS) {
     // The removal of a key leaves no time on the source, so a change of unknown keys counts from now.
@@ -47,31 +48,28 @@ export function extendTimeline(
       edit: {},
     };
   }
-  return withChange(stored, before, { keys, write }, now);
+  return withChange(stored, before, { keys, write, earlier }, now);
 }
 
 function withChange(
   stored: StoredReference,
   before: Map<string, string>,
-  { keys, write }: Pick<Timeline, 'keys'> & { write: SourceWrite },
+  { keys, write, earlier }: Pick<Timeline, 'keys'> & { write: SourceWrite; earlier: StoredChange[] },
   now: number,
 ): { timeline: Timeline; edit: Edit } {
   const changed = [...new Set([...before.keys(), ...write.keys.keys()])]
     .filter((name) => before.get(name) !== write.keys.get(name)?.fingerprint)
     .sort();
   const removes = changed.some((name) => !write.keys.has(name));
-  const at = timestamp(removes ? now : (write.at ?? now));
-  const from = Object.fromEntries(changed.map((name) => [name, before.get(name) ?? '']));
-  const change = {
-    at,
-    notBefore: write.notBefore === undefined ? undefined : timestamp(write.notBefore),
-    from,
-  };
-  const changes = [...(changed.length > 0 ? [change] : []), ...(stored.changes ?? [])];
-  const since = changes[MOST_CHANGES]?.at ?? stored.since ?? at;
+  const at = removes ? now : (write.at ?? now);
+  const from = new Map(changed.map((name) => [name, before.get(name) ?? '']));
+  const all = [...(changed.length > 0 ? [{ at, notBefore: write.notBefore, from }] : []), ...earlier];
+  const dropped = all[MOST_CHANGES];
+  const since = dropped ? timestamp(dropped.at) : (stored.since ?? timestamp(at));
+  const changes = all.slice(0, MOST_CHANGES).map(formatChange);
   const manager = changed.map((name) => write.keys.get(name)?.manager).find(Boolean);
   return {
-    timeline: { keys, since, changes: changes.length > 0 ? changes.slice(0, MOST_CHANGES) : undefined },
+    timeline: { keys, since, changes: changes.length > 0 ? changes : undefined },
     edit: { keys: changed, manager },
   };
 }

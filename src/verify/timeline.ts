@@ -1,7 +1,7 @@
 // When the keys of a source changed, as far as a record or a release's revisions show it.
 import { consumes, type Part } from '../api/digest.ts';
 import type { StoredReference } from '../api/resync.ts';
-import { fingerprintsOf } from '../api/timeline.ts';
+import { changesIn, fingerprintsOf, type StoredChange } from '../api/timeline.ts';
 import { createdAt, lastWrittenAt } from '../kube/managed-fields.ts';
 import type { SourceObject } from './reader.ts';
 
@@ -38,17 +38,15 @@ export function timelineOfRecord(
   stored: StoredReference,
   object: SourceObject | undefined,
 ): Timeline | undefined {
-  if (!stored.since || stored.resourceVersion !== (object?.metadata.resourceVersion ?? '')) return undefined;
+  const changes = changesIn(stored);
+  if (!changes || !stored.since || stored.resourceVersion !== (object?.metadata.resourceVersion ?? ''))
+    return undefined;
   return {
     shownBy: 'a record shows',
     part: stored,
     current: fingerprintsOf(stored) ?? new Map<string, string>(),
     since: Date.parse(stored.since) + SECOND,
-    changes: (stored.changes ?? []).map(({ at, notBefore, from }) => ({
-      before: Date.parse(at) + SECOND,
-      notBefore: notBefore === undefined ? undefined : Date.parse(notBefore),
-      from: new Map(Object.entries(from)),
-    })),
+    changes: changes.map(({ at, notBefore, from }) => ({ before: at + SECOND, notBefore, from })),
   };
 }
 
@@ -85,10 +83,9 @@ export function changedSince(timeline: Timeline, part: Part, latest: number, ear
   return [...new Set(surely)].filter((key) => !wasAsNow(key));
 }
 
-/** Whether a key is known to have gone back to what it held before. */
+/** Whether a key has gone back to what it held before. A damaged record cannot rule that out. */
 export function showsRevert(stored: StoredReference): boolean {
   const current = fingerprintsOf(stored);
-  return (stored.changes ?? []).some(({ from }) =>
-    Object.entries(from).some(([key, fingerprint]) => current?.get(key) === fingerprint),
-  );
+  const reverts = ({ from }: StoredChange) => [...from].some(([key, held]) => current?.get(key) === held);
+  return changesIn(stored)?.some(reverts) ?? true;
 }

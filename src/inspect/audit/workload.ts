@@ -3,6 +3,7 @@ import { LRUCache } from 'lru-cache';
 import { consumes, isBinary } from '../../api/digest.ts';
 import { sourceKey } from '../../api/keys.ts';
 import type { StoredReference } from '../../api/resync.ts';
+import { changesIn } from '../../api/timeline.ts';
 import type { OwnerType } from '../../cache/objects.ts';
 import { judgeReading, PODS_NEWER, type Reading } from '../../verify/container.ts';
 import { type Finding, FINDINGS, unknown, worstOf } from '../../verify/finding.ts';
@@ -251,7 +252,7 @@ function wasRolledFor({ owner }: Subject, source: SourceLink, object: SourceObje
     sourceKey(stored) === sourceKey(source) &&
     stored.resourceVersion === resourceVersion &&
     !stored.ignored &&
-    Date.parse(stored.changes?.[0]?.at ?? '') >= writtenAt;
+    (changesIn(stored)?.[0]?.at ?? -Infinity) >= writtenAt;
   return (
     phase === 'Current' &&
     lastResync?.reason === 'Deployed' &&
