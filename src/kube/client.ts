@@ -147,7 +147,8 @@ export class RestClient implements KubeClient {
   }
 
   #write<T>(message: Message): Promise<T> {
-    return this.#json({ ...message, query: { fieldManager: FIELD_MANAGER } });
+    // By default the server decodes each write strictly, only to send warnings that nothing here reads.
+    return this.#json({ ...message, query: { fieldManager: FIELD_MANAGER, fieldValidation: 'Ignore' } });
   }
 
   async #json<T>(message: Message): Promise<T> {
