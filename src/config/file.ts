@@ -14,9 +14,9 @@ export interface ConfigFile {
 
 /** Reads a YAML file as editors on any system save it. */
 export function readConfigFile(file: string): ConfigFile {
-  const problem = (cause: string) => new SetupError(`config file ${file} ${cause}`);
   // Windows PowerShell writes UTF-16, with a byte order mark.
   const text = legacyHookDecode(readStart(file), 'utf-8').replace(/\r\n?/g, '\n');
+  const problem = (cause: string) => new SetupError(`config file ${file} ${cause}${noBreakHint(text)}`);
   if (text.includes('\0') || text.includes('\uFFFD')) {
     throw problem('is neither UTF-8 nor UTF-16 with a byte order mark: save it as UTF-8');
   }
@@ -37,6 +37,12 @@ export function readConfigFile(file: string): ConfigFile {
     throw problem('is not a map: write one "key: value" on each line');
   }
   return map as ConfigFile;
+}
+
+/** Text that is copied from a web page has them, and an editor shows them as spaces. */
+function noBreakHint(text: string): string {
+  const line = text.split('\n').findIndex((each) => each.includes('\u00a0')) + 1;
+  return line > 0 ? `; line ${line} has a no-break space, which YAML does not take for a space` : '';
 }
 
 /** `007` and `1e3` are good names, which YAML takes for numbers. It changes the document. */

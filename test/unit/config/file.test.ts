@@ -54,6 +54,8 @@ test.each([
   ['deep nesting', `hold: ${'['.repeat(50_000)}`, /nested more than 100/],
   ['UTF-16 without a mark', utf16('hold: true'), /save it as UTF-8/],
   ['Latin-1', Buffer.from('context: für', 'latin1'), /save it as UTF-8/],
+  ['a no-break space after a key', 'rate: 1\nhold:\u00a0true\nburst: 1', /line 2 has a no-break space/],
+  ['one after the only key', 'hold:\u00a0true', /line 1 has a no-break space/],
   ['a slip of the finger', 'debounse: 1s', /did you mean "debounce"/],
   ['swapped letters', 'min_intreval: 1s', /did you mean "minInterval"/],
   ['a key like no other', 'zzz: 1', /the keys are the flags/],
