@@ -14,7 +14,7 @@ import { retryAtStart } from '../manager/preflight.ts';
 import { assemble, createAdapters, systemHost } from '../manager/setup.ts';
 import { systemClock } from '../runtime/clock.ts';
 import type { InspectFlags } from './flags.ts';
-import { setHeapMode } from './heap.ts';
+import { favourSpeed } from './heap.ts';
 import { AS_PLUGIN } from './output.ts';
 
 /**
@@ -22,7 +22,7 @@ import { AS_PLUGIN } from './output.ts';
  * namespace by default.
  */
 export async function inspect(flags: InspectFlags, names: Named[], purpose?: 'audit'): Promise<Inspector> {
-  setHeapMode('command');
+  favourSpeed('command');
   const own = resolveConfig(flags, process.env);
   const load = () => loadKubeconfig(own.kubeconfig, own.context);
   const kubeconfig = load();

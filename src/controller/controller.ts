@@ -25,13 +25,6 @@ import { Verifier } from './verifier.ts';
 const RECONCILE_DEADLINE = 120_000;
 const EVENT_YIELD = { step: 50, longest: 10_000 };
 
-export interface Backlog {
-  /** Those that wait for a worker or in a rollout. */
-  owners: number;
-  /** Those that wait for a worker because a source has changed. */
-  urgent: number;
-}
-
 export interface ControllerOptions {
   cache: Cache;
   policy: Policy;
@@ -125,10 +118,6 @@ export class Controller {
     return this.#queue.depth;
   }
 
-  get backlog(): Backlog {
-    return { owners: this.#queue.depth + this.tracker.waiting, urgent: this.#queue.urgentDepth };
-  }
-
   start(): void {
     this.#unsubscribe = this.#options.cache.subscribe(this.#handlers);
     this.#handlers.addEverything();
@@ -181,7 +170,7 @@ export class Controller {
   /** Triggers go before Events, but do not starve them. */
   async #yield(since: number): Promise<void> {
     const { clock } = this.#options.telemetry;
-    while (this.#queue.urgentDepth > 0 && clock.monotonic() - since < EVENT_YIELD.longest) {
+    while (this.#queue.hasUrgentWork && clock.monotonic() - since < EVENT_YIELD.longest) {
       await clock.sleep(EVENT_YIELD.step);
     }
   }
