@@ -146,20 +146,6 @@ const turnSchema = open({
 
 const rolloutSchema = open({ policy: z.string(), wave: z.number(), turns: z.array(turnSchema) });
 
-const historyEntrySchema = open({
-  at: time,
-  cause: z.enum(['Change', 'Trigger', 'Repair', 'Approval']),
-  source: z.string().optional(),
-  keys: z.array(z.string()).optional(),
-  /** How many more keys changed than are named. */
-  moreKeys: z.number().optional(),
-  manager: z.string().optional(),
-  /** Absent while it is the record's request. */
-  outcome: z.string().optional(),
-  seconds: z.number().optional(),
-  revision: z.string().optional(),
-});
-
 const verificationSchema = open({
   verdict: z.enum(['Current', 'Stale', 'Unknown']),
   reason: z.string(),
@@ -193,8 +179,8 @@ export const statusSchema = open({
   handledApproval: z.string().optional(),
   /** Under a policy, from the first change on. Waves are counted from 1. */
   rollout: rolloutSchema.optional(),
-  /** Newest first. */
-  history: told(z.array(historyEntrySchema)),
+  /** Newest first, as `formatEntry` writes them. */
+  history: told(z.array(z.string())),
   verification: told(verificationSchema),
   /** The content for which a stale release was last repaired. */
   repaired: z.string().optional(),
@@ -204,7 +190,6 @@ export type ResyncStatus = z.infer<typeof statusSchema>;
 export type Phase = ResyncStatus['phase'];
 export type Stage = (typeof STAGES)[number];
 export type StoredReference = z.infer<typeof referenceSchema>;
-export type HistoryEntry = z.infer<typeof historyEntrySchema>;
 export type Verification = z.infer<typeof verificationSchema>;
 export type StoredRequest = z.infer<typeof requestSchema>;
 

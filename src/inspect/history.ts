@@ -1,3 +1,4 @@
+import { parseEntry } from '../api/history.ts';
 import { sourceKey } from '../api/keys.ts';
 import { knownAs, type Owner } from './owner.ts';
 import { ownersOf, type Target } from './target.ts';
@@ -7,7 +8,8 @@ export type HistoryRow = ReturnType<typeof historyOf>[number];
 /** Newest first. An entry that is still open has the record's phase and reason as its outcome. */
 export function historyOf(owner: Owner) {
   const { history = [], phase, reason } = owner.record?.status ?? {};
-  return history.map(({ at, cause, source, keys, moreKeys, manager, outcome, seconds, revision }) => ({
+  const entries = history.flatMap((line) => parseEntry(line) ?? []);
+  return entries.map(({ at, cause, source, keys, moreKeys, manager, outcome, seconds, revision }) => ({
     ...{ at, owner: owner.id, knownAs: knownAs(owner), cause, source, keys, moreKeys, manager },
     outcome: outcome ?? `${phase} (${reason})`,
     ...{ open: outcome === undefined, seconds, revision },

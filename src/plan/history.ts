@@ -1,6 +1,7 @@
+import { formatEntry, type HistoryEntry, openEntry } from '../api/history.ts';
 import { sourceKey } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
-import { type HistoryEntry, type ResyncStatus, type StoredReference, timestamp } from '../api/resync.ts';
+import { type ResyncStatus, type StoredReference, timestamp } from '../api/resync.ts';
 import type { Edit } from './timeline.ts';
 
 const MOST_ENTRIES = 10;
@@ -40,28 +41,26 @@ export function withApproval(history: History, now: number): History {
   return add(history ?? [], { at: timestamp(now), cause: 'Approval' });
 }
 
-function add(history: HistoryEntry[], entry: HistoryEntry): HistoryEntry[] {
-  const twin = history.find(
-    ({ outcome, cause, source }) => !outcome && cause === entry.cause && source === entry.source,
-  );
+function add(history: string[], entry: HistoryEntry): string[] {
+  const open = history.map(openEntry);
+  const place = open.findIndex((each) => each?.cause === entry.cause && each.source === entry.source);
+  const twin = open[place];
   const keys = [...new Set([...(twin?.keys ?? []), ...(entry.keys ?? [])])].sort();
-  const joined = {
+  const joined = formatEntry({
     ...entry,
     ...twin,
     keys: keys.length > 0 ? keys.slice(0, MOST_KEYS) : undefined,
     moreKeys: Math.max(keys.length - MOST_KEYS, twin?.moreKeys ?? 0) || undefined,
     manager: entry.manager ?? twin?.manager,
-  };
-  return twin
-    ? history.map((each) => (each === twin ? joined : each))
-    : [joined, ...history].slice(0, MOST_ENTRIES);
+  });
+  return twin ? history.with(place, joined) : [joined, ...history].slice(0, MOST_ENTRIES);
 }
 
 /** Closes the entries of the request that ends. */
 export function withOutcome(history: History, outcome: string, now: number, revision?: string): History {
-  if (history?.every((entry) => entry.outcome)) return history;
   const secondsSince = (time: string) => Math.max(0, Math.round((now - Date.parse(time)) / 100) / 10);
-  return history?.map((entry) =>
-    entry.outcome ? entry : { ...entry, outcome, seconds: secondsSince(entry.at), revision },
-  );
+  return history?.map((line) => {
+    const entry = openEntry(line);
+    return entry ? formatEntry({ ...entry, outcome, seconds: secondsSince(entry.at), revision }) : line;
+  });
 }

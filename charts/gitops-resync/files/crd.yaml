@@ -118,6 +118,5 @@ spec:
                 history:
                   type: array
                   items:
-                    type: object
+                    type: string
                     description: One of the last ten changes, newest first, and what became of it.
-                    x-kubernetes-preserve-unknown-fields: true

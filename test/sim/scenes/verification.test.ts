@@ -3,7 +3,7 @@ import { uniqueName } from '../../support/cluster/cluster.ts';
 import { api } from '../../support/cluster/shared-cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import type { App } from '../../support/scenes/app.ts';
-import { eventsOf, recordOf } from '../../support/scenes/records.ts';
+import { entriesOf, eventsOf, recordOf } from '../../support/scenes/records.ts';
 import { inScene, type Scene } from '../../support/scenes/scene.ts';
 import { bundleReading } from '../../support/stand-ins/fleet/objects.ts';
 import { entryFor, helmRelease, REQUESTED_AT } from '../../support/stand-ins/flux/objects.ts';
@@ -60,7 +60,7 @@ describe.concurrent.each(['Flux', 'Fleet'] as const)('a release of %s', (tool) =
       await Promise.all([stale.verified('True'), fresh.verified('True')]);
       await scene.caughtUp();
       expect([stale.history, fresh.history]).toEqual([['a', 'b'], ['a']]);
-      expect((await stale.is('Current')).history).toMatchObject([
+      expect(entriesOf(await stale.is('Current'))).toMatchObject([
         { cause: 'Repair', outcome: 'Deployed', revision: '2' },
       ]);
     }),
@@ -186,7 +186,7 @@ test(
     for (let round = 1; round <= 9; round++) await app.rotate(`round-${round}`);
     await app.write({ 'values.yaml': 'value: bad\nbroken: true' });
     const { reason } = await app.is('Failed');
-    const { history } = await app.rotate('good');
+    const history = entriesOf(await app.rotate('good'));
     expect(history).toHaveLength(10);
     const source = `Secret ${scene.namespace}/${app.source.metadata.name}`;
     expect(history.slice(0, 3)).toMatchObject([

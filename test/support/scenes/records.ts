@@ -1,4 +1,5 @@
 // What the controller says about an owner: its record and its Events.
+import { parseEntry } from '../../../src/api/history.ts';
 import type { Api, Manifest } from '../cluster/api.ts';
 import { EVENT, RESYNC } from '../cluster/objects.ts';
 import { eventually, until } from '../eventually.ts';
@@ -31,4 +32,8 @@ export async function eventsOf(api: Api, owner: Manifest, reason?: string) {
 /** Waits for an Event with this reason, and gives it. */
 export function eventOn(api: Api, owner: Manifest, reason: string) {
   return until(async () => (await eventsOf(api, owner, reason))[0]);
+}
+
+export function entriesOf(status: { history: string[] }) {
+  return status.history.map(parseEntry);
 }

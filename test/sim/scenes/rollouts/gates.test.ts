@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { api } from '../../../support/cluster/shared-cluster.ts';
 import { eventually } from '../../../support/eventually.ts';
-import { eventsOf, recordOf } from '../../../support/scenes/records.ts';
+import { entriesOf, eventsOf, recordOf } from '../../../support/scenes/records.ts';
 import { allAre, approve, CANARY_FIRST, releasesIn, under } from '../../../support/scenes/rollout.ts';
 import { inScene } from '../../../support/scenes/scene.ts';
 import { now } from '../../../support/time.ts';
@@ -28,7 +28,7 @@ describe.concurrent('an approval', () => {
       await rest.is(AWAITING);
       await scene.caughtUp();
       await Promise.all([canary, rest].map(({ owner }) => approve(api, owner)));
-      expect((await rest.delivered('c')).history).toMatchObject([
+      expect(entriesOf(await rest.delivered('c'))).toMatchObject([
         { cause: 'Approval', outcome: 'Deployed' },
         { cause: 'Change' },
       ]);
