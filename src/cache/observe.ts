@@ -120,11 +120,11 @@ async function readDigest(
     const completed =
       awaited.length > 0 && digester.of(snapshot, without(reference, awaited)) === stored?.digest;
     return {
-      ...contentOf(snapshot, reference, digester),
       ignored,
       rekeyed,
       completed,
       write: writeOf(snapshot, reference, stored, overwrittenAt),
+      ...contentOf(snapshot, reference, digester),
     };
   } catch (error) {
     // Any other error passes, so the whole owner is tried again and a burst stays one trigger.

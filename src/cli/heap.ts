@@ -12,6 +12,10 @@ function favourSize(): void {
   setFlagsFromString('--semi-space-growth-factor=1');
   setFlagsFromString('--optimize-for-size');
   setFlagsFromString('--heap-growing-percent=0');
+  // With so small a young generation, waking helper threads costs more than they save.
+  setFlagsFromString('--no-parallel-scavenge');
+  // Work comes in short bursts, each of which has the hot code compiled again. Inlining never earns that back.
+  setFlagsFromString('--no-turbo-inlining');
 }
 
 /**
@@ -24,6 +28,8 @@ const GROWTH = { controller: 30, command: 100 };
 export function favourSpeed(role: keyof typeof GROWTH): void {
   setFlagsFromString('--semi-space-growth-factor=2');
   setFlagsFromString('--no-optimize-for-size');
+  setFlagsFromString('--parallel-scavenge');
+  setFlagsFromString('--turbo-inlining');
   setFlagsFromString(`--heap-growing-percent=${GROWTH[role]}`);
 }
 

@@ -123,8 +123,8 @@ export class Reconciler {
       return peerStatus(other, ownerCluster.records.get(parseOwnerKey(otherKey)), memories.get(otherKey));
     };
     return {
+      id: { type: type.kind, ...id },
       ...{ subject, type, record, memory, view, sources, ordered, policy },
-      id: { ...id, type: type.kind },
       live: live.objects,
       aheadOfWatch: type.informer.isAheadOfWatch(id.namespace, id.name),
       isWatched: (kind) => ownerCluster.objects.watches(kind),

@@ -87,7 +87,7 @@ export class RestClient implements KubeClient {
   }
 
   get<T>(path: string, call: Call = {}): Promise<T> {
-    return this.#json({ ...call, verb: 'get', method: 'GET', path });
+    return this.#json({ verb: 'get', method: 'GET', path, ...call });
   }
 
   async find<T>(path: string, call: Call = {}): Promise<T | undefined> {
@@ -100,41 +100,41 @@ export class RestClient implements KubeClient {
   }
 
   async list<T>(path: string, call: Call): Promise<{ page: T; bytes: number }> {
-    const response = await this.#send({ ...call, verb: 'list', method: 'GET', path });
+    const response = await this.#send({ verb: 'list', method: 'GET', path, ...call });
     const body = await response.read(call.maxBytes ?? MAX_OBJECT_BYTES);
     return { page: parseJson(body.toString()) as T, bytes: body.length };
   }
 
   async watch(path: string, call: Call, idleLimit: number): Promise<AsyncIterable<Buffer>> {
-    return (await this.#send({ ...call, verb: 'watch', method: 'GET', path })).stream(idleLimit);
+    return (await this.#send({ verb: 'watch', method: 'GET', path, ...call })).stream(idleLimit);
   }
 
   create<T>(path: string, body: unknown, call: Call = {}): Promise<T> {
-    return this.#write({ ...call, verb: 'create', method: 'POST', path, body });
+    return this.#write({ verb: 'create', method: 'POST', path, body, ...call });
   }
 
   update<T>(path: string, body: unknown, call: Call = {}): Promise<T> {
-    return this.#write({ ...call, verb: 'update', method: 'PUT', path, body });
+    return this.#write({ verb: 'update', method: 'PUT', path, body, ...call });
   }
 
   patch<T>(path: string, type: keyof typeof PATCH_TYPES, body: unknown, call: Call = {}): Promise<T> {
     return this.#write({
-      ...call,
       verb: 'patch',
       method: 'PATCH',
       path,
       body,
       contentType: PATCH_TYPES[type],
+      ...call,
     });
   }
 
   async delete(path: string, resourceVersion: string, call: Call = {}): Promise<void> {
     await this.#json({
-      ...call,
       verb: 'delete',
       method: 'DELETE',
       path,
       body: { preconditions: { resourceVersion } },
+      ...call,
     });
   }
 
@@ -148,7 +148,7 @@ export class RestClient implements KubeClient {
 
   #write<T>(message: Message): Promise<T> {
     // By default the server decodes each write strictly, only to send warnings that nothing here reads.
-    return this.#json({ ...message, query: { fieldManager: FIELD_MANAGER, fieldValidation: 'Ignore' } });
+    return this.#json({ query: { fieldManager: FIELD_MANAGER, fieldValidation: 'Ignore' }, ...message });
   }
 
   async #json<T>(message: Message): Promise<T> {

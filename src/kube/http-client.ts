@@ -37,8 +37,8 @@ class HttpTransport implements Transport {
       method: request.method,
       path: server.pathname.replace(/\/$/, '') + request.url,
       headers: {
-        ...headers,
         'User-Agent': FIELD_MANAGER,
+        ...headers,
         Accept: request.accept ?? 'application/json',
         ...(body && {
           'Content-Type': request.contentType ?? 'application/json',

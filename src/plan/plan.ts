@@ -77,33 +77,33 @@ export function plan(input: PlanInput): Plan {
   const timing = timingOf(input.policy, subject.tracking.settings, subject.tracking.heldBy);
   const self = participantOf(owner, input.type.kind, subject);
   const comparison = compare(status, sources.observations, {
-    ...timing,
     now,
     trigger: record?.trigger,
     newToken: input.newToken,
+    ...timing,
   });
   // New content voids the live reads made before it.
   const current = comparison.moved ? { ...input, live: new Set<string>() } : input;
   const planned = planOrFail(
     current,
-    { ...basis, position: self },
+    { position: self, ...basis },
     {
-      ...comparison,
-      ...sources,
-      status: withNewTurns(comparison, status, self, { now, debounce: timing.debounce }),
       self,
       timing,
       tracking: subject.tracking,
+      ...sources,
+      ...comparison,
+      status: withNewTurns(comparison, status, self, { now, debounce: timing.debounce }),
     },
   );
   const action = sources.unreadable ? noLaterThan(planned.action, now + UNREADABLE_RETRY) : planned.action;
   const rekeyed = sources.observations.some(({ reading }) => reading?.rekeyed);
   const reports: Report[] = rekeyed ? [{ type: 'rekeyed', changed: comparison.moved }] : [];
   return {
+    sawNewContent: comparison.moved,
     ...planned,
     action,
     reports: [...reports, ...(planned.reports ?? [])],
-    sawNewContent: comparison.moved,
   };
 }
 
@@ -205,7 +205,7 @@ function planInOrder(input: PlanInput, calm: Basis, changes: Changes, request: S
   const reports: Report[] = isNews
     ? [{ type: 'warning', reason: REASONS.dependencyIgnored, messages: warnings }]
     : [];
-  return { ...planned, waiting, reports };
+  return { waiting, ...planned, reports };
 }
 
 /** The record says that a gate stops only our own trigger, and says it again once that may have mattered. */
@@ -323,7 +323,7 @@ function askAdapter(
     checkStep(input.type.kind.step(basis.owner, shown, input.view), live, input.isWatched),
   );
   const interval = Math.max(policy.minInterval, settings.minInterval ?? 0);
-  return deliver(basis, { ...due, policy, interval, aheadOfWatch }, step);
+  return deliver(basis, { policy, interval, aheadOfWatch, ...due }, step);
 }
 
 function noLaterThan(action: Action, time: number): Action {

@@ -71,9 +71,6 @@ export function follow(
   const comparable = reading.rekeyed ? undefined : stored;
   const { timeline, edit } = write ? extendTimeline(comparable, { digest, key, write }, withKeys, now) : {};
   const seen = {
-    kind,
-    namespace,
-    name,
     key,
     binary,
     except,
@@ -85,7 +82,18 @@ export function follow(
     transient,
   };
   return {
-    next: { ...stored, ...seen, ...timeline, requested, requestedValues, missingSince, created },
+    next: {
+      kind,
+      namespace,
+      name,
+      ...stored,
+      ...seen,
+      ...timeline,
+      requested,
+      requestedValues,
+      missingSince,
+      created,
+    },
     hasMoved,
     edit,
   };

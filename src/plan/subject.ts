@@ -50,7 +50,7 @@ export function identify(
   const status = { ...statusToStartFrom(owner, snapshot, memory), keptDownstream: remote || undefined };
   const verdict = judgeOwner(owner, type, view, status, policy);
   const { tracking } = verdict;
-  const subject = { ...verdict, owner, status };
+  const subject = { owner, status, ...verdict };
   const damage = record?.damaged && memory.damaged !== record.resourceVersion && verdict.type === 'tracked';
   if (!tracking) return { subject, memory: { ...memory, adapter: type.adapter.name }, reports: [] };
 

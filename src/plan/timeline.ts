@@ -63,10 +63,10 @@ function withChange(
   const removes = changed.some((name) => !write.keys.has(name));
   const at = removes ? now : (write.at ?? now);
   const from = new Map(changed.map((name) => [name, before.get(name) ?? '']));
-  const all = [...(changed.length > 0 ? [{ at, notBefore: write.notBefore, from }] : []), ...earlier];
-  const dropped = all[MOST_CHANGES];
+  const added = changed.length > 0 ? [formatChange({ at, notBefore: write.notBefore, from })] : [];
+  const dropped = earlier[MOST_CHANGES - added.length];
   const since = dropped ? timestamp(dropped.at) : (stored.since ?? timestamp(at));
-  const changes = all.slice(0, MOST_CHANGES).map(formatChange);
+  const changes = [...added, ...(stored.changes ?? [])].slice(0, MOST_CHANGES);
   const manager = changed.map((name) => write.keys.get(name)?.manager).find(Boolean);
   return {
     timeline: { keys, since, changes: changes.length > 0 ? changes : undefined },

@@ -231,7 +231,8 @@ function applyExclusions(reference: Reference, exclude: WrittenReference[]): Tra
 /** Where two references consume the same content, the stricter one counts. */
 function merge(references: Map<string, TrackedReference>, reference: TrackedReference): void {
   const id = referenceId(reference);
-  const twin = references.get(id) ?? reference;
+  const twin = references.get(id);
+  if (!twin) return void references.set(id, reference);
   references.set(id, {
     ...reference,
     format: twin.format === reference.format ? reference.format : undefined,

@@ -60,7 +60,7 @@ export class Http2Connection {
       signal?.throwIfAborted();
       request.beforeSend();
       const stream = this.session.request(
-        { ...headers, ':method': method, ':path': path },
+        { ':method': method, ':path': path, ...headers },
         { endStream: !body },
       );
       if (this.#streams++ === 0) this.session.ref();
