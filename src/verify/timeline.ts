@@ -21,7 +21,8 @@ export interface Timeline {
   shownBy: string;
   /** The keys that it tells of. */
   part: Part;
-  current: Map<string, string>;
+  /** Undefined if a record lacks the fingerprints. Any key may then have gone back to what it held. */
+  current: Map<string, string> | undefined;
   /** Every change from this time on is among `changes`. */
   since: number;
   changes: Change[];
@@ -44,7 +45,7 @@ export function timelineOfRecord(
   return {
     shownBy: 'a record shows',
     part: stored,
-    current: fingerprintsOf(stored) ?? new Map<string, string>(),
+    current: fingerprintsOf(stored),
     since: Date.parse(stored.since) + SECOND,
     changes: changes.map(({ at, notBefore, from }) => ({ before: at + SECOND, notBefore, from })),
   };
@@ -77,15 +78,17 @@ export function changedSince(timeline: Timeline, part: Part, latest: number, ear
     .flatMap(({ from }) => [...from.keys()]);
   // A key that once held what it holds now may have been read back then.
   const wasAsNow = (key: string) =>
-    later.some(
-      ({ from, before }) => before > earliest && from.get(key) === (timeline.current.get(key) ?? ''),
-    );
+    later.some(({ from, before }) => before > earliest && mayHold(timeline.current, key, from.get(key)));
   return [...new Set(surely)].filter((key) => !wasAsNow(key));
 }
 
 /** Whether a key has gone back to what it held before. A damaged record cannot rule that out. */
 export function showsRevert(stored: StoredReference): boolean {
   const current = fingerprintsOf(stored);
-  const reverts = ({ from }: StoredChange) => [...from].some(([key, held]) => current?.get(key) === held);
+  const reverts = ({ from }: StoredChange) => [...from].some(([key, held]) => mayHold(current, key, held));
   return changesIn(stored)?.some(reverts) ?? true;
+}
+
+function mayHold(current: Timeline['current'], key: string, content: string | undefined): boolean {
+  return !current || (current.get(key) ?? '') === content;
 }

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { referenceSchema } from '../../../src/api/resync.ts';
 import { extendTimeline } from '../../../src/plan/timeline.ts';
-import { showsRevert, stableFrom, timelineOfRecord } from '../../../src/verify/timeline.ts';
+import { changedSince, showsRevert, stableFrom, timelineOfRecord } from '../../../src/verify/timeline.ts';
 
 const at = (minute: number) => Date.UTC(2026, 0, 1, 0, minute);
 const SOURCE = { kind: 'Secret', namespace: 'shop', name: 'db', resourceVersion: '7' };
@@ -43,3 +43,25 @@ test.each([['no list'], [[7]], [[{ at: 'soon' }]], [['soon - password=a']], [[''
     expect(stableFrom(timelineOfRecord(again, OBJECT), {}, [])).toBeGreaterThan(at(9));
   },
 );
+
+test.each([[undefined], ['damaged'], [{ password: 7 }]])(
+  'without its fingerprints, a key that went back does not pass for a changed one: %j',
+  (keys) => {
+    const back = written(written(baseline, 5, { password: 'b' }, at(4)), 9, { password: 'a' }, at(8));
+    const stored = referenceSchema.parse({ ...back, keys });
+    expect(changedSince(timelineOfRecord(stored, OBJECT), { key: 'password' }, at(2), at(2))).toEqual([]);
+    expect(showsRevert(stored)).toBe(true);
+  },
+);
+
+test('a key that came and went has gone back', () => {
+  const first = written(undefined, 1, { password: 'a' });
+  const added = written(first, 5, { password: 'a', added: 'z' });
+  const { timeline } = extendTimeline(
+    added,
+    { digest: first.digest, write: { keys: new Map([['password', { fingerprint: 'a' }]]) } },
+    true,
+    at(9),
+  );
+  expect([showsRevert(added), showsRevert({ ...first, ...timeline })]).toEqual([false, true]);
+});
