@@ -5,7 +5,7 @@ import { sourceKey } from '../api/keys.ts';
 import { SOURCE_APIS } from '../cache/sources.ts';
 import { decodeRelease, type Release, releaseSecretName } from '../helm/release.ts';
 import { Unsure } from '../helm/values.ts';
-import type { KubeClient } from '../kube/client.ts';
+import type { Call, KubeClient } from '../kube/client.ts';
 import { hasCode, TooLargeError } from '../kube/errors.ts';
 import { type ApiResource, METADATA, pathOf, SECRETS } from '../kube/resources.ts';
 import { CannotTell, FINDINGS } from './finding.ts';
@@ -20,14 +20,19 @@ export interface ReleaseName {
   name: string;
 }
 
+/** What a watch of the cluster's Secrets has seen. Each answer is undefined where it has not listed them. */
+export interface WatchedSecrets {
+  highestRevision(release: ReleaseName): number | undefined;
+  resourceVersion(namespace: string, name: string): string | undefined;
+}
+
 export interface ReaderOptions {
   client: KubeClient;
   /** Empty for the cluster that the controller or the command is in. */
   cluster: string;
   /** Nothing outside these is read. Default: all. */
   namespaces?: string[];
-  /** The revisions that a watch has seen, if there is one. */
-  revisionsOf?: (release: ReleaseName) => number[] | undefined;
+  watched?: WatchedSecrets;
   /** Told of each permission that was lacking, as in "get on secrets". */
   onForbidden?: (permission: string) => void;
   signal?: AbortSignal;
@@ -54,11 +59,11 @@ export class Reader {
     api: ApiResource,
     namespace: string,
     name: string,
-    accept?: string,
+    call?: Pick<Call, 'accept' | 'query'>,
   ): Promise<T | undefined> {
     const { client, signal } = this.options;
     return this.ask('get', api, namespace, (): Promise<T | undefined> =>
-      client.find<T>(pathOf(api, namespace, name), { accept, signal }),
+      client.find<T>(pathOf(api, namespace, name), { signal, ...call }),
     );
   }
 
@@ -95,17 +100,27 @@ export class Reader {
 
   /** The highest revision, from one that is known to have existed. A list would cost a scan of the namespace. */
   async highestRevision(release: ReleaseName, known: number, fresh: boolean): Promise<number> {
-    const watched = this.options.revisionsOf?.(release);
-    let highest = Math.max(known, ...(watched ?? []));
-    if (watched && !fresh) return highest;
-    while (await this.get(SECRETS, release.namespace, releaseSecretName(release.name, highest + 1), METADATA))
-      highest++;
+    const watched = this.options.watched?.highestRevision(release);
+    let highest = Math.max(known, watched ?? 0);
+    if (watched !== undefined && !fresh) return highest;
+    const find = (revision: number) =>
+      this.get(SECRETS, release.namespace, releaseSecretName(release.name, revision), { accept: METADATA });
+    while (await find(highest + 1)) highest++;
     return highest;
   }
 
   /** Undefined if Helm no longer keeps it. */
-  async release({ namespace, name }: ReleaseName, revision: number): Promise<Release | undefined> {
-    const secret = await this.get<SourceObject>(SECRETS, namespace, releaseSecretName(name, revision));
+  async release(
+    { namespace, name }: ReleaseName,
+    revision: number,
+    fresh = false,
+  ): Promise<Release | undefined> {
+    const secretName = releaseSecretName(name, revision);
+    // Asked for this version or a later one, the server answers from its cache, and etcd is spared the bulk of an audit.
+    const resourceVersion = fresh ? undefined : this.options.watched?.resourceVersion(namespace, secretName);
+    const secret = await this.get<SourceObject>(SECRETS, namespace, secretName, {
+      query: { resourceVersion },
+    });
     try {
       return secret && decodeRelease(secret.data?.release ?? '');
     } catch (error) {

@@ -20,7 +20,7 @@ export async function deployedRelease(
   fresh: boolean,
 ): Promise<Release> {
   const revision = await reader.highestRevision(evidence, evidence.revision, fresh);
-  const release = await reader.release(evidence, revision);
+  const release = await reader.release(evidence, revision, fresh);
   const what = titleOf(evidence, revision);
   const isOwn = Object.entries(evidence.chartAnnotations ?? {}).every(
     ([name, value]) => release?.chartAnnotations[name] === value,

@@ -87,10 +87,16 @@ export function audit() {
     );
 
     await times(9 * RELEASES, (i) => addRelease(load, RELEASES + i));
-    const large = await auditOf(10 * RELEASES);
+    const runs = [];
+    for (let run = 0; run < RUNS; run++) runs.push(await auditOf(10 * RELEASES));
+    const large = {
+      time: median(runs.map((each) => each.time)),
+      peak: Math.max(...runs.map((each) => each.peak)),
+    };
+    const singles = runs.map((run) => ratio(run.time, time)).join(', ');
     row(
       '`audit`, 20,000 releases',
-      `${amount(large.time, 's')} (${ratio(large.time, time)}), ${amount(large.peak, 'MB')}`,
+      `${amount(large.time, 's')} (${ratio(large.time, time)}; single runs ${singles}), ${amount(large.peak, 'MB')}`,
       `2,000: ${amount(time, 's')}`,
       '10x',
       large.time <= 10 * time,

@@ -10,7 +10,7 @@ import type { RestConfig } from '../../kube/config/rest-config.ts';
 import { withDeadline } from '../../runtime/deadline.ts';
 import { messageOf } from '../../runtime/errors.ts';
 import { CannotTell, FINDINGS } from '../../verify/finding.ts';
-import { Reader, type ReaderOptions, type Readers } from '../../verify/reader.ts';
+import { Reader, type Readers, type WatchedSecrets } from '../../verify/reader.ts';
 
 const CONNECT_LIMIT = 10_000;
 
@@ -33,7 +33,7 @@ export class Clusters {
   constructor(cache: Cache, access: Access) {
     this.#cache = cache;
     this.#access = access;
-    this.local = this.#reader(cache.sourceOptions.client, '', watchedRevisions(cache));
+    this.local = this.#reader(cache.sourceOptions.client, '', watchedSecrets(cache));
   }
 
   readersFor({ remote, client }: OwnerCluster): Readers {
@@ -53,11 +53,11 @@ export class Clusters {
     for (const client of this.#opened) client.close();
   }
 
-  #reader(client: KubeClient, cluster: string, revisionsOf?: ReaderOptions['revisionsOf']): Reader {
+  #reader(client: KubeClient, cluster: string, watched?: WatchedSecrets): Reader {
     return new Reader({
       client,
       cluster,
-      revisionsOf,
+      watched,
       onForbidden: (permission) => this.lacked.add(permission),
     });
   }
@@ -97,8 +97,7 @@ export class Clusters {
   }
 }
 
-/** Saves a request for each release. */
-function watchedRevisions({ sources }: Cache): ReaderOptions['revisionsOf'] {
+function watchedSecrets({ sources }: Cache): WatchedSecrets {
   const informer = sources.informers.Secret;
   const revisions = new Map<string, number>();
   for (const [key] of informer.entries()) {
@@ -107,8 +106,11 @@ function watchedRevisions({ sources }: Cache): ReaderOptions['revisionsOf'] {
     if (revision > (revisions.get(`${namespace}/${release}`) ?? 0))
       revisions.set(`${namespace}/${release}`, revision);
   }
-  return ({ namespace, name }) =>
-    informer.covers(namespace) && informer.isSynced(namespace)
-      ? [revisions.get(`${namespace}/${name}`) ?? 0]
-      : undefined;
+  return {
+    highestRevision: ({ namespace, name }) =>
+      informer.covers(namespace) && informer.isSynced(namespace)
+        ? (revisions.get(`${namespace}/${name}`) ?? 0)
+        : undefined,
+    resourceVersion: (namespace, name) => informer.get(namespace, name)?.resourceVersion,
+  };
 }

@@ -39,7 +39,9 @@ export async function listWorkloads(
   );
   for (const [key, { kind, name, pods }] of [...workloads]) {
     if (kind !== 'ReplicaSet') continue;
-    const replicaSet = await reader.get(REPLICA_SETS, namespace, name, METADATA).catch(() => undefined);
+    const replicaSet = await reader
+      .get(REPLICA_SETS, namespace, name, { accept: METADATA })
+      .catch(() => undefined);
     const { kind: topKind, name: topName } = (replicaSet && controllerOf(replicaSet)) ?? { kind, name };
     const top = { kind: topKind, namespace, name: topName };
     const kept = pods.filter((pod) => matters(top, pod));

@@ -193,6 +193,20 @@ describe.skipIf(lacks('kube-controller-manager', 'helm')).concurrent('audit', ()
     expect(gaps).toMatchObject([{ reason: 'NotRestarted', owners: [`Deployment ${namespace}/env-web`] }]);
   });
 
+  test("reads a source from etcd, and a release from the server's cache unless it looks stale", async () => {
+    const { namespace, write } = await shop('env');
+    const secretReads = async () => {
+      const user = await pods.cluster.createUser();
+      await commandsOf({ cluster: pods.cluster, user, namespace })('audit', 'helmrelease/env');
+      const reads = pods.cluster.requests({ user: user.name, verb: 'get', resource: 'secrets', code: 200 });
+      return reads.map(({ name, uri }) => `${name} ${uri.includes('resourceVersion=') ? 'cache' : 'etcd'}`);
+    };
+    const release = 'sh.helm.release.v1.env.v1';
+    expect((await secretReads()).slice(0, 2)).toEqual([`${release} cache`, 'db etcd']);
+    await write('hunter2');
+    expect((await secretReads()).slice(2, 4)).toEqual([`${release} etcd`, 'db etcd']);
+  });
+
   test('writes nothing, does what its rights allow, and names what they lack', async () => {
     const { namespace } = await shop('env');
     const read = ['get', 'list', 'watch'];

@@ -22,7 +22,7 @@ let folder: string | undefined;
 function senderTo(server: MemoryApi, time: VirtualClock): Sender {
   return async ({ path: url, signal, ...request }) => {
     await time.sleep(1);
-    const { code, body, watch } = server.handle({ ...request, url });
+    const { code, body, watch } = server.handle({ url, ...request });
     const stream = watch && new SimulatedStream(time, () => 1, watch);
     return { status: code, isJson: true, text: async () => body, lines: () => stream!.read(signal) };
   };

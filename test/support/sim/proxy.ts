@@ -72,6 +72,6 @@ export class SimulatedProxy extends FaultProxy {
       this.relayed.delete(stream);
       this.open--;
     });
-    return { ...answer, stream };
+    return { stream, ...answer };
   }
 }

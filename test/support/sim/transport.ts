@@ -53,7 +53,7 @@ export class SimulatedTransport implements Transport {
       // Not on the sender's clock: what it has sent arrives even if it dies.
       setTimer(
         latency(),
-        () => void proxy.relay({ ...request, user, manager: user }, clock).then(answered, failed),
+        () => void proxy.relay({ user, manager: user, ...request }, clock).then(answered, failed),
       );
     });
   }

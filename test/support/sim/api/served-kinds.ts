@@ -30,7 +30,8 @@ export const BUILT_IN_KINDS = [
 export function kindOfCrd({ spec: { group, names, scope, versions } }: Manifest): ServedKind {
   const { name, subresources } = versions.find(({ storage }) => storage);
   return {
-    ...{ apiVersion: `${group}/${name}`, kind: names.kind, plural: names.plural },
+    apiVersion: `${group}/${name}`,
+    ...{ kind: names.kind, plural: names.plural },
     ...{ namespaced: scope === 'Namespaced', hasStatus: Boolean(subresources?.status), hasGeneration: true },
   };
 }
