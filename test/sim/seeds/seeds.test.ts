@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { build } from 'esbuild';
 import { expect, test } from 'vitest';
+import { slimBundle } from '../../../scripts/slim-bundle.js';
 import { plantedSource, PLANTS } from '../../support/checker/planted.ts';
 import { ROOT } from '../../support/cluster/binaries.ts';
 import { run, temporaryFolder } from '../../support/program/processes.ts';
@@ -33,7 +34,8 @@ async function bundle(plant?: keyof typeof PLANTS) {
     banner: {
       js: "import { createRequire as requireOf } from 'node:module'; const require = requireOf(import.meta.url);",
     },
-    plugins: [{ name: 'plant', setup: (builder) => builder.onLoad({ filter: /\.ts$/ }, load) }],
+    // As in the program. One of the libraries that are left out has Node 24 print a deprecation warning.
+    plugins: [slimBundle(), { name: 'plant', setup: (builder) => builder.onLoad({ filter: /\.ts$/ }, load) }],
   });
   return outfile;
 }
