@@ -1,9 +1,10 @@
 // A record stores each entry of its history as one line: nested objects cost the API server time at every write.
 import { parse, stringify } from 'node:querystring';
 import { z } from 'zod';
+import { time } from './resync.ts';
 
 const entrySchema = z.looseObject({
-  at: z.string().refine((text) => !Number.isNaN(Date.parse(text))),
+  at: time,
   cause: z.enum(['Change', 'Trigger', 'Repair', 'Approval']),
   source: z.string().optional(),
   keys: z.union([z.array(z.string()), z.string().transform((key) => [key])]).optional(),

@@ -76,6 +76,7 @@ export function plan(input: PlanInput): Plan {
 
   const timing = timingOf(input.policy, subject.tracking.settings, subject.tracking.heldBy);
   const self = participantOf(owner, input.type.kind, subject);
+  // Busy literals begin with their own keys: Node 20 makes a hidden class for each key added after a leading spread.
   const comparison = compare(status, sources.observations, {
     now,
     trigger: record?.trigger,
