@@ -43,7 +43,9 @@ const status = {
     lastResync: open('How the last finished resync ended.'),
     history: {
       type: 'array',
-      items: text('One of the last ten changes, newest first, and what became of it.'),
+      items: text(
+        'One of the last ten changes, newest first: time, cause, keys, field manager, outcome, seconds and revision.',
+      ),
     },
   },
 };

@@ -28,7 +28,7 @@ const STAGES = [
   'gated',
 ] as const;
 
-export const time = z.string().refine((text) => !Number.isNaN(Date.parse(text)));
+const time = z.string().refine((text) => !Number.isNaN(Date.parse(text)));
 /** Or that of a `ReportedSource`, which `isReported` tells. */
 const kind = z.string().regex(/^[A-Z][A-Za-z0-9]*$/) as unknown as z.ZodType<SourceKind>;
 const source = { kind, namespace: z.string(), name: z.string() };

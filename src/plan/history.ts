@@ -1,4 +1,4 @@
-import { formatEntry, type HistoryEntry, openEntry } from '../api/history.ts';
+import { closeEntry, formatEntry, type HistoryEntry, openEntry } from '../api/history.ts';
 import { sourceKey } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
 import { type ResyncStatus, type StoredReference, timestamp } from '../api/resync.ts';
@@ -47,8 +47,9 @@ function add(history: string[], entry: HistoryEntry): string[] {
   const twin = open[place];
   const keys = [...new Set([...(twin?.keys ?? []), ...(entry.keys ?? [])])].sort();
   const joined = formatEntry({
-    ...entry,
-    ...twin,
+    at: twin?.at ?? entry.at,
+    cause: entry.cause,
+    source: entry.source,
     keys: keys.length > 0 ? keys.slice(0, MOST_KEYS) : undefined,
     moreKeys: Math.max(keys.length - MOST_KEYS, twin?.moreKeys ?? 0) || undefined,
     manager: entry.manager ?? twin?.manager,
@@ -61,6 +62,6 @@ export function withOutcome(history: History, outcome: string, now: number, revi
   const secondsSince = (time: string) => Math.max(0, Math.round((now - Date.parse(time)) / 100) / 10);
   return history?.map((line) => {
     const entry = openEntry(line);
-    return entry ? formatEntry({ ...entry, outcome, seconds: secondsSince(entry.at), revision }) : line;
+    return entry ? closeEntry(line, { outcome, seconds: secondsSince(entry.at), revision }) : line;
   });
 }
