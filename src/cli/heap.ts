@@ -1,11 +1,11 @@
-import { setFlagsFromString } from 'node:v8';
+import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
+import { type Backlog, type Load, loadOf } from '../controller/backlog.ts';
 
-/**
- * A backlog this large means so many owners that a larger heap is a small part of the memory. With 2,000 owners,
- * even dropping `--optimize-for-size` alone takes a rollout past its target of 128 MB.
- */
-const LARGE_BACKLOG = 4000;
 const BACKLOG_POLL = 500;
+const MIB = 2 ** 20;
+
+/** Both halves of the young generation. What one reconcile holds should die there, and not be promoted. */
+const YOUNG_GENERATION: Record<Load, number> = { burst: 8 * MIB, bulk: 16 * MIB };
 
 /** V8 sizes its heap for throughput, and the garbage of one list would stay resident for good. This saves a third. */
 function favourSize(): void {
@@ -22,25 +22,34 @@ function favourSize(): void {
  * By what percentage the heap may grow between full collections. A command's heap is small, and where its room is
  * less than the young generation, V8 makes every collection a full one. That doubles the time of an audit.
  */
-const GROWTH = { controller: 30, command: 100 };
+const GROWTH = { burst: 30, bulk: 30, command: 100 };
 
 /** It saves a third of the CPU instead. */
-export function favourSpeed(role: keyof typeof GROWTH): void {
+export function favourSpeed(purpose: keyof typeof GROWTH): void {
   setFlagsFromString('--semi-space-growth-factor=2');
   setFlagsFromString('--no-optimize-for-size');
+  setFlagsFromString(`--heap-growing-percent=${GROWTH[purpose]}`);
+  if (purpose === 'burst') return;
   setFlagsFromString('--parallel-scavenge');
   setFlagsFromString('--turbo-inlining');
-  setFlagsFromString(`--heap-growing-percent=${GROWTH[role]}`);
 }
 
-/** Favours speed from when the backlog is large until it is gone. */
-export function followBacklog(backlog: () => number): void {
-  let hurrying = false;
+/** V8 reads its own limit only at the start, but asks by how much to grow each time. */
+function limitYoungGeneration(bytes: number): void {
+  const young = getHeapSpaceStatistics().find(({ space_name }) => space_name === 'new_space');
+  setFlagsFromString(`--semi-space-growth-factor=${young && young.space_size < bytes ? 2 : 1}`);
+}
+
+/** Favours speed while the backlog calls for it. */
+export function followBacklog(backlog: () => Backlog | undefined): void {
+  let load: Load | undefined;
   setInterval(() => {
-    if (hurrying ? backlog() > 0 : backlog() < LARGE_BACKLOG) return;
-    hurrying = !hurrying;
-    if (hurrying) favourSpeed('controller');
-    else favourSize();
+    const before = load;
+    load = loadOf(backlog(), before);
+    if (load !== before) favourSize();
+    if (!load) return;
+    if (load !== before) favourSpeed(load);
+    limitYoungGeneration(YOUNG_GENERATION[load]);
   }, BACKLOG_POLL).unref();
 }
 

@@ -14,6 +14,7 @@ import { withDeadline } from '../runtime/deadline.ts';
 import { bugFramesOf, messageOf } from '../runtime/errors.ts';
 import { WorkQueue } from '../runtime/workqueue.ts';
 import { Scheduler } from '../scheduler/scheduler.ts';
+import type { Backlog } from './backlog.ts';
 import { Handlers } from './handlers.ts';
 import { Reconciler } from './reconciler.ts';
 import { DryRunRecordWriter, RecordWriter } from './record-writer.ts';
@@ -118,6 +119,10 @@ export class Controller {
     return this.#queue.depth;
   }
 
+  get backlog(): Backlog {
+    return { queued: this.#queue.depth, urgent: this.#queue.urgentDepth, inRollouts: this.tracker.waiting };
+  }
+
   start(): void {
     this.#unsubscribe = this.#options.cache.subscribe(this.#handlers);
     this.#handlers.addEverything();
@@ -170,7 +175,7 @@ export class Controller {
   /** Triggers go before Events, but do not starve them. */
   async #yield(since: number): Promise<void> {
     const { clock } = this.#options.telemetry;
-    while (this.#queue.hasUrgentWork && clock.monotonic() - since < EVENT_YIELD.longest) {
+    while (this.#queue.urgentDepth > 0 && clock.monotonic() - since < EVENT_YIELD.longest) {
       await clock.sleep(EVENT_YIELD.step);
     }
   }

@@ -5,6 +5,7 @@ import type { Cache } from '../cache/cache.ts';
 import type { RunConfig } from '../config/options.ts';
 import { leaseMetadata, publicationOf } from '../config/published.ts';
 import { Controller } from '../controller/controller.ts';
+import type { Backlog } from '../controller/backlog.ts';
 import { readGauges } from '../controller/gauges.ts';
 import type { ClusterAccess } from '../kube/informer/informer.ts';
 import { RELIST_REASONS, type RelistReason } from '../kube/informer/reflector.ts';
@@ -23,8 +24,8 @@ const LONGEST_FLUSH = 2000;
 
 /** One replica: its caches, its Lease, and a controller while it leads. */
 export interface Manager extends Probed {
-  /** How many owners wait for a worker or in a rollout. */
-  backlog: () => number;
+  /** Undefined on a standby. */
+  backlog: () => Backlog | undefined;
   /** Resolves after the signal, once nothing more is written. */
   run(signal: AbortSignal): Promise<void>;
 }
@@ -81,7 +82,7 @@ export async function createManager(host: Host, config: RunConfig, log: Logger):
   };
   return {
     problems,
-    backlog: () => (elector.controller?.queueDepth ?? 0) + (elector.controller?.tracker.waiting ?? 0),
+    backlog: () => elector.controller?.backlog,
     renderMetrics: () => metrics.render(readGauges(cache, elector.controller)),
     async run(signal) {
       log.info({ server, adapters: adapters.map(({ name }) => name), dryRun: config.dryRun }, 'started');

@@ -52,9 +52,10 @@ export class WorkQueue {
     return this.#queued.size;
   }
 
-  get hasUrgentWork(): boolean {
-    for (const lane of this.#lanes.values()) if (lane.urgent.size > 0) return true;
-    return false;
+  get urgentDepth(): number {
+    let depth = 0;
+    for (const lane of this.#lanes.values()) depth += lane.urgent.size;
+    return depth;
   }
 
   add(key: string, priority: Priority): void {
