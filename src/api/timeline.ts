@@ -11,16 +11,20 @@ export interface StoredChange {
 }
 
 const NO_TIME = '-';
+const SAME_TIME = '=';
 
-/** One string, as each nested object costs the API server time at every write of the record. */
+const shortTime = (time: number) => timestamp(time).replace('.000', '');
+
+/** One short string, as each byte costs the API server time at every write of the record. */
 export function formatChange({ at, notBefore, from }: StoredChange): string {
-  const earliest = notBefore === undefined ? NO_TIME : timestamp(notBefore);
-  return `${timestamp(at)} ${earliest} ${new URLSearchParams([...from]).toString()}`;
+  const earliest = notBefore === undefined ? NO_TIME : notBefore === at ? SAME_TIME : shortTime(notBefore);
+  return `${shortTime(at)} ${earliest} ${new URLSearchParams([...from]).toString()}`;
 }
 
 function parseChange(text: string): StoredChange | undefined {
   const [latest = '', earliest = '', keys] = text.split(' ');
-  const [at, notBefore] = [Date.parse(latest), earliest === NO_TIME ? undefined : Date.parse(earliest)];
+  const at = Date.parse(latest);
+  const notBefore = earliest === NO_TIME ? undefined : earliest === SAME_TIME ? at : Date.parse(earliest);
   if (!keys || Number.isNaN(at) || Number.isNaN(notBefore)) return undefined;
   return { at, notBefore, from: new Map(new URLSearchParams(keys)) };
 }
