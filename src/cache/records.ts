@@ -91,8 +91,13 @@ export class RecordCache {
     for (const record of this.#unwritten.values()) if (record) yield record;
   }
 
-  /** Takes in the answer to a write of ours. */
-  learn(written: KubeObject): StoredRecord {
+  /** Takes in a write of ours: the metadata that the server answered with, and what was sent. */
+  learn(answer: KubeObject, sent: Pick<RawRecord, 'spec' | 'status'>): StoredRecord {
+    const { namespace = '', name, resourceVersion } = answer.metadata;
+    const known = this.informer.get(namespace, name);
+    if (known?.resourceVersion === resourceVersion) return known;
+    // Through JSON, as the server has it: an adapter's memo can be any value.
+    const written = Object.assign(answer, JSON.parse(JSON.stringify(sent)) as typeof sent);
     this.informer.learn(written);
     return this.#reduce(written);
   }

@@ -5,7 +5,7 @@ import { RESYNC_KIND, RESYNCS, type ResyncStatus, type StoredRecord } from '../a
 import type { RecordCache } from '../cache/records.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { ApiError, isStale } from '../kube/errors.ts';
-import { pathOf } from '../kube/resources.ts';
+import { METADATA, pathOf } from '../kube/resources.ts';
 import type { Clock } from '../runtime/clock.ts';
 
 /** The server then stops tracking who wrote which field, which is half of its work on a record. */
@@ -48,6 +48,8 @@ export class RecordWriter {
     const ownerReferences = [{ ...spec.owner, uid: owner.uid }];
     const others = (known ?? this.records.lastKnown(parseOwnerKey(key)))?.otherConditions ?? [];
     const full = { ...status, conditions: [...conditionsOf(status, known, this.#clock.now()), ...others] };
+    // The rest of the answer would be what we sent, and encoding it is a twentieth of the server's work.
+    const call = { signal, accept: METADATA };
     this.#writing.add(key);
     try {
       // A patch, so that labels and annotations from others stay.
@@ -62,7 +64,7 @@ export class RecordWriter {
               { op: 'add', path: '/status', value: full },
               ...(known.managedByUsAlone ? [CLEAR_MANAGED_FIELDS] : []),
             ],
-            { signal },
+            call,
           )
         : this.#client.create<KubeObject>(
             pathOf(RESYNCS, namespace),
@@ -73,9 +75,9 @@ export class RecordWriter {
               spec,
               status: full,
             },
-            { signal },
+            call,
           );
-      return this.records.learn(await written);
+      return this.records.learn(await written, { spec, status: full });
     } catch (error) {
       if (!isStale(error)) throw error;
       await this.records.informer.read(namespace, name, signal);

@@ -135,6 +135,16 @@ describe.concurrent('a write', () => {
     expect((await apply({ second: 'c' })).data).toEqual({ theirs: 'b', second: 'c' });
   });
 
+  test('can be answered with metadata alone, and still stores the rest', async () => {
+    const { namespace, path } = await configMaps();
+    const call = { accept: METADATA };
+    const created = await client.create<Manifest>(path(), configMap(namespace, 'a', { key: 'a' }), call);
+    const patched = await client.patch<Manifest>(path('a'), 'merge', { data: { key: 'b' } }, call);
+    expect([created.data, patched.data]).toEqual([undefined, undefined]);
+    expect(versionOf(patched)).toBeGreaterThan(versionOf(created));
+    expect(await client.get(path('a'))).toMatchObject({ metadata: patched.metadata, data: { key: 'b' } });
+  });
+
   test('with a bad label gets 422', async () => {
     const { patch } = await configMaps('a');
     expect(await codeOf(patch('a', { metadata: { labels: { a: 'not a label' } } }))).toBe(422);

@@ -140,14 +140,15 @@ export class MemoryApi {
     if (verb === 'create' || (applies && !current)) {
       const created = this.#create(target, body);
       if (applies) this.#lastApplied.set(this.#applier(target, created, request), body);
-      return answer(201, created);
+      return answer(201, shown(created, request.accept));
     }
     if (!current) throw new StatusError(404, `${target.kind.plural} "${name}" not found`, name);
     if (verb === 'get') return answer(200, shown(current, request.accept));
     if (verb === 'delete') return answer(200, this.#delete(target, current, body?.preconditions));
     const wanted = verb === 'update' ? body : this.#patched(target, current, body, request);
     const next = admitUpdate(target.kind, current, wanted, target.subresource);
-    return answer(200, next === current ? current : this.storage.put(collection, next));
+    const stored = next === current ? current : this.storage.put(collection, next);
+    return answer(200, shown(stored, request.accept));
   }
 
   #applier({ query }: Target, { metadata }: Manifest, { manager }: ApiRequest) {
