@@ -24,7 +24,7 @@ import { Verifier } from './verifier.ts';
 
 /** A request that is silent fails sooner. This ends one that trickles, so that it holds no worker for good. */
 const RECONCILE_DEADLINE = 120_000;
-const EVENT_YIELD = { step: 50, longest: 10_000 };
+const EVENT_YIELD = { step: 200, longest: 10_000 };
 
 export interface ControllerOptions {
   cache: Cache;
@@ -120,7 +120,8 @@ export class Controller {
   }
 
   get backlog(): Backlog {
-    return { queued: this.#queue.depth, urgent: this.#queue.urgentDepth, inRollouts: this.tracker.waiting };
+    const { depth, urgentDepth } = this.#queue;
+    return { queued: depth, urgent: urgentDepth, inRollouts: this.tracker.waiting, rate: this.#options.rate };
   }
 
   start(): void {
