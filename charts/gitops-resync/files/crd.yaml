@@ -119,4 +119,5 @@ spec:
                   type: array
                   items:
                     type: string
-                    description: One of the last ten changes, newest first, and what became of it.
+                    description: "One of the last ten changes, newest first: time, cause, keys,
+                      field manager, outcome, seconds and revision."
