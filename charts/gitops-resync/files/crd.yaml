@@ -119,5 +119,5 @@ spec:
                   type: array
                   items:
                     type: string
-                    description: "One of the last ten changes, newest first: time, cause, keys,
-                      field manager, outcome, seconds and revision."
+                    description: 'One of the last ten changes, newest first: time, cause, keys,
+                      field manager, outcome, seconds and revision.'
