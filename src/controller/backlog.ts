@@ -15,7 +15,10 @@ export type Load = 'burst' | 'bulk';
 const BURST = 400;
 /** Triggers a second that a small heap keeps up with. */
 const EASY_RATE = 100;
-/** So many owners need so much memory that a larger heap is a small part of it. */
+/**
+ * So many owners need so much memory that a larger heap is a small part of it. With 2,000 owners, even dropping
+ * `--optimize-for-size` alone takes a rollout past its target of 128 MB.
+ */
 const BULK = 4000;
 
 /** The load that is worth more memory, if there is one. Once it has begun, it lasts until its work is gone. */
