@@ -19,6 +19,8 @@ export class VirtualClock implements TimeSource {
   #now = START;
   #serial = 0;
   #names = 0;
+  /** Ends the wait of a run that has no timer. */
+  #wake = () => {};
 
   now() {
     return this.#now;
@@ -27,6 +29,7 @@ export class VirtualClock implements TimeSource {
   setTimer(delay: number, fire: () => void) {
     const timer: Timer = { at: this.#now + Math.max(0, Math.ceil(delay)), serial: this.#serial++, fire };
     this.#timers.splice(this.#placeOf(timer), 0, timer);
+    this.#wake();
     // Most timers are time-outs that never fire, and would pile up.
     return () => {
       const place = this.#placeOf(timer);
@@ -56,18 +59,20 @@ export class VirtualClock implements TimeSource {
   async run<T>(work: () => Promise<T>) {
     let settled = false;
     const result = work().finally(() => (settled = true));
-    result.catch(() => {});
+    result.catch(() => {}).finally(() => this.#wake());
     for (let steps = 1; !settled; steps++) {
       const yieldsToIo = steps % STEPS_WITHOUT_IO === 0 || this.#timers.length === 0;
       await new Promise((resolve) => (yieldsToIo ? setImmediate(resolve) : process.nextTick(resolve)));
-      if (!settled) this.#fireNext();
+      if (settled) break;
+      // Only real I/O, such as a child process, can end a wait without timers. Polling would take a core.
+      if (this.#timers.length === 0) await new Promise<void>((resolve) => (this.#wake = resolve));
+      else this.#fireNext();
     }
     return result;
   }
 
   #fireNext() {
-    const timer = this.#timers.pop();
-    if (!timer) return;
+    const timer = this.#timers.pop()!;
     this.#now = timer.at;
     timer.fire();
   }
