@@ -12,6 +12,7 @@ import { largePayloads, manyOwners, standard } from './footprint.ts';
 import { inputs } from './inputs.ts';
 import { manyNamespaces } from './namespaces.ts';
 import { againstReloader } from './reloader.ts';
+import { relist } from './relist.ts';
 import { rollouts } from './rollouts.ts';
 import { speed } from './speed.ts';
 
@@ -26,6 +27,7 @@ const SECTIONS = {
   standard: standardRun,
   large: async () => largePayloads(await standardRun(), false),
   applied: async () => largePayloads(await standardRun(), true),
+  relist,
   owners: async () => manyOwners(await standardRun()),
   speed,
   inputs,

@@ -1,12 +1,10 @@
 // Faults that need an API server of their own.
-import PQueue from 'p-queue';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { MEMORY_PROBE, sampleMemory } from '../soak/memory.ts';
 import type { Manifest } from '../support/cluster/api.ts';
 import { uniqueName } from '../support/cluster/cluster.ts';
 import { type PrivateCluster, startCluster } from '../support/cluster/control-plane.ts';
 import { fluxCrds, installCrds } from '../support/cluster/crds.ts';
-import { configMap, secret } from '../support/cluster/objects.ts';
+import { secret } from '../support/cluster/objects.ts';
 import { eventually } from '../support/eventually.ts';
 import { startFaultProxy } from '../support/faults/fault-proxy.ts';
 import type { FaultProxy } from '../support/faults/fault-rules.ts';
@@ -19,9 +17,6 @@ import { type Flux, startFlux } from '../support/stand-ins/flux/flux.ts';
 import { entryFor, helmRelease } from '../support/stand-ins/flux/objects.ts';
 
 const HOLD = 'gitops-resync.io/hold';
-const BULK_BYTES = 200e6;
-/** Two in three are Secrets. The same bytes in 9,000 objects take several times as long to create. */
-const BULK_OBJECTS = Number(process.env.BULK_OBJECTS ?? 900);
 
 let cluster: PrivateCluster;
 let flux: Flux;
@@ -38,7 +33,7 @@ beforeAll(async () => {
   cluster = await startCluster({ crds: [...ofFlux, crds.resync] });
   [flux, proxy] = await Promise.all([startFlux(cluster, {}), startFaultProxy(cluster)]);
   const user = { ...(await cluster.createUser()), server: proxy.server };
-  controller = await startController(cluster, { user, flags: FLUX_ONLY, nodeFlags: MEMORY_PROBE });
+  controller = await startController(cluster, { user, flags: FLUX_ONLY });
 });
 
 afterAll(async () => {
@@ -113,43 +108,3 @@ test('the Resync CRD is removed and reinstalled: the records return, with every 
   await Promise.all([held.delivered('b'), meanwhile.delivered('b'), same.is('Current')]);
   await expectTriggers([held, meanwhile, same], [1, 1, 0]);
 });
-
-test('memory does not follow 200 MB of unreferenced sources, in a watch, a relist or a start', async () => {
-  const apps = await Promise.all(Array.from({ length: 15 }, () => release()));
-  const before = await sampleMemory(controller);
-  const payload = 'x'.repeat(BULK_BYTES / BULK_OBJECTS);
-  const writers = new PQueue({ concurrency: 4 });
-  await writers.addAll(
-    Array.from({ length: BULK_OBJECTS }, (_, n) => async () => {
-      const source = (n % 3 ? secret : configMap)('default', `bulk-${n}`, { payload });
-      // Where kubectl apply puts a copy, which a watch of metadata does bring.
-      if (n % 10 === 0)
-        source.metadata.annotations = { 'kubectl.kubernetes.io/last-applied-configuration': payload };
-      await cluster.api.create(source);
-    }),
-  );
-  await apps[0].rotate('b');
-
-  const since = Date.now();
-  for (const watch of proxy.watches()) watch.expire();
-  const listedAgain = (resource: string) =>
-    proxy.requests(
-      (request) => request.verb === 'watch' && request.resource === resource && request.at >= since,
-    );
-  await eventually(() => listedAgain('secrets').length > 0 && listedAgain('configmaps').length > 0);
-  await apps[1].rotate('b');
-  const afterRelist = await sampleMemory(controller);
-  await controller.restart();
-  await apps[2].rotate('b');
-  const afterStart = await sampleMemory(controller);
-
-  const megabytes = [before, afterRelist, afterStart].map(({ peak }) => Math.round(peak / 1e6));
-  console.info(
-    `Peak resident MB without the sources, after a relist, after a start: ${megabytes.join(', ')}`,
-  );
-  for (const { peak, live } of [afterRelist, afterStart]) {
-    expect(peak - before.peak).toBeLessThan(BULK_BYTES / 4);
-    expect(live - before.live).toBeLessThan(BULK_BYTES / 40);
-  }
-  expect(proxy.requests(({ name }) => name?.startsWith('bulk-') ?? false)).toEqual([]);
-}, 600_000);

@@ -1,6 +1,6 @@
 // Faults that depend on sockets, TLS and credentials. Those of the protocol alone are simulated.
 import { describe, expect, test } from 'vitest';
-import { secret } from '../support/cluster/objects.ts';
+import { configMap, secret } from '../support/cluster/objects.ts';
 import { rotatingToken } from '../support/cluster/rotating-token.ts';
 import { api, cluster } from '../support/cluster/shared-cluster.ts';
 import { eventually, untilRejected } from '../support/eventually.ts';
@@ -63,6 +63,29 @@ describe.concurrent('the transport', () => {
       await expectDeliveredOnce(scene, changed, 'b');
       await expectDeliveredOnce(scene, same);
       expect(await eventsOf(api, same.owner)).toEqual([]);
+    }),
+  );
+
+  test(
+    'the payload of an unreferenced source is not sent, in a watch, a relist or a start',
+    inFaultScene({}, async (scene, proxy) => {
+      const app = await scene.release();
+      const answers: string[] = [];
+      proxy.fail({ method: 'GET' }, { type: 'rewrite', line: (text) => (answers.push(text), text) });
+      const restart = () => scene.controller.restart();
+      await restart();
+      const create = () =>
+        Promise.all(
+          [secret, configMap].map((make) => api.create(make(scene.namespace, 'unread', { payload: 'a' }))),
+        );
+      for (const step of [create, () => proxy.relist('secrets', 'configmaps'), restart]) {
+        answers.length = 0;
+        await step();
+        await eventually(() => expect(answers.filter((text) => text.includes('"unread"'))).toHaveLength(2));
+        expect(answers.filter((text) => text.includes('"payload"'))).toEqual([]);
+      }
+      await app.rotate('b');
+      expect(proxy.requests({ name: 'unread' })).toEqual([]);
     }),
   );
 

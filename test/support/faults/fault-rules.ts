@@ -97,6 +97,15 @@ export abstract class FaultProxy {
     return [...this.relayed].filter(([, request]) => matches(match, request)).map(([watch]) => watch);
   }
 
+  /** Expires the one watch of each resource, and resolves when the client has listed it and watches again. */
+  async relist(...resources: string[]) {
+    for (const resource of resources) {
+      const [expired] = this.watches({ resource });
+      expired.expire();
+      await eventually(() => this.watches({ resource }).some((watch) => watch !== expired));
+    }
+  }
+
   /** The newest rule that gives a fault decides. Gives the function that lifts the rule. */
   addRule(rule: Rule) {
     this.#rules.add(rule);
