@@ -9,12 +9,16 @@ import {
   realpathSync,
   rmSync,
   unlinkSync,
+  writeFileSync,
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 
 const root = resolve(import.meta.dirname, '..');
 const { env } = process;
+// npm prepares the temporary clone of a git URL twice. Only the first time is this variable set.
+const isFreshClone = Boolean(env._PACOTE_NO_PREPARE_);
+const builtMark = join(root, '.built');
 
 function run(args, cwd) {
   const { status } = spawnSync(process.execPath, args, { cwd, stdio: ['ignore', 2, 2] });
@@ -22,7 +26,7 @@ function run(args, cwd) {
 }
 
 if (existsSync(join(root, 'node_modules/esbuild'))) await import('./build.js');
-else {
+else if (!existsSync(builtMark)) {
   // With --global, npm installs no devDependencies, and may be unpacking the others into this node_modules right now.
   const copy = mkdtempSync(join(tmpdir(), 'gitops-resync-build-'));
   process.on('exit', () => rmSync(copy, { recursive: true, force: true }));
@@ -34,11 +38,12 @@ else {
     copy,
   );
   run(['scripts/build.js', join(root, 'dist')], copy);
+  if (isFreshClone) writeFileSync(builtMark, '');
 }
 
 // For `npm install --global GIT_URL`, npm links its temporary clone into the place that it is about to unpack
-// to, and then deletes the clone. The variable is set only in such a clone.
-if (env._PACOTE_NO_PREPARE_ && env.npm_config_global_prefix) {
+// to, and then deletes the clone.
+if (isFreshClone && env.npm_config_global_prefix) {
   const lib = process.platform === 'win32' ? '' : 'lib';
   const place = join(env.npm_config_global_prefix, lib, 'node_modules', env.npm_package_name);
   if (existsSync(place) && lstatSync(place).isSymbolicLink() && realpathSync(place) === realpathSync(root)) {
