@@ -1,4 +1,13 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer, type TestSpecification } from 'vitest/node';
+
+/** The seeds take longest. Started late, they would end the run on one core. */
+class SeedsFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]) {
+    const rank = ({ moduleId }: TestSpecification) => (moduleId.endsWith('/seeds.test.ts') ? 0 : 1);
+    return (await super.sort(files)).toSorted((a, b) => rank(a) - rank(b));
+  }
+}
 
 const withApiServer = {
   globalSetup: 'test/support/global-setup.ts',
@@ -13,6 +22,7 @@ export default defineConfig({
   test: {
     // The tests mostly wait, so more of them run at once than there are cores.
     maxWorkers: 4,
+    sequence: { sequencer: SeedsFirst },
     projects: [
       { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], isolate: false, testTimeout: 60_000 } },
       {
@@ -29,6 +39,7 @@ export default defineConfig({
         test: {
           name: 'e2e',
           include: ['test/e2e/**/*.test.ts', CONTRACT],
+          isolate: false,
           maxConcurrency: 8,
           ...withApiServer,
         },

@@ -10,8 +10,7 @@ import { run, temporaryFolder } from '../../support/program/processes.ts';
 
 const SCENARIOS = 2000;
 const ROLLOUTS = 30;
-/** Several processes share the cores better than one. */
-const PARTS = 2;
+const LONG = { timeout: 1_200_000 };
 
 async function bundle(plant?: keyof typeof PLANTS) {
   const outfile = join(temporaryFolder('seeds'), 'seeds.mjs');
@@ -41,27 +40,26 @@ async function bundle(plant?: keyof typeof PLANTS) {
 }
 
 function play(program: string, ...args: (string | number)[]) {
-  return run(process.execPath, ['--max-semi-space-size=64', program, ...args.map(String)], {
-    timeout: 600_000,
-  });
+  return run(process.execPath, ['--max-semi-space-size=64', program, ...args.map(String)], LONG);
 }
 
-test(`${SCENARIOS} seeded scenarios lose nothing and repeat nothing`, { timeout: 600_000 }, async () => {
-  const program = await bundle();
-  const count = SCENARIOS / PARTS;
-  const parts = Array.from({ length: PARTS }, (_, part) =>
-    play(program, '--from', 1 + part * count, '--count', count),
-  );
-  for (const { code, stdout, stderr } of await Promise.all(parts)) {
-    expect(stderr).toBe('');
-    expect(code).toBe(0);
-    const { scenarios, triggers, faults } = JSON.parse(stdout);
-    expect(scenarios).toBe(count);
-    // The runs must not be idle.
-    expect(Object.keys(triggers).sort()).toEqual(['argocd', 'custom', 'fleet', 'flux', 'workloads']);
-    expect(Object.keys(faults)).toHaveLength(8);
-    expect(Math.min(...Object.values<number>({ ...triggers, ...faults }))).toBeGreaterThan(count / 10);
-  }
+test.concurrent(`${SCENARIOS} seeded scenarios lose nothing and repeat nothing`, LONG, async () => {
+  const { code, stdout, stderr } = await play(await bundle(), '--count', SCENARIOS);
+  expect([stderr, code]).toEqual(['', 0]);
+  const { scenarios, triggers, faults } = JSON.parse(stdout);
+  expect(scenarios).toBe(SCENARIOS);
+  // The runs must not be idle.
+  expect(Object.keys(triggers).sort()).toEqual(['argocd', 'custom', 'fleet', 'flux', 'workloads']);
+  expect(Object.keys(faults)).toHaveLength(8);
+  expect(Math.min(...Object.values<number>({ ...triggers, ...faults }))).toBeGreaterThan(SCENARIOS / 10);
+});
+
+test.concurrent(`${ROLLOUTS} seeded rollouts pass no gate and lose nothing`, LONG, async () => {
+  const { code, stdout, stderr } = await play(await bundle(), '--rollouts', '--count', ROLLOUTS);
+  expect([stderr, code]).toEqual(['', 0]);
+  const { triggers, faults } = JSON.parse(stdout);
+  expect(Object.keys({ ...triggers, ...faults })).toHaveLength(3 + 8);
+  expect(Math.min(...Object.values<number>({ ...triggers, ...faults }))).toBeGreaterThan(ROLLOUTS);
 });
 
 test.each(['lost', 'needless', 'repeated'] as const)(
@@ -79,14 +77,6 @@ test.each(['lost', 'needless', 'repeated'] as const)(
     expect((await play(program, '--seed', seed)).stderr).toBe(failure);
   },
 );
-
-test(`${ROLLOUTS} seeded rollouts pass no gate and lose nothing`, { timeout: 600_000 }, async () => {
-  const { code, stdout, stderr } = await play(await bundle(), '--rollouts', '--count', ROLLOUTS);
-  expect([stderr, code]).toEqual(['', 0]);
-  const { triggers, faults } = JSON.parse(stdout);
-  expect(Object.keys({ ...triggers, ...faults })).toHaveLength(3 + 8);
-  expect(Math.min(...Object.values<number>({ ...triggers, ...faults }))).toBeGreaterThan(ROLLOUTS);
-});
 
 test.each([
   ['wave', 1],
