@@ -31,7 +31,7 @@ export async function withCluster(work) {
   const cluster = await startCluster({
     crds: [...fluxCrds(), await resyncCrd()],
     etcdFlags,
-    apiServerEnv: {},
+    env: {},
   });
   try {
     const namespaces = await Promise.all(Array.from({ length: NAMESPACES }, () => cluster.namespace('load')));

@@ -99,7 +99,7 @@ describe.concurrent('the limit on', () => {
       // A request holds 3 MiB, so these grow in steps until the server refuses.
       const grow = async (step: (index: number, filler: string) => Promise<unknown>) => {
         for (let index = 0; index < 20; index++) {
-          const refusal = await step(index, ESCAPED.repeat(250_000)).then(
+          const refusal = await step(index, ESCAPED.repeat(500_000)).then(
             () => undefined,
             (error) => error,
           );

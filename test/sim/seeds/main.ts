@@ -10,6 +10,8 @@ const { values } = parseArgs({
     count: { type: 'string', default: '2000' },
     /** Plays rollouts under policies instead. */
     rollouts: { type: 'boolean' },
+    /** Stops at the first seed with a finding of this kind, such as `lost`. */
+    until: { type: 'string' },
     /** Prints every write, to compare two versions of the program. */
     writes: { type: 'boolean' },
   },
@@ -48,6 +50,7 @@ for (let seed = first; seed < first + count; seed++) {
   totals.changes += result.changes;
   add(totals.triggers, result.triggers);
   add(totals.faults, result.faults);
+  if (findings.some((finding) => finding.split(':')[0] === values.until)) break;
 }
 console.log(JSON.stringify(totals));
 process.exitCode = totals.failed > 0 ? 1 : 0;

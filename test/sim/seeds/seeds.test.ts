@@ -66,7 +66,7 @@ test.each(['lost', 'needless', 'repeated'] as const)(
   'a planted fault is found, and its seed replays it: %s',
   async (plant) => {
     const program = await bundle(plant);
-    const { code, stderr } = await play(program, '--count', 42);
+    const { code, stderr } = await play(program, '--count', 42, '--until', plant);
     expect(code).toBe(1);
     const failure = stderr
       .split(/^(?=Seed )/m)

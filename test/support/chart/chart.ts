@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'yaml';
 import { type Manifest, ref } from '../cluster/api.ts';
-import { binary, ROOT } from '../cluster/binaries.ts';
+import { binary, LESS_CPU, ROOT } from '../cluster/binaries.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import { parseManifests } from '../cluster/crds.ts';
 import { CONFIG_MAP, dataOf, SECRET } from '../cluster/objects.ts';
@@ -32,7 +32,9 @@ export function only(adapters: Record<string, object>) {
 export function helm(args: string[], values?: object, env?: NodeJS.ProcessEnv) {
   const file = join(temporaryFolder('values'), 'values.json');
   if (values) writeFileSync(file, JSON.stringify({ ...IMAGE, ...values }));
-  return run(binary('helm'), [...args, ...(values ? ['--values', file] : [])], { env: isolatedEnv(env) });
+  return run(binary('helm'), [...args, ...(values ? ['--values', file] : [])], {
+    env: isolatedEnv({ ...LESS_CPU, ...env }),
+  });
 }
 
 export async function render(values: object = {}, name = 'gitops-resync', namespace = 'system') {

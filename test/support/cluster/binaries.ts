@@ -6,6 +6,9 @@ import { ENVTEST_VERSION, installEnvtest } from './envtest-release.ts';
 
 export const ROOT = resolve(import.meta.dirname, '../../..');
 
+/** For these programs: no idle threads, and fewer garbage collections for some memory. Many share two cores. */
+export const LESS_CPU = { GOMAXPROCS: '1', GOGC: '400', GOMEMLIMIT: '1500MiB' };
+
 const CONDA_PREFIX = join(ROOT, '.cache/kubernetes-1.34');
 const CONDA_COMPLETE = join(CONDA_PREFIX, '.complete');
 const CONDA_PACKAGES = ['kubernetes-server=1.34', 'kubernetes-client=1.34', 'etcd', 'kubernetes-helm'];

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { freePorts, Process, removeFolder, temporaryFolder } from '../program/processes.ts';
 import { Api, type Manifest, ref } from './api.ts';
 import { AUDIT_POLICY } from './audit.ts';
-import { binary } from './binaries.ts';
+import { binary, LESS_CPU } from './binaries.ts';
 import { Cluster, type ClusterInfo } from './cluster.ts';
 import { installCrds } from './crds.ts';
 import { NAMESPACE } from './objects.ts';
@@ -14,11 +14,11 @@ export interface ClusterOptions {
   crds?: Manifest[];
   apiServerFlags?: string[];
   etcdFlags?: string[];
-  /** Default: `LESS_CPU`. */
-  apiServerEnv?: NodeJS.ProcessEnv;
+  /** For etcd and the API server. Default: `LESS_CPU`. */
+  env?: NodeJS.ProcessEnv;
 }
 
-function startEtcd(folder: string, client: string, peer: string, extraFlags: string[]) {
+function startEtcd(folder: string, client: string, peer: string, { flags, env }: Command) {
   return new Process(
     binary('etcd'),
     [
@@ -29,9 +29,9 @@ function startEtcd(folder: string, client: string, peer: string, extraFlags: str
       `--initial-advertise-peer-urls=${peer}`,
       `--initial-cluster=default=${peer}`,
       '--unsafe-no-fsync',
-      ...extraFlags,
+      ...flags,
     ],
-    { env: process.arch === 'arm64' ? { ETCD_UNSUPPORTED_ARCH: 'arm64' } : {} },
+    { env: { ...env, ...(process.arch === 'arm64' && { ETCD_UNSUPPORTED_ARCH: 'arm64' }) } },
   );
 }
 
@@ -52,9 +52,6 @@ function prepareFiles(folder: string, token: string) {
     `--audit-log-path=${join(folder, 'audit.log')}`,
   ];
 }
-
-/** Fewer garbage collections, for some memory: the tests share two cores with several servers. */
-const LESS_CPU = { GOGC: '400', GOMEMLIMIT: '1500MiB' };
 
 const API_SERVER_FLAGS = [
   '--bind-address=127.0.0.1',
@@ -127,17 +124,17 @@ export class PrivateCluster extends Cluster {
   }
 }
 
-async function launch({ apiServerFlags = [], etcdFlags = [], apiServerEnv = LESS_CPU }: ClusterOptions) {
+async function launch({ apiServerFlags = [], etcdFlags = [], env = LESS_CPU }: ClusterOptions) {
   const folder = temporaryFolder('cluster');
   const [client, peer, port] = await freePorts(3);
   const etcdUrl = `http://127.0.0.1:${client}`;
   const info = { folder, server: `https://127.0.0.1:${port}`, token: randomBytes(24).toString('hex') };
   const addresses = [`--etcd-servers=${etcdUrl}`, `--secure-port=${port}`];
   const flags = [...API_SERVER_FLAGS, ...addresses, ...prepareFiles(folder, info.token), ...apiServerFlags];
-  const etcd = startEtcd(folder, etcdUrl, `http://127.0.0.1:${peer}`, etcdFlags);
+  const etcd = startEtcd(folder, etcdUrl, `http://127.0.0.1:${peer}`, { flags: etcdFlags, env });
   try {
     await etcd.waitFor(() => etcd.stderr.some((line) => line.includes('ready to serve client requests')));
-    const command = { flags, env: apiServerEnv };
+    const command = { flags, env };
     const { apiServer, ca } = await launchApiServer(command, info);
     return new PrivateCluster({ ...info, ca }, { etcd, apiServer, command });
   } catch (error) {

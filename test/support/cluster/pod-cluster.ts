@@ -5,7 +5,7 @@ import { resyncCrd } from '../program/program.ts';
 import { startKubelet } from '../stand-ins/kubelet.ts';
 import { uniqueSuffix } from '../time.ts';
 import { type Manifest, ref } from './api.ts';
-import { binary } from './binaries.ts';
+import { binary, LESS_CPU } from './binaries.ts';
 import { startCluster } from './control-plane.ts';
 import { fluxCrds } from './crds.ts';
 import { POD, REPLICA_SET } from './workloads.ts';
@@ -25,7 +25,7 @@ export async function startPodCluster(crds = fluxCrds()) {
     '--leader-elect=false',
     '--kube-api-qps=200',
   ];
-  const manager = new Process(binary('kube-controller-manager'), flags, { env: {} });
+  const manager = new Process(binary('kube-controller-manager'), flags, { env: LESS_CPU });
   const kubelet = await startKubelet(cluster);
   return {
     cluster,
