@@ -6,6 +6,7 @@ import {
   lstatSync,
   mkdirSync,
   mkdtempSync,
+  readFileSync,
   realpathSync,
   rmSync,
   unlinkSync,
@@ -30,13 +31,21 @@ else if (!existsSync(builtMark)) {
   // With --global, npm installs no devDependencies, and may be unpacking the others into this node_modules right now.
   const copy = mkdtempSync(join(tmpdir(), 'gitops-resync-build-'));
   process.on('exit', () => rmSync(copy, { recursive: true, force: true }));
-  for (const part of ['adapters', 'scripts', 'src', 'package.json', 'package-lock.json', 'tsconfig.json'])
+  for (const part of ['adapters', 'scripts', 'src', 'package-lock.json', 'tsconfig.json'])
     cpSync(join(root, part), join(copy, part), { recursive: true });
+  const manifest = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+  // The rest are for tests, and would be half of the install.
+  const { esbuild, typescript } = manifest.devDependencies;
+  writeFileSync(
+    join(copy, 'package.json'),
+    JSON.stringify({ ...manifest, devDependencies: { esbuild, typescript } }),
+  );
   const local = ['--global=false', '--location=project', `--prefix=${copy}`];
   run(
     [env.npm_execpath, 'ci', ...local, '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund'],
     copy,
   );
+  cpSync(join(root, 'package.json'), join(copy, 'package.json'));
   run(['scripts/build.js', join(root, 'dist')], copy);
   if (isFreshClone) writeFileSync(builtMark, '');
 }

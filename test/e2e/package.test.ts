@@ -16,7 +16,7 @@ import { recordIn } from '../support/scenes/records.ts';
 import { startFlux } from '../support/stand-ins/flux/flux.ts';
 import { entryFor, helmRelease } from '../support/stand-ins/flux/objects.ts';
 
-/** Installing from git installs every devDependency. */
+/** Installing from git builds the program. */
 const INSTALL_TIMEOUT = 600_000;
 const IDENTITY = ['-c', 'user.name=test', '-c', 'user.email=test@example.invalid'];
 const prefixes = { pack: '', git: '' };
