@@ -46,10 +46,11 @@ export function followBacklog(backlog: () => Backlog | undefined): void {
   setInterval(() => {
     const before = load;
     load = loadOf(backlog(), before);
-    if (load !== before) favourSize();
-    if (!load) return;
-    if (load !== before) favourSpeed(load);
-    limitYoungGeneration(YOUNG_GENERATION[load]);
+    if (load !== before) {
+      favourSize();
+      if (load) favourSpeed(load);
+    }
+    if (load) limitYoungGeneration(YOUNG_GENERATION[load]);
   }, BACKLOG_POLL).unref();
 }
 

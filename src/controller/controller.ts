@@ -115,10 +115,6 @@ export class Controller {
     });
   }
 
-  get queueDepth(): number {
-    return this.#queue.depth;
-  }
-
   get backlog(): Backlog {
     const { depth, urgentDepth } = this.#queue;
     return { queued: depth, urgent: urgentDepth, inRollouts: this.tracker.waiting, rate: this.#options.rate };

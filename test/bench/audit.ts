@@ -61,6 +61,10 @@ function peakOr(last, pid) {
   }
 }
 
+function summaryOf(runs) {
+  return { time: median(runs.map(({ time }) => time)), peak: Math.max(...runs.map(({ peak }) => peak)) };
+}
+
 export function audit() {
   return withCluster(async (load) => {
     const env = { KUBECONFIG: load.cluster.kubeconfig() };
@@ -75,8 +79,7 @@ export function audit() {
       ours.push(await auditOf(RELEASES));
       bare.push(await measure([join(import.meta.dirname, 'bare-fetch.js')], env));
     }
-    const [time, fetching] = [ours, bare].map((runs) => median(runs.map((each) => each.time)));
-    const peak = Math.max(...ours.map((each) => each.peak));
+    const [{ time, peak }, { time: fetching }] = [ours, bare].map(summaryOf);
     row('`audit`, 2,000 releases: peak RSS', amount(peak, 'MB'), '', '256 MB', peak <= 256);
     row(
       '`audit`, 2,000 releases',
@@ -89,10 +92,7 @@ export function audit() {
     await times(9 * RELEASES, (i) => addRelease(load, RELEASES + i));
     const runs = [];
     for (let run = 0; run < RUNS; run++) runs.push(await auditOf(10 * RELEASES));
-    const large = {
-      time: median(runs.map((each) => each.time)),
-      peak: Math.max(...runs.map((each) => each.peak)),
-    };
+    const large = summaryOf(runs);
     const singles = runs.map((run) => ratio(run.time, time)).join(', ');
     row(
       '`audit`, 20,000 releases',

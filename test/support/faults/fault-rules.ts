@@ -37,7 +37,8 @@ type Rule = (request: ProxiedRequest) => Fault | undefined;
 const RESOURCE_PATH = /^\/(?:api|apis\/[^/]+)\/[^/]+(?:\/namespaces\/([^/]+))?\/([^/]+)(?:\/([^/]+))?/;
 
 export function describeRequest(method: string, url: string, body: string): ProxiedRequest {
-  const { pathname, searchParams } = new URL(url, 'https://proxy.invalid');
+  const [pathname, search] = url.split('?');
+  const searchParams = new URLSearchParams(search);
   const [, namespace, resource, name] = RESOURCE_PATH.exec(pathname) ?? [];
   const read = searchParams.has('watch') ? 'watch' : resource && !name ? 'list' : 'get';
   const verb = method === 'GET' ? read : 'write';
