@@ -34,7 +34,11 @@ describeUpstream('Flux with CancelHealthCheckOnNewRevision', FLUX_FILES, () => {
   beforeAll(async () => {
     cluster = await startCluster({ crds: [...upstreamCrds(...FLUX_FILES), await resyncCrd()] });
     api = cluster.api;
-    flux = await startFlux(cluster, 'health', ['--feature-gates=CancelHealthCheckOnNewRevision=true']);
+    flux = await startFlux(cluster, 'health', {
+      flags: ['--feature-gates=CancelHealthCheckOnNewRevision=true'],
+      // Flux cancels twice for each update. On a second thread, the run that the update starts can begin in between.
+      env: { GOMAXPROCS: '1' },
+    });
   });
   afterAll(() => flux?.stop());
 
@@ -104,7 +108,8 @@ describeUpstream('Flux with CancelHealthCheckOnNewRevision', FLUX_FILES, () => {
     ['Kustomization', 'Deployed'],
   ])('gitops-resync lets the health check of a %s finish', async (kind, outcome) => {
     const { app, trial, failures } = await begin(kind);
-    await trial.install(cluster, { namespaces: [app.namespace] });
+    // At the default pace, since Flux needs part of the debounce to show its run in the status.
+    await trial.install(cluster, { namespaces: [app.namespace], quick: false });
 
     for (const value of ['second', 'third', 'fourth']) {
       const cause = async () => {

@@ -43,7 +43,13 @@ export function watchNatively(app: App) {
   return app.api.patch(app.source, { metadata: { labels: { 'reconcile.fluxcd.io/watch': 'Enabled' } } });
 }
 
-async function startControllers(cluster, suite, flags) {
+interface FluxOptions {
+  /** For helm-controller and kustomize-controller. */
+  flags?: string[];
+  env?: NodeJS.ProcessEnv;
+}
+
+async function startControllers(cluster, suite, { flags = [], env = {} }: FluxOptions) {
   const [port] = await freePorts(1);
   const address = `127.0.0.1:${port}`;
   const storage = [
@@ -58,19 +64,20 @@ async function startControllers(cluster, suite, flags) {
       args.push(...(name === 'source-controller' ? storage : ['--requeue-dependency=1s', ...flags]));
       const program = startUpstream(`${suite}-${name}`, upstreamFile(name), args, {
         KUBECONFIG: cluster.kubeconfig(),
+        ...env,
       });
       return program.logged(/Starting workers/);
     }),
   );
 }
 
-/** `suite` names the logs. `flags` go to helm-controller and kustomize-controller. */
-export async function startFlux(cluster: Cluster, suite: string, flags: string[] = []) {
+/** `suite` names the logs. */
+export async function startFlux(cluster: Cluster, suite: string, options: FluxOptions = {}) {
   const { api } = cluster;
   const [charts, git] = await Promise.all([
     startChartRepository(),
     startGitRemote(),
-    startControllers(cluster, suite, flags),
+    startControllers(cluster, suite, options),
   ]);
 
   /** An app in a namespace of its own, whose Secret holds the value `first`. */
