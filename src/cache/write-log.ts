@@ -1,9 +1,13 @@
 import { LRUCache } from 'lru-cache';
 import type { KubeObject, Source } from '../adapter.ts';
-import { sourceKey } from '../api/keys.ts';
 import { lastWrittenAt } from '../kube/managed-fields.ts';
 
 const MOST_WRITES = 4000;
+
+/** Joined, since V8 would keep a concatenation as a tree of its pieces, at four times the size. */
+function keyOf({ kind, namespace, name }: Source, version: string): string {
+  return [kind, namespace, name, version].join('/');
+}
 
 /**
  * When recent versions of sources were overwritten, as their watch showed it. A GET cannot tell: after two
@@ -14,11 +18,11 @@ export class WriteLog {
 
   /** `successor` is the version that came right after `version`. */
   add(source: Source, version: string, successor: KubeObject): void {
-    const [key, time] = [`${sourceKey(source)} ${version}`, lastWrittenAt(successor.metadata)];
+    const [key, time] = [keyOf(source, version), lastWrittenAt(successor.metadata)];
     if (time !== undefined && !this.#overwrittenAt.has(key)) this.#overwrittenAt.set(key, time);
   }
 
   overwrittenAt(source: Source, version: string): number | undefined {
-    return this.#overwrittenAt.get(`${sourceKey(source)} ${version}`);
+    return this.#overwrittenAt.get(keyOf(source, version));
   }
 }
