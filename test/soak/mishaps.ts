@@ -19,6 +19,12 @@ function dropWatches({ replicas }: Stage, match = {}) {
   for (const watch of replicas.all.flatMap(({ proxy }) => proxy.watches(match))) watch.drop();
 }
 
+/** A replica that was cut off can lead before its watches are back, and then remembers outdated records. */
+async function leaderCaughtUp({ replicas }: Stage) {
+  const leader = await replicas.leader();
+  await eventually(async () => (await leader.probe('/readyz')).status === 200, PATIENCE);
+}
+
 function recordsReturn({ estate, witness }: Stage, gone: Set<string>) {
   const isBack = (owner: Owner) => {
     const record = witness.recordOf(owner);
@@ -94,7 +100,8 @@ export async function reinstallOwnerCrds(stage: Stage) {
 /** Records are restored from the leader's memory, so no failover may fall into this. */
 export async function reinstallResyncCrd(stage: Stage) {
   const { cluster, estate, replicas, witness } = stage;
-  await Promise.all([replicas.leader(), ...replicas.all.map(awaitReady)]);
+  await Promise.all(replicas.all.map(awaitReady));
+  await leaderCaughtUp(stage);
   const gone = new Set<string>(estate.owners.map((owner) => witness.recordOf(owner)!.metadata.uid));
   const crd = await resyncCrd();
   await removeCrds(stage, [crd]);
@@ -104,8 +111,8 @@ export async function reinstallResyncCrd(stage: Stage) {
 }
 
 export async function deleteRecords(stage: Stage) {
-  const { cluster, estate, random, replicas, witness } = stage;
-  await replicas.leader();
+  const { cluster, estate, random, witness } = stage;
+  await leaderCaughtUp(stage);
   const chosen = estate.owners.filter((owner) => random.chance(witness.restingAt(owner) ? 0.2 : 0.8));
   const records = chosen.map((owner) => witness.recordOf(owner)!);
   await Promise.all(records.map((record) => cluster.api.delete({ ...record, ...RESYNC })));
@@ -133,7 +140,8 @@ export async function deleteKey(stage: Stage) {
 export async function stallWatch(stage: Stage) {
   const { proxy } = await stage.replicas.leader();
   const match = { resource: 'secrets', namespace: stage.estate.namespaces[0] };
-  const watch = await eventually(() => proxy.watches(match).find(({ flowing }) => flowing) ?? null);
+  // The newest, as the proxy can still hold one of an earlier process.
+  const watch = await eventually(() => proxy.watches(match).findLast(({ flowing }) => flowing) ?? null);
   const since = Date.now();
   watch!.stall();
   await watch!.closed;

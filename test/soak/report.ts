@@ -4,6 +4,12 @@ import type { Result } from './soak.ts';
 import { LONGEST_EPISODE } from './traffic.ts';
 
 const SHOWN_FINDINGS = 10;
+/** Milliseconds. */
+const LONGEST_TIMES = {
+  'stalled watch noticed': 90_000,
+  'hand-over after SIGTERM': 3000,
+  'take-over after SIGKILL': 20_000,
+};
 const ROLES = ['leader', 'standby'] as const;
 
 const row = (label: string, value: unknown) => `  ${label.padEnd(44)} ${value}`;
@@ -16,7 +22,7 @@ function spread(times: number[]) {
 }
 
 /** Empty if it passes. */
-export function failuresOf({ verdict, crashes, abandoned, memory, latencies }: Result) {
+export function failuresOf({ verdict, crashes, abandoned, memory, latencies, times }: Result) {
   const grown = ROLES.filter((role) => memory && trendOf(memory[role]).growth > MOST_GROWTH);
   const findings = {
     lost: verdict.lost,
@@ -24,6 +30,9 @@ export function failuresOf({ verdict, crashes, abandoned, memory, latencies }: R
     repeated: verdict.repeated,
     unsettled: verdict.unsettled,
     'a group was given up after': latencies.filter((time) => time >= LONGEST_EPISODE).map(seconds),
+    'too slow': Object.entries(LONGEST_TIMES).flatMap(([what, longest]) =>
+      (times[what] ?? []).filter((time) => time > longest).map((time) => `${what}, ${seconds(time)}`),
+    ),
     crashed: crashes,
     'memory grew': grown,
     abandoned: abandoned ? [abandoned] : [],

@@ -60,6 +60,7 @@ export class RelayedWatch implements ProxiedWatch {
   }
 
   drop() {
+    this.#state = 'ended';
     reset(this.#client);
   }
 
