@@ -4,6 +4,7 @@ import { resourceKey } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
 import type { ReducedObject } from '../api/resource.ts';
 import type { ResyncStatus, StoredRecord } from '../api/resync.ts';
+import { compareVersions } from '../kube/resource-version.ts';
 import type { OwnerMemory, Report } from './action.ts';
 import type { TrackingView } from './namespace.ts';
 import { BASELINED } from './status.ts';
@@ -116,6 +117,11 @@ export function latestStatus(
   return record?.status?.ownerUID === uid && !record.damaged ? record.status : undefined;
 }
 
+/** The record has been written since, as by another leader that has delivered what the draft still waits with. */
+function isOvertaken(draft: OwnerMemory['draft'], record: StoredRecord | undefined): boolean {
+  return !!draft?.basedOn && !!record && compareVersions(draft.basedOn, record.resourceVersion) < 0;
+}
+
 function statusToStartFrom(
   owner: Resource,
   { record, lastKnown }: OwnerSnapshot,
@@ -123,7 +129,8 @@ function statusToStartFrom(
 ): ResyncStatus {
   const latest = latestStatus(owner, record, memory);
   if (latest) return latest;
-  const [{ uid }, { draft }] = [owner, memory];
+  const { uid } = owner;
+  const draft = isOvertaken(memory.draft, lastKnown) ? undefined : memory.draft;
   // Whatever is known is written back, so that no change falls between two baselines.
   const remembered = record && !record.damaged ? [] : [draft?.status, lastKnown?.status];
   const salvaged =

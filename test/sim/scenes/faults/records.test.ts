@@ -2,8 +2,14 @@
 import { describe, expect, test } from 'vitest';
 import { ref } from '../../../support/cluster/api.ts';
 import { RESYNC, SECRET } from '../../../support/cluster/objects.ts';
-import { api } from '../../../support/cluster/shared-cluster.ts';
-import { expectDeliveredOnce, inFaultScene, withReplicas } from '../../../support/faults/fault-scene.ts';
+import { api, cluster } from '../../../support/cluster/shared-cluster.ts';
+import {
+  expectDeliveredOnce,
+  FLUX_ONLY,
+  inFaultScene,
+  withReplicas,
+} from '../../../support/faults/fault-scene.ts';
+import { startController } from '../../../support/program/controller.ts';
 import { recordOf } from '../../../support/scenes/records.ts';
 
 describe.concurrent('the cluster', () => {
@@ -75,3 +81,29 @@ describe.concurrent('the cluster', () => {
     }),
   );
 });
+
+test(
+  'a deleted record comes back as another leader left it, and not as a failed write would have',
+  inFaultScene({}, async (scene, proxy) => {
+    const app = await scene.release();
+    let fail = () => {};
+    const until = new Promise<void>((resolve) => (fail = resolve));
+    const late = proxy.fail({ verb: 'write', resource: 'resyncs' }, { type: 'hold', until }, 1);
+    await app.set('b');
+    await late.hit();
+    const other = await startController(cluster, {
+      namespaces: [scene.namespace],
+      controllerNamespace: scene.controller.namespace,
+      flags: FLUX_ONLY,
+    });
+    await app.delivered('b');
+    await other.kill();
+    await api.delete((await recordOf(api, app.owner))!);
+    await scene.caughtUp();
+    fail();
+    await app.is('Current');
+    await scene.caughtUp();
+    expect(app.triggers).toEqual([]);
+    expect((await app.is('Current/Deployed')).lastResync).toBeDefined();
+  }),
+);
