@@ -4,7 +4,7 @@ import { lastWrittenAt } from '../kube/managed-fields.ts';
 
 const MOST_WRITES = 4000;
 
-/** Joined, since V8 would keep a concatenation as a tree of its pieces, at four times the size. */
+/** Joined, since V8 would keep a concatenation as a tree of its pieces, at several times the size. */
 function keyOf({ kind, namespace, name }: Source, version: string): string {
   return [kind, namespace, name, version].join('/');
 }

@@ -117,7 +117,7 @@ export function latestStatus(
   return record?.status?.ownerUID === uid && !record.damaged ? record.status : undefined;
 }
 
-/** The record has been written since, as by another leader that has delivered what the draft still waits with. */
+/** The record was written after the draft was made, so another leader may have delivered its change. */
 function isOvertaken(draft: OwnerMemory['draft'], record: StoredRecord | undefined): boolean {
   return !!draft?.basedOn && !!record && compareVersions(draft.basedOn, record.resourceVersion) < 0;
 }
