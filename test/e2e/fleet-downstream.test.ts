@@ -1,12 +1,11 @@
-// The shared server is the management cluster. Every downstream cluster is a second server, behind a proxy each.
+// The shared server is the management cluster. Every downstream cluster is the second server, behind a proxy each.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import type { Manifest } from '../support/cluster/api.ts';
 import { kubeconfigOf, uniqueName } from '../support/cluster/cluster.ts';
-import { type PrivateCluster, startCluster } from '../support/cluster/control-plane.ts';
 import { secret } from '../support/cluster/objects.ts';
-import { api, cluster } from '../support/cluster/shared-cluster.ts';
+import { api, cluster, secondCluster as downstream } from '../support/cluster/shared-cluster.ts';
 import { eventually, until } from '../support/eventually.ts';
 import { startPrefixProxy } from '../support/faults/prefix-proxy.ts';
 import { type Controller, startController } from '../support/program/controller.ts';
@@ -20,7 +19,6 @@ const READ_SOURCES = [
 ];
 const UNWATCHED = 'gitops_resync_unwatched_owners';
 
-let downstream: PrivateCluster;
 let fleet: Fleet;
 let controller: Controller;
 let managementNamespace: string;
@@ -28,7 +26,7 @@ let spareNamespaces: string[];
 const proxies: { stop(): Promise<void> }[] = [];
 
 beforeAll(async () => {
-  [downstream, fleet] = await Promise.all([startCluster(), startFleet(cluster)]);
+  fleet = await startFleet(cluster);
   managementNamespace = await cluster.namespace();
   // The controller's scope is fixed at its start, but the Clusters come later.
   spareNamespaces = await Promise.all(Array.from({ length: 20 }, () => cluster.namespace('cluster')));

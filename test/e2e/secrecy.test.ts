@@ -49,7 +49,10 @@ const TRACES = [
   ...[`${MARK}1`, `${MARK}2`].flatMap((value) => formsOf(JSON.stringify({ value }))),
 ];
 
-const tracesIn = (output: unknown) => TRACES.filter((trace) => JSON.stringify(output).includes(trace));
+function tracesIn(output: unknown) {
+  const text = JSON.stringify(output);
+  return TRACES.filter((trace) => text.includes(trace));
+}
 
 /** As `kubectl apply` does, it copies the payload into the metadata. */
 function write({ kind, metadata: { namespace, name } }: Manifest, value: string) {

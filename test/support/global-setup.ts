@@ -1,9 +1,10 @@
-// Once a run: the binaries, the build and, for the end-to-end tests, the API server that they share.
+// Once a run: the binaries, the build and, for the end-to-end tests, the API servers that they share.
 import type { TestProject } from 'vitest/node';
 import { installBinaries, lacks } from './cluster/binaries.ts';
 import type { ClusterInfo } from './cluster/cluster.ts';
 import { startCluster } from './cluster/control-plane.ts';
-import { toolCrds } from './cluster/crds.ts';
+import { fluxCrds, installCrds, toolCrds } from './cluster/crds.ts';
+import { startControllerManager } from './cluster/pod-cluster.ts';
 import { cleanUp } from './program/processes.ts';
 import { buildProgram, programPath, resyncCrd } from './program/program.ts';
 
@@ -11,6 +12,7 @@ declare module 'vitest' {
   interface ProvidedContext {
     program?: string;
     cluster?: ClusterInfo;
+    secondCluster?: ClusterInfo;
     skipAll?: boolean;
   }
 }
@@ -18,11 +20,15 @@ declare module 'vitest' {
 export default async function setUp(project: TestProject) {
   await installBinaries();
   if (lacks('etcd', 'kube-apiserver')) return project.provide('skipAll', true);
-  await buildProgram();
+  const [crd, first, second] = await Promise.all([
+    buildProgram().then(resyncCrd),
+    project.name !== 'conformance' && startCluster({ crds: toolCrds() }),
+    project.name === 'e2e' && startCluster({ crds: fluxCrds() }),
+  ]);
+  await Promise.all([first, second].map((cluster) => cluster && installCrds(cluster.api, [crd])));
   project.provide('program', programPath());
-  if (project.name !== 'conformance') {
-    const cluster = await startCluster({ crds: [...toolCrds(), await resyncCrd()] });
-    project.provide('cluster', cluster.info);
-  }
+  if (first) project.provide('cluster', first.info);
+  if (second) project.provide('secondCluster', second.info);
+  if (second && !lacks('kube-controller-manager')) await startControllerManager(second);
   return cleanUp;
 }

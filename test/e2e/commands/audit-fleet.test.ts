@@ -2,20 +2,19 @@
 import { createHash } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { kubeconfigOf } from '../../support/cluster/cluster.ts';
-import { type PrivateCluster, startCluster } from '../../support/cluster/control-plane.ts';
 import { secret } from '../../support/cluster/objects.ts';
-import { api, cluster } from '../../support/cluster/shared-cluster.ts';
+import { api, cluster, secondCluster as downstream } from '../../support/cluster/shared-cluster.ts';
 import { commandsOf, verdictsOf } from '../../support/program/commands.ts';
 import { runProgram } from '../../support/program/program.ts';
 import { valuesOf } from '../../support/scenes/app.ts';
 import { type Fleet, startFleet } from '../../support/stand-ins/fleet/fleet.ts';
 import { bundleReading } from '../../support/stand-ins/fleet/objects.ts';
 
-let downstream: PrivateCluster, fleet: Fleet;
+let fleet: Fleet;
 beforeAll(async () => {
-  [downstream, fleet] = await Promise.all([startCluster(), startFleet(cluster)]);
+  fleet = await startFleet(cluster);
 });
-afterAll(() => (fleet.stop(), downstream.stop()));
+afterAll(() => fleet.stop());
 
 /** A Bundle on the Cluster of the same name, or on `local`. */
 async function deploy(name: string, place = name) {

@@ -6,7 +6,8 @@ import { helm } from '../../support/chart/chart.ts';
 import { ref } from '../../support/cluster/api.ts';
 import { lacks, ROOT } from '../../support/cluster/binaries.ts';
 import { SECRET, secret } from '../../support/cluster/objects.ts';
-import { type PodCluster, startPodCluster } from '../../support/cluster/pod-cluster.ts';
+import { joinPodCluster, type PodCluster } from '../../support/cluster/pod-cluster.ts';
+import { secondCluster } from '../../support/cluster/shared-cluster.ts';
 import { DEPLOYMENT, envKey, workload } from '../../support/cluster/workloads.ts';
 import { eventually } from '../../support/eventually.ts';
 import { commandsOf, rule, verdictsOf } from '../../support/program/commands.ts';
@@ -19,13 +20,13 @@ const [MATCH, NEWER] = ['Current/ValuesMatch', 'Current/PodsNewer'];
 
 describe.skipIf(lacks('kube-controller-manager', 'helm')).concurrent('audit', () => {
   let pods: PodCluster;
-  beforeAll(async () => void (pods = await startPodCluster()));
+  beforeAll(async () => void (pods = await joinPodCluster(secondCluster)));
   afterAll(() => pods?.stop());
 
   /** A namespace with the Secret `db`, and one release for each way in which pods can get its value. */
   async function shop(...consumers: string[]) {
     const { cluster, api } = pods;
-    const namespace = await cluster.namespace();
+    const namespace = await pods.namespace();
     const write = (value: string) => api.apply(secret(namespace, 'db', { 'values.yaml': `value: ${value}` }));
     const source = await write('hunter1');
     const web = (name: string) => ref(DEPLOYMENT, namespace, `${name.toLowerCase()}-web`);

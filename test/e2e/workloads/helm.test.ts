@@ -4,7 +4,8 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { type Manifest, ref } from '../../support/cluster/api.ts';
 import { binary, lacks } from '../../support/cluster/binaries.ts';
 import { CONFIG_MAP, configMap, dataOf, SECRET, secret } from '../../support/cluster/objects.ts';
-import { type PodCluster, startPodCluster } from '../../support/cluster/pod-cluster.ts';
+import { joinPodCluster, type PodCluster } from '../../support/cluster/pod-cluster.ts';
+import { secondCluster } from '../../support/cluster/shared-cluster.ts';
 import { DEPLOYMENT, ENABLED, envFrom, workload } from '../../support/cluster/workloads.ts';
 import { eventually } from '../../support/eventually.ts';
 import { type Controller, startController } from '../../support/program/controller.ts';
@@ -57,13 +58,14 @@ describe.skipIf(lacks('kube-controller-manager', 'helm'))('workloads under the r
   }
 
   beforeAll(async () => {
-    pods = await startPodCluster();
+    pods = await joinPodCluster(secondCluster);
     api = pods.api;
-    ns = await pods.cluster.namespace();
+    ns = await pods.namespace();
     controller = await startController(pods.cluster, { namespaces: [ns], flags: ['--workloads'] });
     // In place of helm-controller: a request runs the real helm with the values as they are then.
     flux = new Reconciler(api, {
       type: HELM_RELEASE,
+      namespaces: [ns],
       wakes: (a, b) => a.metadata.annotations?.[REQUESTED_AT] !== b.metadata.annotations?.[REQUESTED_AT],
       async reconcile(release) {
         const pass = new Pass(api, release);

@@ -2,7 +2,8 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import type { Manifest } from '../../support/cluster/api.ts';
 import { lacks } from '../../support/cluster/binaries.ts';
 import { configMap, secret } from '../../support/cluster/objects.ts';
-import { type PodCluster, startPodCluster } from '../../support/cluster/pod-cluster.ts';
+import { joinPodCluster, type PodCluster } from '../../support/cluster/pod-cluster.ts';
+import { secondCluster } from '../../support/cluster/shared-cluster.ts';
 import {
   DAEMON_SET,
   DEPLOYMENT,
@@ -30,10 +31,10 @@ describe.skipIf(lacks('kube-controller-manager'))('workloads under the real cont
   let ns: string;
 
   beforeAll(async () => {
-    pods = await startPodCluster();
+    pods = await joinPodCluster(secondCluster);
     api = pods.api;
-    ns = await pods.cluster.namespace();
-    controller = await startController(pods.cluster, { flags: ['--workloads'] });
+    ns = await pods.namespace();
+    controller = await startController(pods.cluster, { namespaces: [ns], flags: ['--workloads'] });
   });
   afterAll(() => pods?.stop());
 
@@ -242,6 +243,7 @@ describe.skipIf(lacks('kube-controller-manager'))('workloads under the real cont
     const restore = { spec: { template: { metadata: { annotations: { [RESYNCED]: null } } } } };
     const operator = new Reconciler(api, {
       type: DEPLOYMENT,
+      namespaces: [ns],
       reconcile: async (it) => it.metadata.name === 'operated' && tokenOf(it) && api.patch(it, restore),
     });
     await operator.start();

@@ -1,7 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { lacks } from '../../support/cluster/binaries.ts';
 import { secret } from '../../support/cluster/objects.ts';
-import { type PodCluster, startPodCluster } from '../../support/cluster/pod-cluster.ts';
+import { joinPodCluster, type PodCluster } from '../../support/cluster/pod-cluster.ts';
+import { secondCluster } from '../../support/cluster/shared-cluster.ts';
 import { DEPLOYMENT, envFrom, POD, workload } from '../../support/cluster/workloads.ts';
 import { startController } from '../../support/program/controller.ts';
 import { recordIn } from '../../support/scenes/records.ts';
@@ -9,12 +10,12 @@ import { tier, under } from '../../support/scenes/rollout.ts';
 
 describe.skipIf(lacks('kube-controller-manager')).concurrent('Deployments under a policy', () => {
   let pods: PodCluster;
-  beforeAll(async () => void (pods = await startPodCluster()));
+  beforeAll(async () => void (pods = await joinPodCluster(secondCluster)));
   afterAll(() => pods?.stop());
 
   async function begin(soak: string, onTestFinished) {
     const { cluster, api } = pods;
-    const namespace = await cluster.namespace();
+    const namespace = await pods.namespace();
     const write = (value: string) => api.apply(secret(namespace, 'db', { value }));
     const reads = [envFrom(await write('first'))];
     const owners = await Promise.all(

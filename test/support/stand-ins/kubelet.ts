@@ -22,13 +22,13 @@ function sourcesOf({ metadata: { namespace }, spec }: Manifest) {
   });
 }
 
-export async function startKubelet(cluster: Cluster) {
+export async function startKubelet(cluster: Cluster, runs: (pod: Manifest) => boolean) {
   const api = new Api(cluster.info, 'kubelet');
   const contents = new Map<string, Record<string, string>>();
   const held = new Set<string>();
 
   async function reconcile(pod: Manifest) {
-    if (pod.status.phase !== 'Pending' || held.has(pod.metadata.labels.app)) return;
+    if (!runs(pod) || pod.status.phase !== 'Pending' || held.has(pod.metadata.labels.app)) return;
     const sources = await Promise.all(sourcesOf(pod).map((source) => api.get(source)));
     const content = Object.assign({}, ...sources.flatMap((source) => [dataOf(source), source.binaryData]));
     contents.set(pod.metadata.uid, content);
