@@ -4,7 +4,7 @@ import { BaseSequencer, type TestSpecification } from 'vitest/node';
 /** The seeds take longest. Started late, they would end the run on one core. */
 class SeedsFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]) {
-    const rank = ({ moduleId }: TestSpecification) => (moduleId.endsWith('/seeds.test.ts') ? 0 : 1);
+    const rank = ({ moduleId }: TestSpecification) => (moduleId.endsWith(SEEDS) ? 0 : 1);
     return (await super.sort(files)).toSorted((a, b) => rank(a) - rank(b));
   }
 }
@@ -16,21 +16,27 @@ const withApiServer = {
   hookTimeout: 240_000,
 };
 
+/** These tests never wait, and each further worker would compile the same code again. They run after the others. */
+const computing = { isolate: false, maxWorkers: 2, sequence: { groupOrder: 1 } };
+
+const SEEDS = 'test/sim/seeds/seeds.test.ts';
 const CONTRACT = 'test/contract/**/*.test.ts';
 
 export default defineConfig({
   test: {
-    // The tests mostly wait, so more of them run at once than there are cores.
+    // These tests mostly wait, so more of them run at once than there are cores.
     maxWorkers: 4,
     sequence: { sequencer: SeedsFirst },
     projects: [
-      { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], isolate: false, testTimeout: 60_000 } },
+      { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], ...computing, testTimeout: 60_000 } },
+      { test: { name: 'seeds', include: [SEEDS], testTimeout: 180_000 } },
       {
         test: {
           name: 'sim',
           include: ['test/sim/**/*.test.ts', CONTRACT],
+          exclude: [SEEDS],
           setupFiles: 'test/support/sim/file-setup.ts',
-          isolate: false,
+          ...computing,
           maxConcurrency: 8,
           testTimeout: 180_000,
         },

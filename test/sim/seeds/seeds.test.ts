@@ -14,6 +14,8 @@ const LONG = { timeout: 1_200_000 };
 
 async function bundle(plant?: keyof typeof PLANTS) {
   const outfile = join(temporaryFolder('seeds'), 'seeds.mjs');
+  // Only these files pass through JavaScript: the planted one, and those that find files beside them.
+  const filter = new RegExp(`(support/cluster/\\w+\\.ts${plant ? `|${PLANTS[plant].file}` : ''})$`);
   const load = ({ path }: { path: string }) => {
     const planted = plant && path === join(ROOT, PLANTS[plant].file);
     const source = planted ? plantedSource(plant) : readFileSync(path, 'utf8');
@@ -34,7 +36,7 @@ async function bundle(plant?: keyof typeof PLANTS) {
       js: "import { createRequire as requireOf } from 'node:module'; const require = requireOf(import.meta.url);",
     },
     // As in the program. One of the libraries that are left out has Node 24 print a deprecation warning.
-    plugins: [slimBundle(), { name: 'plant', setup: (builder) => builder.onLoad({ filter: /\.ts$/ }, load) }],
+    plugins: [slimBundle(), { name: 'plant', setup: (builder) => builder.onLoad({ filter }, load) }],
   });
   return outfile;
 }
@@ -43,24 +45,35 @@ function play(program: string, ...args: (string | number)[]) {
   return run(process.execPath, ['--max-semi-space-size=64', program, ...args.map(String)], LONG);
 }
 
-test.concurrent(`${SCENARIOS} seeded scenarios lose nothing and repeat nothing`, LONG, async () => {
-  const { code, stdout, stderr } = await play(await bundle(), '--count', SCENARIOS);
-  expect([stderr, code]).toEqual(['', 0]);
-  const { scenarios, triggers, faults } = JSON.parse(stdout);
-  expect(scenarios).toBe(SCENARIOS);
-  // The runs must not be idle.
-  expect(Object.keys(triggers).sort()).toEqual(['argocd', 'custom', 'fleet', 'flux', 'workloads']);
-  expect(Object.keys(faults)).toHaveLength(8);
-  expect(Math.min(...Object.values<number>({ ...triggers, ...faults }))).toBeGreaterThan(SCENARIOS / 10);
-});
-
-test.concurrent(`${ROLLOUTS} seeded rollouts pass no gate and lose nothing`, LONG, async () => {
-  const { code, stdout, stderr } = await play(await bundle(), '--rollouts', '--count', ROLLOUTS);
-  expect([stderr, code]).toEqual(['', 0]);
-  const { triggers, faults } = JSON.parse(stdout);
-  expect(Object.keys({ ...triggers, ...faults })).toHaveLength(3 + 8);
-  expect(Math.min(...Object.values<number>({ ...triggers, ...faults }))).toBeGreaterThan(ROLLOUTS);
-});
+test(
+  `${SCENARIOS} seeded scenarios and ${ROLLOUTS} rollouts lose nothing, repeat nothing and pass no gate`,
+  LONG,
+  async () => {
+    const { code, stdout, stderr } = await play(
+      await bundle(),
+      '--count',
+      SCENARIOS,
+      '--then-rollouts',
+      ROLLOUTS,
+    );
+    expect([stderr, code]).toEqual(['', 0]);
+    const [scenarios, rollouts] = stdout.split('\n').map((line) => JSON.parse(line));
+    expect([scenarios.scenarios, rollouts.scenarios]).toEqual([SCENARIOS, ROLLOUTS]);
+    // The runs must not be idle.
+    const rarest = ({ triggers, faults }) => Math.min(...Object.values<number>({ ...triggers, ...faults }));
+    expect(Object.keys(scenarios.triggers).sort()).toEqual([
+      'argocd',
+      'custom',
+      'fleet',
+      'flux',
+      'workloads',
+    ]);
+    expect(Object.keys(scenarios.faults)).toHaveLength(8);
+    expect(rarest(scenarios)).toBeGreaterThan(SCENARIOS / 10);
+    expect(Object.keys({ ...rollouts.triggers, ...rollouts.faults })).toHaveLength(3 + 8);
+    expect(rarest(rollouts)).toBeGreaterThan(ROLLOUTS);
+  },
+);
 
 test.each(['lost', 'needless', 'repeated'] as const)(
   'a planted fault is found, and its seed replays it: %s',

@@ -103,14 +103,21 @@ function httpsSender(connection: Connection): Sender {
 
 const MERGE_PATCH = 'application/merge-patch+json';
 
+type Resources = Map<string, { name: string; namespaced: boolean }>;
+
+/** What discovery said, for all clients of one connection. */
+const discovered = new WeakMap<Connection, Resources>();
+
 export class Api {
   readonly #manager: string;
   readonly #sender: Sender;
-  readonly #resources = new Map<string, { name: string; namespaced: boolean }>();
+  readonly #resources: Resources;
 
   /** `manager` is the field manager of its writes. */
   constructor(connection: Connection, manager = 'test') {
     this.#manager = manager;
+    this.#resources = discovered.get(connection) ?? new Map();
+    discovered.set(connection, this.#resources);
     this.#sender = connection.send ?? httpsSender(connection);
   }
 
