@@ -10,8 +10,10 @@ const COLOURS = {
   Stale: 'red',
 } as const;
 
-/** In the third column of a table, or after an entry of a tree. */
-const STATE = new RegExp(String.raw`(?<=^\S+ {3,}\S+ {3,}|─ .*: )(${Object.keys(COLOURS).join('|')})(?= )`);
+/** In the third column of a table, or after an entry of a tree. The escape keeps the bundle in ASCII. */
+const STATE = new RegExp(
+  String.raw`(?<=^\S+ {3,}\S+ {3,}|\u2500 .*: )(${Object.keys(COLOURS).join('|')})(?= )`,
+);
 
 /** Colours a line's phase or verdict, on a terminal that wants that. Node honours NO_COLOR and TERM. */
 export function coloured(line: string): string {

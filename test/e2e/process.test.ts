@@ -1,4 +1,5 @@
 // The built program as a process: its signals, its exits, and its records as the server keeps them.
+import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 
 import { binary, lacks } from '../support/cluster/binaries.ts';
@@ -7,11 +8,15 @@ import { api, cluster } from '../support/cluster/shared-cluster.ts';
 import { failOver, timeOf } from '../support/faults/failover.ts';
 import { printTime, withReplicas } from '../support/faults/fault-scene.ts';
 import { run } from '../support/program/processes.ts';
-import { isolatedEnv, runProgram } from '../support/program/program.ts';
+import { isolatedEnv, programPath, runProgram } from '../support/program/program.ts';
 import { recordOf } from '../support/scenes/records.ts';
 import { inScene } from '../support/scenes/scene.ts';
 
 describe.concurrent('the process', () => {
+  test('has a text in ASCII, as one wider character would double what Node keeps of it', () => {
+    expect(readFileSync(programPath(), 'utf8').match(/\P{ASCII}.{0,40}/u)?.[0]).toBeUndefined();
+  });
+
   test.each(['SIGTERM', 'SIGINT'] as const)('ends cleanly on %s, with work waiting', (signal) =>
     inScene({ flags: ['--debounce', '1h', '--max-delay', '1h'] }, async (scene) => {
       const app = await scene.release();
