@@ -31,7 +31,9 @@ async function succeed(command: string, args: string[], cwd: string) {
 
 async function install(spec: string) {
   const prefix = temporaryFolder('prefix');
-  await succeed('npm', ['install', '--global', '--prefix', prefix, '--prefer-offline', spec], prefix);
+  // Without a debug log: from a git URL, npm spends most of its time on writing tar's warnings there.
+  const flags = ['--global', '--prefix', prefix, '--prefer-offline', '--logs-max=0'];
+  await succeed('npm', ['install', ...flags, spec], prefix);
   // The image has none, so the program must do without. They are declared for scanners.
   rmSync(join(prefix, 'lib/node_modules/gitops-resync/node_modules'), { recursive: true, force: true });
   return prefix;

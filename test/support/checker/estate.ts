@@ -54,12 +54,18 @@ export async function buildEstate(
   const { api } = cluster;
   const kinds = customKinds(`${uniqueName('soak')}.example.test`);
   const [namespace] = await Promise.all([cluster.namespace('apps'), installCrds(api, kinds.crds)]);
-  const [fleet, argo, ...others] = await Promise.all([
-    startFleet(cluster, { copies: false }),
-    startArgo(cluster),
-    startFlux(cluster, { namespaces: [namespace] }),
-    startSimpleTools(cluster, [namespace], kinds),
-  ]);
+  const fleet = await startFleet(cluster, { copies: false });
+  /** Only Argo CD has a namespace of its own. */
+  const running: { stop(): void; namespace?: string }[] = [];
+  function onDemand<Tool extends (typeof running)[number]>(start: () => Promise<Tool>) {
+    let started: Promise<Tool> | undefined;
+    return () => (started ??= start().then((tool) => (running.push(tool), tool)));
+  }
+  const tools = {
+    argo: onDemand(() => startArgo(cluster)),
+    flux: onDemand(() => startFlux(cluster, { namespaces: [namespace] })),
+    simpleTools: onDemand(() => startSimpleTools(cluster, [namespace], kinds)),
+  };
   const downstream = shapes.includes('downstream') ? await addDownstream(cluster, fleet) : undefined;
   await Promise.all(
     Array.from({ length: unreferenced }, (_, n) => api.create(secret(namespace, `unused-${n}`, FIRST_DATA))),
@@ -73,7 +79,7 @@ export async function buildEstate(
       sources.push(await api.create(make(place, `${name}-${sources.length}`, FIRST_DATA)));
       return sources.at(-1)!;
     };
-    const owners = await SHAPES[shape]({ api, fleet, argo, kinds, namespace, source }, name);
+    const owners = await SHAPES[shape]({ api, fleet, ...tools, kinds, namespace, source }, name);
     for (const { object } of owners) await eventually(async () => isDeployed(await api.get(object)));
     return { name, sources, owners };
   }
@@ -89,8 +95,8 @@ export async function buildEstate(
     groups,
     owners: groups.flatMap((group) => group.owners),
     kinds,
-    namespaces: [namespace, argo.namespace, ...fleet.namespaces],
+    namespaces: [namespace, ...running.flatMap((tool) => tool.namespace ?? []), ...fleet.namespaces],
     flags: [...fleet.flags, '--workloads', '--config', config, ...(downstream ? ['--fleet-downstream'] : [])],
-    stop: () => [fleet, argo, ...others, downstream].forEach((part) => void part?.stop()),
+    stop: () => [fleet, ...running, downstream].forEach((part) => void part?.stop()),
   };
 }

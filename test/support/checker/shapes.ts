@@ -20,10 +20,13 @@ export const KEY = 'values.yaml';
 /** The Fleet Cluster whose sources the controller reaches through a kubeconfig. */
 export const DOWNSTREAM = 'edge';
 
+/** A tool that is a function starts when the first shape asks for it. */
 export interface Site {
   api: Api;
   fleet: Fleet;
-  argo: ArgoStandIn;
+  argo(): Promise<ArgoStandIn>;
+  flux(): Promise<unknown>;
+  simpleTools(): Promise<unknown>;
   kinds: CustomKinds;
   /** For owners that belong to no tool's namespace. */
   namespace: string;
@@ -41,13 +44,16 @@ function annotated(adapter: string, object: Manifest, annotation: string, reads:
   return { object, adapter, reads, trigger };
 }
 
-async function release({ api, namespace }: Site, name: string, sources: Manifest[]) {
+async function release({ api, namespace, flux }: Site, name: string, sources: Manifest[]) {
+  await flux();
   const entries = sources.map((source) => entryFor(source));
   const object = await api.create(helmRelease(namespace, name, entries));
   return annotated('flux', object, REQUESTED_AT, keyed(sources));
 }
 
-async function rolling({ api, namespace }: Site, type: Type, name: string, source: Manifest): Promise<Owner> {
+async function rolling(site: Site, type: Type, name: string, source: Manifest): Promise<Owner> {
+  const { api, namespace } = site;
+  await site.simpleTools();
   const reads = [workloads.envKey(source, KEY)];
   const object = await api.create(workloads.workload(type, namespace, name, { reads }));
   const trigger = signal(object, 'template', workloads.tokenOf);
@@ -109,13 +115,14 @@ async function autoRepo({ fleet }: Site, name: string, sources: Manifest[], clus
 }
 
 async function declaring({ argo, source: newSource }: Site, name: string) {
-  const source = await newSource(argo.namespace);
+  const { namespace } = await argo();
+  const source = await newSource(namespace);
   const annotations = { 'gitops-resync.io/sources': `${source.kind}/${source.metadata.name}#${KEY}` };
-  return { source, metadata: { namespace: argo.namespace, name, annotations } };
+  return { source, metadata: { namespace, name, annotations } };
 }
 
 async function application(site: Site, name: string) {
-  const { api, argo } = site;
+  const argo = await site.argo();
   const { source, metadata } = await declaring(site, name);
   const spec = {
     project: 'default',
@@ -123,7 +130,7 @@ async function application(site: Site, name: string) {
     source: { repoURL: argo.repository(name, [source]).url, targetRevision: 'main', path: 'chart' },
     syncPolicy: { automated: {} },
   };
-  const object = await api.create({ ...APPLICATION, metadata, spec });
+  const object = await site.api.create({ ...APPLICATION, metadata, spec });
   const isOurs = (operation) => operation?.initiatedBy?.username;
   return [
     {
@@ -142,8 +149,10 @@ async function applicationSet(site: Site, name: string) {
   return [annotated('argocd', object, SET_REFRESH, keyed([source]))];
 }
 
-async function custom({ api, namespace, source: newSource }: Site, type: Type, name: string, fields = {}) {
-  const source = await newSource();
+async function custom(site: Site, type: Type, name: string, fields = {}) {
+  const { api, namespace } = site;
+  await site.simpleTools();
+  const source = await site.source();
   const spec = { source: { kind: source.kind, name: source.metadata.name }, ...fields };
   const object = { ...ref(type, namespace, name), spec };
   await api.create(object);
@@ -152,7 +161,8 @@ async function custom({ api, namespace, source: newSource }: Site, type: Type, n
 
 export const SHAPES: Record<string, Shape> = {
   release: async (site, name) => [await release(site, name, [await site.source(), await site.source()])],
-  async kustomization({ api, namespace, source: newSource }, name) {
+  async kustomization({ api, namespace, flux, source: newSource }, name) {
+    await flux();
     const source = await newSource();
     const object = await api.create(kustomization(namespace, name, [entryFor(source)]));
     return [annotated('flux', object, REQUESTED_AT, [{ source }])];
