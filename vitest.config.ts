@@ -17,7 +17,12 @@ const withApiServer = {
 };
 
 /** These tests never wait, and each further worker would compile the same code again. They run after the others. */
-const computing = { isolate: false, maxWorkers: 2, sequence: { groupOrder: 1 } };
+const computing = {
+  isolate: false,
+  maxWorkers: 2,
+  sequence: { groupOrder: 1 },
+  execArgv: ['--max-semi-space-size=64', '--single-threaded-gc'],
+};
 
 const SEEDS = 'test/sim/seeds/seeds.test.ts';
 const CONTRACT = 'test/contract/**/*.test.ts';

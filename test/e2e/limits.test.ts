@@ -169,7 +169,9 @@ describe.concurrent('the limit on', () => {
       const setValues = (values: object | null) =>
         Promise.all(giants.map(({ owner }) => api.patch(owner, { spec: { values } })));
       // No server stores such an object, so it grows on the way.
-      const line = (text: string) => text.replaceAll('GIANT', () => 'A'.repeat(MAX_OBJECT_BYTES));
+      const filler = Buffer.alloc(MAX_OBJECT_BYTES, 'A');
+      const line = (text: string) =>
+        text.split(/(GIANT)/).map((piece) => (piece === 'GIANT' ? filler : piece));
       proxy.fail({ resource: 'helmreleases' }, { type: 'rewrite', line });
       await scene.controller.restart();
       const lists = () => proxy.requests({ verb: 'list', resource: 'helmreleases' }).length;

@@ -42,7 +42,11 @@ async function bundle(plant?: keyof typeof PLANTS) {
 }
 
 function play(program: string, ...args: (string | number)[]) {
-  return run(process.execPath, ['--max-semi-space-size=64', program, ...args.map(String)], LONG);
+  return run(
+    process.execPath,
+    ['--max-semi-space-size=64', '--single-threaded-gc', program, ...args.map(String)],
+    LONG,
+  );
 }
 
 test(

@@ -68,9 +68,10 @@ function ignoreNotFound(error: unknown) {
   throw error;
 }
 
-/** Each watch takes a connection, and Node would parse the certificate again for each. */
+/** Each watch takes a connection. Node would parse the certificate again for each, and its default curves cost more. */
 export function agentFor({ ca }: Connection) {
-  return new Agent({ secureContext: createSecureContext({ ca }), keepAlive: true, timeout: 30_000 });
+  const secureContext = createSecureContext({ ca, ecdhCurve: 'X25519' });
+  return new Agent({ secureContext, keepAlive: true, timeout: 30_000 });
 }
 
 function httpsSender(connection: Connection): Sender {

@@ -100,7 +100,7 @@ class HttpsFaultProxy extends FaultProxy {
       answer.destroy();
       return reset(outgoing);
     }
-    const body = fault?.type === 'rewrite' ? rewritten(answer, fault.line) : answer;
+    const body = fault?.type === 'rewrite' ? rewritten(answer, fault) : answer;
     outgoing.writeHead(answer.statusCode ?? 502, relayed(answer.headers));
     if (request.verb !== 'watch' || answer.statusCode !== 200) return void pipeline(body, outgoing, () => {});
     outgoing.flushHeaders();
@@ -111,10 +111,12 @@ class HttpsFaultProxy extends FaultProxy {
   }
 }
 
-function rewritten(answer: IncomingMessage, rewrite: (line: string) => string) {
+function rewritten(answer: IncomingMessage, fault: Fault & { type: 'rewrite' }) {
   delete answer.headers['content-length'];
   const lines = Readable.from(createInterface({ input: answer }));
-  return lines.map((line) => Buffer.from(`${rewrite(line)}\n`)).on('close', () => answer.destroy());
+  const piecesOf = (line: string) =>
+    [fault.line(line), '\n'].flat().map((piece) => (typeof piece === 'string' ? Buffer.from(piece) : piece));
+  return lines.flatMap(piecesOf).on('close', () => answer.destroy());
 }
 
 function answerWith({ code, retryAfter, body }: Fault & { type: 'status' }, outgoing: ServerResponse) {

@@ -28,8 +28,8 @@ export type Fault =
   | { type: 'slow'; milliseconds: number }
   /** The request is late, and arrives even if its sender has given up. */
   | { type: 'hold'; until: Promise<unknown> }
-  /** Each line of the answer is replaced: a watch event, or the whole of any other. */
-  | { type: 'rewrite'; line(text: string): string };
+  /** Each line of the answer is replaced, by one text or by pieces: a watch event, or the whole of any other. */
+  | { type: 'rewrite'; line(text: string): string | (string | Buffer)[] };
 
 export type Match = Partial<ProxiedRequest> | ((request: ProxiedRequest) => boolean);
 type Rule = (request: ProxiedRequest) => Fault | undefined;
