@@ -77,7 +77,11 @@ export class Scene {
     const source = options.source ?? (await this.source());
     const name = uniqueName('repo');
     const commit = { [name]: { ...bundleReading([source]), ...options.bundle }, ...options.others };
-    return this.fleetApp(await this.fleet.gitRepo(name, commit, options), source).settled();
+    const app = await this.fleetApp(await this.fleet.gitRepo(name, commit, options), source).settled();
+    // The Job writes one Bundle after the other.
+    for (const other of Object.keys(options.others ?? {}))
+      await eventually(() => this.cluster.api.get(this.fleet.deployment(other)));
+    return app;
   }
 
   /** The BundleDeployment of the Bundle that has the name of `target`, unless `owner` is another. */
