@@ -1,10 +1,25 @@
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
-/** The seeds take longest. Started late, they would end the run on one core. */
-class SeedsFirst extends BaseSequencer {
+/** Started late, these would end the run on one core. Vitest knows no durations in a fresh clone. */
+const LONGEST = [
+  'sim/seeds/seeds',
+  'e2e/transport',
+  'e2e/package',
+  'e2e/demo',
+  'e2e/faults-server',
+  'e2e/getting-started',
+  'e2e/limits',
+  'e2e/release',
+  'sim/restless-sources',
+];
+
+class LongestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]) {
-    const rank = ({ moduleId }: TestSpecification) => (moduleId.endsWith(SEEDS) ? 0 : 1);
+    const rank = ({ moduleId }: TestSpecification) => {
+      const index = LONGEST.findIndex((name) => moduleId.endsWith(`/${name}.test.ts`));
+      return index < 0 ? LONGEST.length : index;
+    };
     return (await super.sort(files)).toSorted((a, b) => rank(a) - rank(b));
   }
 }
@@ -31,7 +46,7 @@ export default defineConfig({
   test: {
     // These tests mostly wait, so more of them run at once than there are cores.
     maxWorkers: 4,
-    sequence: { sequencer: SeedsFirst },
+    sequence: { sequencer: LongestFirst },
     projects: [
       { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], ...computing, testTimeout: 60_000 } },
       { test: { name: 'seeds', include: [SEEDS], testTimeout: 180_000 } },
