@@ -159,7 +159,10 @@ describe.concurrent('the cluster', () => {
     await recordIn(api, owner, 'Current');
     await api.apply(secret(namespace, 'values', { 'values.yaml': 'value: b' }));
     await recordIn(api, owner, 'Failed/Refused');
-    expect(await read('triggers_total', { ...flux, outcome: 'refused' }, controller)).toBeGreaterThan(0);
+    // It is counted when the server has answered the write of the record, which we may have read before.
+    await eventually(async () =>
+      expect(await read('triggers_total', { ...flux, outcome: 'refused' }, controller)).toBeGreaterThan(0),
+    );
     expect(await read('triggers_total', { ...flux, outcome: 'written' }, controller)).toBe(0);
     expect(await read('api_requests_total', { verb: 'patch', code: '403' }, controller)).toBeGreaterThan(0);
     await controller.kill();
