@@ -4,6 +4,7 @@ import { join, resolve } from 'node:path';
 import { build } from 'esbuild';
 import typescript from 'typescript';
 import { licensesOf, packagesOf, sbomOf } from './bundled-packages.js';
+import { lazyBuiltins } from './lazy-builtins.js';
 import { slimBundle } from './slim-bundle.js';
 
 const root = resolve(import.meta.dirname, '..');
@@ -21,11 +22,11 @@ const { metafile } = await build({
   // Node reads it only under --enable-source-maps.
   sourcemap: true,
   metafile: true,
-  plugins: [slimBundle()],
+  plugins: [slimBundle(), lazyBuiltins()],
   banner: {
     js: [
       '#!/usr/bin/env node',
-      // Bundled CommonJS libraries load Node's built-ins with require().
+      // Node's built-ins are loaded with require().
       "import { createRequire as createBundleRequire } from 'node:module';",
       'const require = createBundleRequire(import.meta.url);',
     ].join('\n'),
