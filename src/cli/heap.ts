@@ -56,3 +56,5 @@ export function followBacklog(backlog: () => Backlog | undefined): void {
 
 // On import, so that it holds while the other modules load.
 favourSize();
+// Node 24 runs this second optimizing compiler, which adds 9 MB to the peak and saves a tenth of the CPU.
+setFlagsFromString('--no-maglev');
