@@ -1,6 +1,6 @@
-ARG BUILD_IMAGE=node:24.24.0-slim
+ARG BUILD_IMAGE=node:24.22.2-slim
 # Needs only `node` on its PATH. Node 24.17 to 24.19 refuse a certificate for an IPv6 address.
-ARG RUNTIME_IMAGE=node:24.24.0-slim
+ARG RUNTIME_IMAGE=node:24.22.2-slim
 
 # The bundle is the same for every architecture, so it is built on the builder's own.
 FROM --platform=$BUILDPLATFORM $BUILD_IMAGE AS build

@@ -16,7 +16,7 @@ jobs:
     strategy:
       matrix:
         # The oldest that is supported, and the image's.
-        node: ['20.19.0', '24.24.0']
+        node: ['20.19.0', '24.22.2']
     steps:
       - uses: actions/checkout@v4
         with:

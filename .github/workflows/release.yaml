@@ -32,7 +32,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-node@v4
         with:
-          node-version: 24.24.0
+          node-version: 24.22.2
       - uses: azure/setup-helm@v4
       - uses: docker/setup-buildx-action@v3
       - uses: sigstore/cosign-installer@v3
