@@ -1,4 +1,5 @@
 // The built program, run so that it can never see the user's own kubeconfig or settings.
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT } from '../cluster/binaries.ts';
 import { parseManifests } from '../cluster/crds.ts';
@@ -9,6 +10,8 @@ export async function buildProgram() {
   const folder = temporaryFolder('build');
   const { code, stderr } = await run(process.execPath, [join(ROOT, 'scripts/build.js'), folder]);
   if (code !== 0) throw new Error(`The build failed:\n${stderr}`);
+  // The package and the image say so too. Left to guess, Node first tries to compile it as CommonJS.
+  writeFileSync(join(folder, 'package.json'), '{ "type": "module" }');
   process.env.TESTED_PROGRAM = join(folder, 'gitops-resync.js');
 }
 
