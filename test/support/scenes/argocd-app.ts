@@ -209,14 +209,14 @@ export class TestApp {
     this.records = [];
   }
 
-  #beginnings<T>(read: (app: Manifest) => T) {
-    const values = this.versions.map(read);
-    return values.filter((value, index) => index > 0 && value && !values[index - 1]);
+  /** The versions in which something has appeared. */
+  #beginnings(read: (app: Manifest) => unknown) {
+    return this.versions.filter((app, index) => index > 0 && read(app) && !read(this.versions[index - 1]));
   }
 
   /** The operations that anyone started. */
   get syncs() {
-    return this.#beginnings((app) => app.operation);
+    return this.#beginnings((app) => app.operation).map((app) => app.operation);
   }
 
   get hardRefreshes() {
@@ -235,7 +235,13 @@ export class TestApp {
     expect(claims.filter(({ metadata }) => Number(metadata.resourceVersion) < writtenAt)).toEqual([]);
     expect(this.phases).toContain('Resyncing');
     await this.caughtUp();
-    expect({ syncs: this.syncs.length, hardRefreshes: this.hardRefreshes }).toMatchObject(counts);
+    // Argo CD's cache of the cluster can lag behind a sync, and it then heals what is already deployed.
+    const isLateSelfHeal = ({ operation, metadata }: Manifest) =>
+      !operation.initiatedBy.username &&
+      operation.sync.autoHealAttemptsCount > 0 &&
+      Number(metadata.resourceVersion) > writtenAt;
+    const syncs = this.#beginnings((app) => app.operation).filter((app) => !isLateSelfHeal(app));
+    expect({ syncs: syncs.length, hardRefreshes: this.hardRefreshes }).toMatchObject(counts);
   }
 
   get phases() {
