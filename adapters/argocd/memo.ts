@@ -20,6 +20,8 @@ export interface Memo {
   stage?: 'refreshing' | 'refreshed' | 'syncing' | 'handedOver';
   /** The resourceVersion that our refresh was to follow, read live after the sources. */
   refreshAfter?: string;
+  /** The resourceVersion in which that refresh was seen to have rendered. */
+  refreshedIn?: string;
   /** The id of the operation that the Application had at our last write. */
   operation?: string;
   /** That operation was still running. */

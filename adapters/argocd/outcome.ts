@@ -105,6 +105,10 @@ function whileDifferent(app: App, request: AppRequest): Step<Memo> | undefined {
 /** Undefined if the Application needs a sync and none is under way. */
 export function outcomeStep(app: App, request: AppRequest): Step<Memo> | undefined {
   const { comparison, error = 'ComparisonError' } = app.state;
+  // A new leader's cache can be from before the refresh, and `Synced` then is about the old manifests.
+  if (BigInt(app.resourceVersion) < BigInt(request.memo.refreshedIn ?? 0) && !request.isLive(app)) {
+    return { action: 'read', kind: app.type, namespace: app.namespace, name: app.name };
+  }
   const inFlight = operationInFlight(app, request);
   if (inFlight) return inFlight;
   if (comparison === 'matches') return delivered(app, request.memo);

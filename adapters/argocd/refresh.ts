@@ -57,7 +57,9 @@ export function refreshStep(app: App, request: AppRequest): Step<Memo> {
   const { memo, written } = request;
   const { refresh, operation, error } = app.state;
   const fate = fateOfRefresh(app, memo);
-  if (fate === 'rendered') return { action: 'progress', memo: { ...memo, stage: 'refreshed' } };
+  if (fate === 'rendered') {
+    return { action: 'progress', memo: { ...memo, stage: 'refreshed', refreshedIn: app.resourceVersion } };
+  }
   if (fate === 'requested') {
     return {
       action: 'progress',
