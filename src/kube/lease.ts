@@ -10,7 +10,9 @@ const LEASE_SECONDS = 15;
 /** The leader stops writing this long after it sent its last good renewal: 5 s before anyone can take over. */
 const WRITE_WINDOW = 10_000;
 const RENEW_INTERVAL = 2000;
-const POLL_INTERVAL = 1000;
+/** Short enough that a hand-over has time for one failed request. */
+const POLL_INTERVAL = 500;
+const RETRY_INTERVAL = 1000;
 const RELEASE_ATTEMPTS = 3;
 const CALL = { timeout: 3000 };
 
@@ -83,7 +85,8 @@ export class Lease {
         if (!hasCode(error, 409)) this.#fail(messageOf(error));
       }
       report();
-      await this.#options.clock.sleep(held ? RENEW_INTERVAL : POLL_INTERVAL, signal);
+      const poll = this.#problem === undefined ? POLL_INTERVAL : RETRY_INTERVAL;
+      await this.#options.clock.sleep(held ? RENEW_INTERVAL : poll, signal);
     }
   }
 
@@ -97,7 +100,7 @@ export class Lease {
       // Giving up costs the standby the whole duration of the Lease, but a long wait would too.
       return failures < RELEASE_ATTEMPTS && retryAfterOf(error) <= CALL.timeout;
     };
-    await retry(clock, { longest: POLL_INTERVAL, shouldRetry }, async () => {
+    await retry(clock, { longest: RETRY_INTERVAL, shouldRetry }, async () => {
       const lease = await client.find<LeaseObject>(this.#path, CALL);
       if (lease?.spec?.holderIdentity !== identity) return;
       await client.update(this.#path, { ...lease, spec: { ...lease.spec, holderIdentity: '' } }, CALL);

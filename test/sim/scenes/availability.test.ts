@@ -119,8 +119,8 @@ describe.concurrent('availability', () => {
       async (scene, { all: [leader, standby], lease }) => {
         const { spec } = await api.get(lease);
         expect(Math.round((Date.parse(spec.renewTime) - now()) / HOUR)).toBe(shift / HOUR);
-        // At one look a second, that is longer than the Lease lasts.
-        await eventually(() => standby.proxy.requests({ resource: 'leases' }).length > 17);
+        // At two looks a second, that is longer than the Lease lasts.
+        await eventually(() => standby.proxy.requests({ resource: 'leases' }).length > 34);
         expect((await api.get(lease)).spec.holderIdentity).toBe(spec.holderIdentity);
         await failOver(scene, async () => {
           await leader.kill();
