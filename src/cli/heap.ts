@@ -1,11 +1,11 @@
 import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
 import { type Backlog, type Load, loadOf } from '../controller/backlog.ts';
 
-const BACKLOG_POLL = 500;
-const MIB = 2 ** 20;
+/** A burst lasts a few seconds, and the young generation can double several times between two looks. */
+const BACKLOG_POLL = 100;
 
 /** Both halves of the young generation. What one reconcile holds should die there, and not be promoted. */
-const YOUNG_GENERATION: Record<Load, number> = { burst: 8 * MIB, bulk: 16 * MIB };
+const YOUNG_GENERATION = 16 * 2 ** 20;
 
 /** V8 sizes its heap for throughput, and the garbage of one list would stay resident for good. This saves a third. */
 function favourSize(): void {
@@ -22,7 +22,7 @@ function favourSize(): void {
  * By what percentage the heap may grow between full collections. A command's heap is small, and where its room is
  * less than the young generation, V8 makes every collection a full one. That doubles the time of an audit.
  */
-const GROWTH = { burst: 30, bulk: 30, command: 100 };
+const GROWTH = { burst: 50, bulk: 30, command: 100 };
 
 /** It saves a third of the CPU instead. */
 export function favourSpeed(purpose: keyof typeof GROWTH): void {
@@ -35,9 +35,9 @@ export function favourSpeed(purpose: keyof typeof GROWTH): void {
 }
 
 /** V8 reads its own limit only at the start, but asks by how much to grow each time. */
-function limitYoungGeneration(bytes: number): void {
+function limitYoungGeneration(): void {
   const young = getHeapSpaceStatistics().find(({ space_name }) => space_name === 'new_space');
-  setFlagsFromString(`--semi-space-growth-factor=${young && young.space_size < bytes ? 2 : 1}`);
+  setFlagsFromString(`--semi-space-growth-factor=${young && young.space_size < YOUNG_GENERATION ? 2 : 1}`);
 }
 
 /** Favours speed while the backlog calls for it. */
@@ -50,7 +50,7 @@ export function followBacklog(backlog: () => Backlog | undefined): void {
       favourSize();
       if (load) favourSpeed(load);
     }
-    if (load) limitYoungGeneration(YOUNG_GENERATION[load]);
+    if (load) limitYoungGeneration();
   }, BACKLOG_POLL).unref();
 }
 
