@@ -80,6 +80,8 @@ export class Http2Connection {
         .on('error', reject)
         .once('close', () => {
           signal?.removeEventListener('abort', abort);
+          // A stream lives until a full collection, and would keep the request and its reconcile through them.
+          stream.removeAllListeners();
           if (!answered) reject(new Unanswered());
           if (EXHAUSTED.includes(stream.rstCode)) this.session.close();
           if (--this.#streams === 0) this.session.unref();
