@@ -15,6 +15,14 @@ import { type SourceSnapshot, type ValuesPart, valuesPartOf } from './snapshot.t
 import type { SourceMetadata } from './sources.ts';
 import type { WriteLog } from './write-log.ts';
 
+/** How recent a read must be, besides being no older than the metadata. */
+export interface Freshness {
+  /** Only of a baseline: when the owner's version arrived, on the monotonic clock. */
+  notBefore?: number;
+  /** It must show every write up to this version. Without one, only a consistent read will do. */
+  version?: string;
+}
+
 /** The sources of one cluster. */
 export interface SourceReader {
   writes: WriteLog;
@@ -23,25 +31,24 @@ export interface SourceReader {
   metadata(source: Source): SourceMetadata | undefined;
   /** Whether `snapshot` knows something that the metadata may not show yet. */
   hasFetched(source: Source): boolean;
-  /** Digests from a GET that is no older than the metadata, and that started after `notBefore`. */
   snapshot(
     source: Source,
     digester: Digester,
-    notBefore: number,
+    freshness: Freshness,
     part?: ValuesPart,
   ): Promise<SourceSnapshot | undefined>;
 }
 
 /**
  * Reads the current digest of each reference, with a GET only where the source has a new version.
- * A baseline is read after `baselineAfter`, when the owner's version arrived, or an old change would seem new.
+ * A baseline is read after the owner's version arrived, or an old change would seem new.
  */
 export async function readSources(
   references: TrackedReference[],
   { references: followed, remembered = [] }: ResyncStatus,
   sources: SourceReader,
   digester: Digester,
-  baselineAfter: number,
+  baseline: Freshness,
   signal: AbortSignal,
 ): Promise<Observed> {
   const storedById = new Map([...remembered, ...followed].map((stored) => [referenceId(stored), stored]));
@@ -57,15 +64,11 @@ export async function readSources(
   );
   let unreadable: Explanation | undefined;
 
-  const read = async (
-    part: TrackedReference,
-    stored: StoredReference | undefined,
-    notBefore: number,
-    keys: string[] = [],
-  ) => {
+  const read = async (part: TrackedReference, stored: StoredReference | undefined, keys: string[] = []) => {
     signal.throwIfAborted();
     if (isReported(part)) return part.report && readReport(part, part.report, stored, digester);
-    const reading = await readDigest(part, stored, sources, digester, notBefore, keys);
+    const freshness = stored ? { version: stored.resourceVersion || undefined } : baseline;
+    const reading = await readDigest(part, stored, sources, digester, freshness, keys);
     if (typeof reading !== 'string') return reading;
     unreadable ??= { reason: REASONS.sourceUnreadable, message: `${sourceKey(part)} ${reading}.` };
     return undefined;
@@ -75,9 +78,9 @@ export async function readSources(
     const keys = awaited.flatMap((each) =>
       sourceKey(each.reference) === sourceKey(reference) ? (each.reference.key ?? []) : [],
     );
-    observation.reading = await read(reference, stored, stored ? 0 : baselineAfter, keys);
+    observation.reading = await read(reference, stored, keys);
     for (const old of stored ? [] : lost.filter((each) => overlap(each, reference))) {
-      (observation.replaces ??= []).push({ stored: old, reading: await read(old, old, 0) });
+      (observation.replaces ??= []).push({ stored: old, reading: await read(old, old) });
     }
   }
   return { observations, unreadable };
@@ -96,7 +99,7 @@ async function readDigest(
   stored: StoredReference | undefined,
   sources: SourceReader,
   digester: Digester,
-  notBefore: number,
+  freshness: Freshness,
   awaited: string[],
 ): Promise<Reading | string> {
   const unwatched = sources.whyUnwatched(reference);
@@ -115,7 +118,7 @@ async function readDigest(
     return { digest: stored.digest, values: part && stored.values, resourceVersion: watched, ignored };
   }
   try {
-    const snapshot = await sources.snapshot(reference, digester, notBefore, part);
+    const snapshot = await sources.snapshot(reference, digester, freshness, part);
     const overwrittenAt = stored && sources.writes.overwrittenAt(reference, stored.resourceVersion);
     const completed =
       awaited.length > 0 && digester.of(snapshot, without(reference, awaited)) === stored?.digest;

@@ -3,3 +3,12 @@ export function compareVersions(a: string, b: string): number {
   if (a === b) return 0;
   return a.length - b.length || (a < b ? -1 : 1);
 }
+
+/** False if either is not known. */
+export function hasReached(version: string | undefined, wanted: string | undefined): boolean {
+  return version !== undefined && wanted !== undefined && compareVersions(version, wanted) >= 0;
+}
+
+export function laterOf(a: string, b: string): string {
+  return compareVersions(a, b) >= 0 ? a : b;
+}

@@ -205,6 +205,15 @@ describe.concurrent('a read', () => {
     await expect(client.find(unserved)).rejects.toMatchObject({ code: 404, objectMissing: false });
   });
 
+  test('that names a version gets no older one, and 504 if the server has not reached it', async () => {
+    const { path, patch } = await configMaps('a');
+    const version = versionOf(await patch('a', { data: { key: 'b' } }));
+    const from = (wanted: number) =>
+      client.get<Manifest>(path('a'), { query: { resourceVersion: `${wanted}` } });
+    expect((await from(version)).data).toEqual({ key: 'b' });
+    expect(await codeOf(from(version + 1e9))).toBe(504);
+  });
+
   test('of metadata has no payload', async () => {
     const { path, objects } = await configMaps('a');
     const one = await client.get<Manifest>(path('a'), { accept: METADATA });

@@ -9,7 +9,7 @@ import { pathOf } from '../../kube/resources.ts';
 import { backoff } from '../../runtime/backoff.ts';
 import { withDeadline } from '../../runtime/deadline.ts';
 import { messageOf, NotSynced } from '../../runtime/errors.ts';
-import type { SourceReader } from '../observe.ts';
+import type { Freshness, SourceReader } from '../observe.ts';
 import { snapshotOf, type SourceSnapshot, type ValuesPart, valuesPartOf } from '../snapshot.ts';
 import {
   metadataOf,
@@ -120,7 +120,7 @@ export class RemoteSources implements SourceReader {
   snapshot(
     source: Source,
     _: Digester,
-    notBefore: number,
+    { notBefore = 0 }: Freshness,
     part?: ValuesPart,
   ): Promise<SourceSnapshot | undefined> {
     const entry = this.#entries.get(sourceKey(source));

@@ -81,6 +81,12 @@ export class Informer<T extends Versioned> {
     return [...this.#partitions.values()].find((partition) => partition.problem)?.problem;
   }
 
+  /** Every write in the namespace up to this version has been seen. Undefined while its watch fails. */
+  versionIn(namespace: string): string | undefined {
+    const partition = this.#partitionOf(namespace);
+    return partition?.synced && !partition.problem ? partition.store.version : undefined;
+  }
+
   covers(namespace: string): boolean {
     return this.#options.namespaces?.includes(namespace) ?? true;
   }

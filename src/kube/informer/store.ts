@@ -31,6 +31,11 @@ export class Store<T extends Versioned> {
     this.#reduction = reduction;
   }
 
+  /** Every write up to this version has been seen. */
+  get version(): string {
+    return this.#version;
+  }
+
   get(key: string): T | undefined {
     return this.#ahead.has(key) ? this.#ahead.get(key) : this.#watched.get(key);
   }

@@ -136,7 +136,12 @@ export class MemoryApi {
     const { collection, namespace, name = '' } = target;
     const body = request.body && JSON.parse(request.body);
     const applies = request.contentType?.includes('apply');
-    const current = this.storage.get(collection, namespace, name);
+    const cachedFrom = verb === 'get' && Number(target.query.get('resourceVersion'));
+    if (cachedFrom && cachedFrom > this.storage.version)
+      throw new StatusError(504, 'Too large resource version');
+    const current = cachedFrom
+      ? this.storage.getAt(cachedFrom, collection, namespace, name)
+      : this.storage.get(collection, namespace, name);
     if (verb === 'create' || (applies && !current)) {
       const created = this.#create(target, body);
       if (applies) this.#lastApplied.set(this.#applier(target, created, request), body);

@@ -26,6 +26,18 @@ export class Storage {
     return this.#collections.get(collection)?.get(placeOf({ metadata: { namespace, name } }));
   }
 
+  /** As old as a lagging watch cache may be when it is asked for this version or a later one. */
+  getAt(version: number, collection: string, namespace: string | undefined, name: string) {
+    const place = placeOf({ metadata: { namespace, name } });
+    const first = this.#history.findLastIndex((change) => change.version <= version) + 1;
+    const next = this.#history
+      .slice(first)
+      .find(
+        (change) => change.collection === collection && placeOf((change.after ?? change.before)!) === place,
+      );
+    return next ? next.before : this.get(collection, namespace, name);
+  }
+
   list(collection: string) {
     const entries = [...(this.#collections.get(collection) ?? [])];
     return entries.sort(([a], [b]) => (a < b ? -1 : 1)).map(([, object]) => object);
