@@ -5,8 +5,10 @@ import { sourceKey } from '../api/keys.ts';
 import { SOURCE_APIS } from '../cache/sources.ts';
 import { decodeRelease, type Release, releaseSecretName } from '../helm/release.ts';
 import { Unsure } from '../helm/values.ts';
-import type { Call, KubeClient } from '../kube/client.ts';
+import { findNotOlderThan } from '../kube/cached-read.ts';
+import type { KubeClient } from '../kube/client.ts';
 import { hasCode, TooLargeError } from '../kube/errors.ts';
+import { laterOf } from '../kube/resource-version.ts';
 import { type ApiResource, METADATA, pathOf, SECRETS } from '../kube/resources.ts';
 import { CannotTell, FINDINGS } from './finding.ts';
 
@@ -33,6 +35,8 @@ export interface ReaderOptions {
   /** Nothing outside these is read. Default: all. */
   namespaces?: string[];
   watched?: WatchedSecrets;
+  /** This check began with consistent lists, so sources and owners that are no older than those are recent enough. */
+  justListed?: boolean;
   /** Told of each permission that was lacking, as in "get on secrets". */
   onForbidden?: (permission: string) => void;
   signal?: AbortSignal;
@@ -49,6 +53,7 @@ export interface Readers {
 export class Reader {
   readonly options: ReaderOptions;
   readonly #sources = new LRUCache<string, Promise<SourceObject | undefined>>({ max: SOURCES_KEPT });
+  #newestSecret = '0';
 
   constructor(options: ReaderOptions) {
     this.options = options;
@@ -59,11 +64,11 @@ export class Reader {
     api: ApiResource,
     namespace: string,
     name: string,
-    call?: Pick<Call, 'accept' | 'query'>,
+    { accept, notOlderThan }: { accept?: string; notOlderThan?: string } = {},
   ): Promise<T | undefined> {
     const { client, signal } = this.options;
     return this.ask('get', api, namespace, (): Promise<T | undefined> =>
-      client.find<T>(pathOf(api, namespace, name), { signal, ...call }),
+      findNotOlderThan<T>(client, pathOf(api, namespace, name), notOlderThan, { signal, accept }),
     );
   }
 
@@ -92,8 +97,7 @@ export class Reader {
   source(source: Source, fresh = false): Promise<SourceObject | undefined> {
     const key = sourceKey(source);
     const answer =
-      (fresh ? undefined : this.#sources.get(key)) ??
-      this.get<SourceObject>(SOURCE_APIS[source.kind], source.namespace, source.name);
+      (fresh ? undefined : this.#sources.get(key)) ?? this.#read(source, fresh || !this.options.justListed);
     this.#sources.set(key, answer);
     return answer;
   }
@@ -116,11 +120,7 @@ export class Reader {
     fresh = false,
   ): Promise<Release | undefined> {
     const secretName = releaseSecretName(name, revision);
-    // Asked for this version or a later one, the server answers from its cache, and etcd is spared the bulk of an audit.
-    const resourceVersion = fresh ? undefined : this.options.watched?.resourceVersion(namespace, secretName);
-    const secret = await this.get<SourceObject>(SECRETS, namespace, secretName, {
-      query: { resourceVersion },
-    });
+    const secret = await this.#read({ kind: 'Secret', namespace, name: secretName }, fresh);
     try {
       return secret && decodeRelease(secret.data?.release ?? '');
     } catch (error) {
@@ -130,5 +130,15 @@ export class Reader {
         `Revision ${revision} of Helm release ${namespace}/${name} ${error.message}.`,
       );
     }
+  }
+
+  /** A Secret may come from the server's cache, but never from before a release that has been read: that may have written it. */
+  async #read({ kind, namespace, name }: Source, fresh: boolean): Promise<SourceObject | undefined> {
+    if (kind !== 'Secret') return this.get(SOURCE_APIS[kind], namespace, name);
+    const watched = fresh ? undefined : this.options.watched?.resourceVersion(namespace, name);
+    const notOlderThan = watched && laterOf(watched, this.#newestSecret);
+    const secret = await this.get<SourceObject>(SECRETS, namespace, name, { notOlderThan });
+    if (secret) this.#newestSecret = laterOf(secret.metadata.resourceVersion, this.#newestSecret);
+    return secret;
   }
 }

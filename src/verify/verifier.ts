@@ -67,7 +67,7 @@ function essenceOf({ finding, description, versions }: Look) {
 async function lookAt(subject: Subject, { readers, clock, limits }: Means, fresh: boolean): Promise<Look> {
   const look: Omit<Look, 'finding'> = {};
   const finding = await orUnknown(async () => {
-    const { description, evidence } = Object.assign(look, await askAdapter(subject, readers));
+    const { description, evidence } = Object.assign(look, await askAdapter(subject, readers, fresh));
     if (evidence?.type === 'none')
       return { verdict: 'Unknown', reason: evidence.reason, message: evidence.message };
     if (evidence?.type === 'helm-release') {
@@ -114,9 +114,15 @@ function lookupsOf({ declared, status }: Subject, { deployedAt }: Release): Run 
 async function askAdapter(
   { id, type, view }: Subject,
   { home }: Readers,
+  fresh: boolean,
 ): Promise<{ description: Description; evidence?: Evidence }> {
   const { kind, informer, adapter } = type;
-  const object = informer.api && (await home.get<KubeObject>(informer.api, id.namespace, id.name));
+  const listed = fresh || !home.options.justListed ? undefined : informer.get(id.namespace, id.name);
+  const object =
+    informer.api &&
+    (await home.get<KubeObject>(informer.api, id.namespace, id.name, {
+      notOlderThan: listed?.resourceVersion,
+    }));
   if (!object) throw new CannotTell(FINDINGS.notRead, 'It no longer exists.');
   try {
     const owner = intact(reduceObject(kind, object.apiVersion, object, undefined, 0));

@@ -53,7 +53,7 @@ async function run(args: string[], flags: AuditFlags & { wait?: boolean; timeout
   const inspector = await inspect(flags, names, 'audit');
   const targets = (await Promise.all(names.map((named) => resolve(inspector, named)))).flat();
   const blindSpots = blindSpotsOf(inspector);
-  let result = await audit(inspector, targets, options);
+  let result = await audit(inspector, targets, { ...options, justListed: true });
   checkTargets(inspector, targets, result);
   const verdictOf = ({ links }: Audit) => worstOf(links.map(({ finding }) => finding))?.verdict ?? 'Current';
   let isFirst = true;

@@ -32,15 +32,17 @@ export interface Audit {
 
 export interface AuditOptions {
   access: Access;
+  /** Nothing has been waited for since the inspector listed the cluster. */
+  justListed?: boolean;
   onProgress?: (what: 'owners' | 'namespaces', done: number, all: number) => void;
 }
 
 export async function audit(
   inspector: Inspector,
   targets: Target[],
-  { access, onProgress }: AuditOptions,
+  { access, justListed, onProgress }: AuditOptions,
 ): Promise<Audit> {
-  const clusters = new Clusters(inspector.cache, access);
+  const clusters = new Clusters(inspector.cache, access, justListed);
   try {
     const walk = new OwnerWalk(inspector, clusters, (done, all) => onProgress?.('owners', done, all));
     const chosen = chosenOwners(inspector, targets);

@@ -10,7 +10,7 @@ import type { RestConfig } from '../../kube/config/rest-config.ts';
 import { withDeadline } from '../../runtime/deadline.ts';
 import { messageOf } from '../../runtime/errors.ts';
 import { CannotTell, FINDINGS } from '../../verify/finding.ts';
-import { Reader, type Readers, type WatchedSecrets } from '../../verify/reader.ts';
+import { Reader, type ReaderOptions, type Readers, type WatchedSecrets } from '../../verify/reader.ts';
 
 const CONNECT_LIMIT = 10_000;
 
@@ -30,10 +30,10 @@ export class Clusters {
   readonly #remote = new Map<string, Promise<Reader>>();
   readonly #opened: KubeClient[] = [];
 
-  constructor(cache: Cache, access: Access) {
+  constructor(cache: Cache, access: Access, justListed = false) {
     this.#cache = cache;
     this.#access = access;
-    this.local = this.#reader(cache.sourceOptions.client, '', watchedSecrets(cache));
+    this.local = this.#reader(cache.sourceOptions.client, '', { watched: watchedSecrets(cache), justListed });
   }
 
   readersFor({ remote, client }: OwnerCluster): Readers {
@@ -53,12 +53,16 @@ export class Clusters {
     for (const client of this.#opened) client.close();
   }
 
-  #reader(client: KubeClient, cluster: string, watched?: WatchedSecrets): Reader {
+  #reader(
+    client: KubeClient,
+    cluster: string,
+    known?: Pick<ReaderOptions, 'watched' | 'justListed'>,
+  ): Reader {
     return new Reader({
       client,
       cluster,
-      watched,
       onForbidden: (permission) => this.lacked.add(permission),
+      ...known,
     });
   }
 

@@ -194,18 +194,23 @@ describe.skipIf(lacks('kube-controller-manager', 'helm')).concurrent('audit', ()
     expect(gaps).toMatchObject([{ reason: 'NotRestarted', owners: [`Deployment ${namespace}/env-web`] }]);
   });
 
-  test("reads a source from etcd, and a release from the server's cache unless it looks stale", async () => {
+  test("reads from the server's cache what it has just listed, and from etcd what looks stale or is waited for", async () => {
     const { namespace, write } = await shop('env');
-    const secretReads = async () => {
+    const readsOf = async (...flags: string[]) => {
       const user = await pods.cluster.createUser();
-      await commandsOf({ cluster: pods.cluster, user, namespace })('audit', 'helmrelease/env');
-      const reads = pods.cluster.requests({ user: user.name, verb: 'get', resource: 'secrets', code: 200 });
+      await commandsOf({ cluster: pods.cluster, user, namespace })('audit', 'helmrelease/env', ...flags);
+      const reads = pods.cluster.requests({ user: user.name, verb: 'get', name: names, code: 200 });
       return reads.map(({ name, uri }) => `${name} ${uri.includes('resourceVersion=') ? 'cache' : 'etcd'}`);
     };
-    const release = 'sh.helm.release.v1.env.v1';
-    expect((await secretReads()).slice(0, 2)).toEqual([`${release} cache`, 'db etcd']);
+    const names = ['env', 'sh.helm.release.v1.env.v1', 'db'];
+    const look = (...from: string[]) => names.map((name, index) => `${name} ${from[index]}`);
+    expect(await readsOf()).toEqual(look('cache', 'cache', 'cache'));
     await write('hunter2');
-    expect((await secretReads()).slice(2, 4)).toEqual([`${release} etcd`, 'db etcd']);
+    expect((await readsOf('--wait', '--timeout', '1s')).slice(0, 9)).toEqual([
+      ...look('cache', 'cache', 'cache'),
+      ...look('etcd', 'etcd', 'etcd'),
+      ...look('etcd', 'cache', 'etcd'),
+    ]);
   });
 
   test('writes nothing, does what its rights allow, and names what they lack', async () => {
