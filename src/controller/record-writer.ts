@@ -45,9 +45,9 @@ export class RecordWriter {
     const key = resourceKey(owner);
     const [namespace, name] = this.records.placeOf(parseOwnerKey(key));
     const spec = { owner: { apiVersion: owner.apiVersion, kind: owner.type.kind, name: owner.name } };
-    const ownerReferences = [{ ...spec.owner, uid: owner.uid }];
+    const ownerReferences = [{ uid: owner.uid, ...spec.owner }];
     const others = (known ?? this.records.lastKnown(parseOwnerKey(key)))?.otherConditions ?? [];
-    const full = { ...status, conditions: [...conditionsOf(status, known, this.#clock.now()), ...others] };
+    const full = { conditions: [...conditionsOf(status, known, this.#clock.now()), ...others], ...status };
     // The rest of the answer would be what we sent, and encoding it is a twentieth of the server's work.
     const call = { signal, accept: METADATA };
     this.#writing.add(key);

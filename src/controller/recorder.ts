@@ -57,7 +57,7 @@ export class Recorder {
         for (const subject of report.shared ? [owner, write.target] : [owner])
           this.#event(subject, 'Normal', 'Triggered', `${causeOf(request)}. ${write.summary}.`);
         if (write.followUp) return;
-        metrics.triggers.inc({ ...labels, outcome: 'written' });
+        metrics.triggers.inc({ outcome: 'written', ...labels });
         if (!request.startedAt) metrics.toTrigger.observe(labels, ageOf(request, clock.now()));
         return;
       }

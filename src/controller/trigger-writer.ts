@@ -85,7 +85,7 @@ export class TriggerWriter {
       if (result.type !== 'conflict') error = thrown;
     }
     const { memory, status } = ahead.action;
-    return { ...afterPatch(trigger, { owner, record, memory, now: clock.now() }, status, result), error };
+    return { error, ...afterPatch(trigger, { owner, record, memory, now: clock.now() }, status, result) };
   }
 
   async #patch({ target, patch, subresource }: Write, signal: AbortSignal): Promise<void> {

@@ -48,7 +48,13 @@ export function compare(
   const { references, gone, edits, missing, removed } = followAll(status, observations, options);
   const moved = edits.map(({ reference }) => reference);
   const request = status.request && noLaterThan(status.request, options.now);
-  const next = { ...status, references, remembered: stillHeld(status, gone, references), request };
+  const next: ResyncStatus = {
+    history: undefined,
+    ...status,
+    references,
+    remembered: stillHeld(status, gone, references),
+    request,
+  };
   const asked = options.trigger !== undefined && options.trigger !== status.handledTrigger;
   if (asked) next.handledTrigger = options.trigger;
   if (moved[0]) next.lastChange = { source: sourceKey(moved[0]), at: timestamp(options.now) };
@@ -84,7 +90,7 @@ function followAll(status: ResyncStatus, observations: Observation[], options: C
     }
     references.push(next);
     // A change without a request is one that was set aside while its source was ignored.
-    if (hasMoved || (!status.request && isUndelivered(next))) edits.push({ ...edit, reference: next });
+    if (hasMoved || (!status.request && isUndelivered(next))) edits.push({ reference: next, ...edit });
     if (next.digest !== ABSENT || reference.passive || next.ignored) continue;
     if (!reference.optional) missing.push(next);
     else if (next.requested) removed.push(next);
@@ -137,6 +143,7 @@ function extend(
   const manual = asked || base.manual || undefined;
   const changed = status.references.filter(isUndelivered);
   return {
+    memo: undefined,
     ...base,
     causes: distinct([...changed, ...moved, ...(forced ? base.causes : [])]),
     waitingSince: undefined,
@@ -158,11 +165,11 @@ function extend(
 function baseOf(previous: StoredRequest | undefined, options: CompareOptions): StoredRequest {
   if (previous && !previous.startedAt) return previous;
   const now = timestamp(options.now);
-  const fresh = { token: options.newToken(), causes: [], since: now, burstAt: now, changedAt: now };
+  const fresh = { token: options.newToken(), burstAt: now, changedAt: now };
   // The tool may have read anything since a request started, so one that replaces it is always delivered.
   return previous
-    ? { ...fresh, causes: previous.causes, since: previous.since, memo: previous.memo, forced: true }
-    : fresh;
+    ? { causes: previous.causes, since: previous.since, memo: previous.memo, forced: true, ...fresh }
+    : { causes: [], since: now, ...fresh };
 }
 
 export function distinct(sources: Source[]): Source[] {

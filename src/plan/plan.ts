@@ -151,7 +151,7 @@ function planChanges(input: PlanInput, calm: Basis, changes: Changes): Plan {
   const baselining = !input.record || changes.observations.some(({ stored, reading }) => reading && !stored);
   // What was verified did not include a source that is new to the record.
   if (baselining) status = { ...status, verification: undefined };
-  const basis = { ...calm, urgent: Boolean(needsLiveNote || status.request?.forced || baselining) };
+  const basis = { urgent: Boolean(needsLiveNote || status.request?.forced || baselining), ...calm };
 
   const { now, policy, record } = input;
   const { self, timing } = changes;
@@ -193,7 +193,7 @@ function planRequest(input: PlanInput, basis: Basis, changes: Changes): Plan {
 function planInOrder(input: PlanInput, calm: Basis, changes: Changes, request: StoredRequest): Plan {
   const { status, gate, waiting, warnings } = orderOf(
     calm.owner,
-    { ...changes, request },
+    { request, ...changes },
     changes.self,
     othersOf(input),
   );

@@ -225,7 +225,7 @@ function applyExclusions(reference: Reference, exclude: WrittenReference[]): Tra
   if (keys.includes(undefined) || keys.includes(reference.key)) return undefined;
   const except = reference.key === undefined && keys.length > 0 ? (keys as string[]).sort() : undefined;
   // Only a ConfigMap has binaryData.
-  return { ...reference, except, binary: (reference.kind === 'ConfigMap' && reference.binary) || undefined };
+  return { except, ...reference, binary: (reference.kind === 'ConfigMap' && reference.binary) || undefined };
 }
 
 /** Where two references consume the same content, the stricter one counts. */
