@@ -8,7 +8,3 @@ export function compareVersions(a: string, b: string): number {
 export function hasReached(version: string | undefined, wanted: string | undefined): boolean {
   return version !== undefined && wanted !== undefined && compareVersions(version, wanted) >= 0;
 }
-
-export function laterOf(a: string, b: string): string {
-  return compareVersions(a, b) >= 0 ? a : b;
-}

@@ -72,7 +72,7 @@ async function readLayer(
 async function readKey(source: Reference, versions: Expected['versions'], { sources, fresh }: Composing) {
   const { key = '', optional } = source;
   // One version of it serves every layer.
-  const object = await sources.source(source, fresh && !versions.has(sourceKey(source)));
+  const object = await sources.values(source, fresh && !versions.has(sourceKey(source)));
   versions.set(sourceKey(source), object?.metadata.resourceVersion ?? '');
   const bytes = object && !isBinary(object, key) ? bytesOf(source, object, key) : undefined;
   if (bytes || optional) return bytes;

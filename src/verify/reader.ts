@@ -8,7 +8,6 @@ import { Unsure } from '../helm/values.ts';
 import { findNotOlderThan } from '../kube/cached-read.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { hasCode, TooLargeError } from '../kube/errors.ts';
-import { laterOf } from '../kube/resource-version.ts';
 import { type ApiResource, METADATA, pathOf, SECRETS } from '../kube/resources.ts';
 import { CannotTell, FINDINGS } from './finding.ts';
 
@@ -35,7 +34,7 @@ export interface ReaderOptions {
   /** Nothing outside these is read. Default: all. */
   namespaces?: string[];
   watched?: WatchedSecrets;
-  /** This check began with consistent lists, so sources and owners that are no older than those are recent enough. */
+  /** This check began with consistent lists, so owners and values that are no older than those are recent enough. */
   justListed?: boolean;
   /** Told of each permission that was lacking, as in "get on secrets". */
   onForbidden?: (permission: string) => void;
@@ -53,7 +52,6 @@ export interface Readers {
 export class Reader {
   readonly options: ReaderOptions;
   readonly #sources = new LRUCache<string, Promise<SourceObject | undefined>>({ max: SOURCES_KEPT });
-  #newestSecret = '0';
 
   constructor(options: ReaderOptions) {
     this.options = options;
@@ -94,12 +92,16 @@ export class Reader {
   }
 
   /** Many owners read the same source in a row, and share one answer unless they ask for a `fresh` one. */
-  source(source: Source, fresh = false): Promise<SourceObject | undefined> {
+  source(source: Source, fresh = false, mayBeCached = false): Promise<SourceObject | undefined> {
     const key = sourceKey(source);
-    const answer =
-      (fresh ? undefined : this.#sources.get(key)) ?? this.#read(source, fresh || !this.options.justListed);
+    const answer = (fresh ? undefined : this.#sources.get(key)) ?? this.#read(source, mayBeCached);
     this.#sources.set(key, answer);
     return answer;
+  }
+
+  /** A source that is compared with a release. */
+  values(source: Source, fresh: boolean): Promise<SourceObject | undefined> {
+    return this.source(source, fresh, !fresh && this.options.justListed);
   }
 
   /** The highest revision, from one that is known to have existed. A list would cost a scan of the namespace. */
@@ -120,7 +122,7 @@ export class Reader {
     fresh = false,
   ): Promise<Release | undefined> {
     const secretName = releaseSecretName(name, revision);
-    const secret = await this.#read({ kind: 'Secret', namespace, name: secretName }, fresh);
+    const secret = await this.#read({ kind: 'Secret', namespace, name: secretName }, !fresh);
     try {
       return secret && decodeRelease(secret.data?.release ?? '');
     } catch (error) {
@@ -132,13 +134,10 @@ export class Reader {
     }
   }
 
-  /** A Secret may come from the server's cache, but never from before a release that has been read: that may have written it. */
-  async #read({ kind, namespace, name }: Source, fresh: boolean): Promise<SourceObject | undefined> {
-    if (kind !== 'Secret') return this.get(SOURCE_APIS[kind], namespace, name);
-    const watched = fresh ? undefined : this.options.watched?.resourceVersion(namespace, name);
-    const notOlderThan = watched && laterOf(watched, this.#newestSecret);
-    const secret = await this.get<SourceObject>(SECRETS, namespace, name, { notOlderThan });
-    if (secret) this.#newestSecret = laterOf(secret.metadata.resourceVersion, this.#newestSecret);
-    return secret;
+  #read({ kind, namespace, name }: Source, mayBeCached: boolean): Promise<SourceObject | undefined> {
+    const watched = mayBeCached && kind === 'Secret' ? this.options.watched : undefined;
+    return this.get(SOURCE_APIS[kind], namespace, name, {
+      notOlderThan: watched?.resourceVersion(namespace, name),
+    });
   }
 }

@@ -42,7 +42,8 @@ export async function audit(
   targets: Target[],
   { access, justListed, onProgress }: AuditOptions,
 ): Promise<Audit> {
-  const clusters = new Clusters(inspector.cache, access, justListed);
+  // From a name, each link of the chain is read after the one that writes it, and no cache may undo that order.
+  const clusters = new Clusters(inspector.cache, access, justListed && targets.length === 0);
   try {
     const walk = new OwnerWalk(inspector, clusters, (done, all) => onProgress?.('owners', done, all));
     const chosen = chosenOwners(inspector, targets);

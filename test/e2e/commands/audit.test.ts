@@ -194,21 +194,28 @@ describe.skipIf(lacks('kube-controller-manager', 'helm')).concurrent('audit', ()
     expect(gaps).toMatchObject([{ reason: 'NotRestarted', owners: [`Deployment ${namespace}/env-web`] }]);
   });
 
-  test("reads from the server's cache what it has just listed, and from etcd what looks stale or is waited for", async () => {
+  test("reads from the server's cache what it has just listed, and from etcd what is named, stale, rendered or waited for", async () => {
     const { namespace, write } = await shop('env');
     const readsOf = async (...flags: string[]) => {
       const user = await pods.cluster.createUser();
-      await commandsOf({ cluster: pods.cluster, user, namespace })('audit', 'helmrelease/env', ...flags);
-      const reads = pods.cluster.requests({ user: user.name, verb: 'get', name: names, code: 200 });
+      await commandsOf({ cluster: pods.cluster, user, namespace })('audit', '-n', namespace, ...flags);
+      const reads = pods.cluster.requests({
+        user: user.name,
+        verb: 'get',
+        name: [...names, 'env-rendered'],
+        code: 200,
+      });
       return reads.map(({ name, uri }) => `${name} ${uri.includes('resourceVersion=') ? 'cache' : 'etcd'}`);
     };
     const names = ['env', 'sh.helm.release.v1.env.v1', 'db'];
     const look = (...from: string[]) => names.map((name, index) => `${name} ${from[index]}`);
-    expect(await readsOf()).toEqual(look('cache', 'cache', 'cache'));
+    expect(await readsOf()).toEqual([...look('cache', 'cache', 'cache'), 'env-rendered etcd']);
+    expect(await readsOf('helmrelease/env')).toEqual([...look('etcd', 'cache', 'etcd'), 'env-rendered etcd']);
     await write('hunter2');
-    expect((await readsOf('--wait', '--timeout', '1s')).slice(0, 9)).toEqual([
+    expect((await readsOf('--wait', '--timeout', '1s')).slice(0, 10)).toEqual([
       ...look('cache', 'cache', 'cache'),
       ...look('etcd', 'etcd', 'etcd'),
+      'env-rendered etcd',
       ...look('etcd', 'cache', 'etcd'),
     ]);
   });
