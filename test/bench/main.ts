@@ -67,4 +67,4 @@ console.log('| Figure | Measured | Baseline | Target | |\n| --- | --- | --- | --
 for (const [name, section] of Object.entries(SECTIONS)) {
   if (positionals.length === 0 || positionals.includes(name)) await section();
 }
-process.exit(0);
+process.exit();

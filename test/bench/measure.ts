@@ -34,8 +34,9 @@ export function ratio(value, baseline) {
   return `${(value / baseline).toFixed(2)}x`;
 }
 
-/** Prints one line of the report, which is a Markdown table. */
+/** Prints one line of the report, which is a Markdown table. A missed target fails the run. */
 export function row(...cells) {
+  if (cells.includes(false)) process.exitCode = 1;
   console.log(
     `| ${cells.map((cell) => (cell === true ? 'met' : cell === false ? 'MISSED' : cell)).join(' | ')} |`,
   );
