@@ -202,6 +202,8 @@ export interface StoredRecord {
   resourceVersion: string;
   /** From its `ownerReferences`. */
   ownerUID?: string;
+  /** From its `spec`, if `ownerReferences` names that owner and nothing else. */
+  ownerApiVersion?: string;
   /** Undefined if it has none. Of a damaged record, what could be salvaged. */
   status?: ResyncStatus;
   /** No release would have written it as it is. */

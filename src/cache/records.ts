@@ -14,6 +14,7 @@ import { FIELD_MANAGER } from '../kube/client.ts';
 import type { Discovery } from '../kube/discovery.ts';
 import { type ClusterAccess, Informer } from '../kube/informer/informer.ts';
 import { groupOf } from '../kube/resources.ts';
+import { jsonEqual } from '../runtime/equal.ts';
 
 interface RawRecord extends KubeObject {
   metadata: KubeObject['metadata'] & {
@@ -138,6 +139,9 @@ function reduce({ metadata, spec, status: stored }: RawRecord, now: number): Sto
     owner,
     // The same string as the status holds, unless they differ: this is kept for every owner.
     ownerUID: ownerUID === status?.ownerUID ? status?.ownerUID : ownerUID,
+    ownerApiVersion: jsonEqual(metadata.ownerReferences, [{ uid: ownerUID, apiVersion, kind, name }])
+      ? apiVersion
+      : undefined,
     resourceVersion: metadata.resourceVersion,
     status,
     damaged: damaged ?? misnamed,

@@ -59,8 +59,12 @@ export class RecordWriter {
             'json',
             [
               { op: 'replace', path: '/metadata/resourceVersion', value: known.resourceVersion },
-              { op: 'add', path: '/metadata/ownerReferences', value: ownerReferences },
-              { op: 'add', path: '/spec', value: spec },
+              ...(pointsTo(known, owner)
+                ? []
+                : [
+                    { op: 'add', path: '/metadata/ownerReferences', value: ownerReferences },
+                    { op: 'add', path: '/spec', value: spec },
+                  ]),
               { op: 'add', path: '/status', value: full },
               ...(known.managedByUsAlone ? [CLEAR_MANAGED_FIELDS] : []),
             ],
@@ -101,6 +105,11 @@ export class RecordWriter {
       return false;
     }
   }
+}
+
+/** Its `spec` and `ownerReferences` are as we would write them, so a patch can leave them out. */
+function pointsTo({ damaged, ownerUID, ownerApiVersion }: StoredRecord, owner: Resource): boolean {
+  return !damaged && ownerUID === owner.uid && ownerApiVersion === owner.apiVersion;
 }
 
 /** Its writes stay in the cache. */

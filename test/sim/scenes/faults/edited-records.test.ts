@@ -13,6 +13,7 @@ import { entryFor, helmRelease } from '../../../support/stand-ins/flux/objects.t
 const HOLD = 'gitops-resync.io/hold';
 const TRIGGER = 'gitops-resync.io/trigger';
 const FAR_AHEAD = '2999-01-01T00:00:00.000Z';
+const OTHER_OWNER = { apiVersion: 'v1', kind: 'ConfigMap', name: 'other', uid: 'other' };
 
 type Edit = (record: any) => unknown;
 
@@ -93,6 +94,28 @@ describe.concurrent('a record', () => {
       });
       await expectDeliveredOnce(scene, app);
       await app.rotate('b');
+    })(),
+  );
+
+  test.each<[string, Edit]>([
+    ['no ownerReferences', ({ metadata }) => delete metadata.ownerReferences],
+    ['a second owner', ({ metadata }) => metadata.ownerReferences.push(OTHER_OWNER)],
+    ['a reference to another name', ({ metadata }) => (metadata.ownerReferences[0].name = 'other')],
+    ['a reference that blocks', ({ metadata }) => (metadata.ownerReferences[0].blockOwnerDeletion = true)],
+    ['an older version in its spec', ({ spec }) => (spec.owner.apiVersion += 'beta1')],
+    [
+      'an older version throughout',
+      ({ metadata, spec }) => (metadata.ownerReferences[0].apiVersion = spec.owner.apiVersion += 'beta1'),
+    ],
+  ])('that has %s points to its owner again after the next change', (_, edit) =>
+    inScene({ flags: FLUX_ONLY }, async (scene) => {
+      const app = await scene.release();
+      const before = (await recordOf(api, app.owner))!;
+      await rewrite(app, edit);
+      await app.rotate('b');
+      const { metadata, spec } = (await recordOf(api, app.owner))!;
+      expect(spec).toEqual(before.spec);
+      expect(metadata.ownerReferences).toEqual(before.metadata.ownerReferences);
     })(),
   );
 
