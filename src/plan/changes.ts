@@ -48,6 +48,7 @@ export function compare(
   const { references, gone, edits, missing, removed } = followAll(status, observations, options);
   const moved = edits.map(({ reference }) => reference);
   const request = status.request && noLaterThan(status.request, options.now);
+  // A key that is set below comes first: Node 20 makes a hidden class for each key added after a leading spread.
   const next: ResyncStatus = {
     history: undefined,
     ...status,
@@ -143,6 +144,7 @@ function extend(
   const manual = asked || base.manual || undefined;
   const changed = status.references.filter(isUndelivered);
   return {
+    // As in `compare`, so that the literal does not begin with a spread.
     memo: undefined,
     ...base,
     causes: distinct([...changed, ...moved, ...(forced ? base.causes : [])]),

@@ -85,7 +85,7 @@ async function readInline(
   home: Reader,
 ): Promise<Values> {
   const source = { ...secret, kind: 'Secret' } as const;
-  const object = await home.source(source, true);
+  const object = await home.source(source, { fresh: true });
   let values: unknown;
   try {
     values =

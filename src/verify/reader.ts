@@ -92,7 +92,7 @@ export class Reader {
   }
 
   /** Many owners read the same source in a row, and share one answer unless they ask for a `fresh` one. */
-  source(source: Source, fresh = false, mayBeCached = false): Promise<SourceObject | undefined> {
+  source(source: Source, { fresh = false, mayBeCached = false } = {}): Promise<SourceObject | undefined> {
     const key = sourceKey(source);
     const answer = (fresh ? undefined : this.#sources.get(key)) ?? this.#read(source, mayBeCached);
     this.#sources.set(key, answer);
@@ -101,7 +101,7 @@ export class Reader {
 
   /** A source that is compared with a release. */
   values(source: Source, fresh: boolean): Promise<SourceObject | undefined> {
-    return this.source(source, fresh, !fresh && this.options.justListed);
+    return this.source(source, { fresh, mayBeCached: !fresh && this.options.justListed });
   }
 
   /** The highest revision, from one that is known to have existed. A list would cost a scan of the namespace. */
