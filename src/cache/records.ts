@@ -139,9 +139,7 @@ function reduce({ metadata, spec, status: stored }: RawRecord, now: number): Sto
     owner,
     // The same string as the status holds, unless they differ: this is kept for every owner.
     ownerUID: ownerUID === status?.ownerUID ? status?.ownerUID : ownerUID,
-    ownerApiVersion: jsonEqual(metadata.ownerReferences, [{ uid: ownerUID, apiVersion, kind, name }])
-      ? apiVersion
-      : undefined,
+    ownerApiVersion: ownerApiVersionOf(metadata, spec),
     resourceVersion: metadata.resourceVersion,
     status,
     damaged: damaged ?? misnamed,
@@ -150,4 +148,12 @@ function reduce({ metadata, spec, status: stored }: RawRecord, now: number): Sto
     approval: annotations[APPROVE_ANNOTATION],
     managedByUsAlone: metadata.managedFields?.every(({ manager }) => manager === FIELD_MANAGER),
   };
+}
+
+function ownerApiVersionOf(
+  { ownerReferences }: RawRecord['metadata'],
+  spec: RawRecord['spec'],
+): string | undefined {
+  const alone = [{ uid: ownerReferences?.[0]?.uid, ...spec?.owner }];
+  return jsonEqual(ownerReferences, alone) ? spec?.owner?.apiVersion : undefined;
 }
