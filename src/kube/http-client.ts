@@ -1,4 +1,3 @@
-import type { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import type { Clock } from '../runtime/clock.ts';
 import {
@@ -12,6 +11,7 @@ import {
 import type { RestConfig } from './config/rest-config.ts';
 import { TooLargeError } from './errors.ts';
 import { Connection } from './transport/connection.ts';
+import type { HttpResponse } from './transport/pool.ts';
 
 const SILENCE_LIMIT = 15_000;
 
@@ -54,8 +54,8 @@ class HttpTransport implements Transport {
     return {
       code: response.code,
       retryAfter: response.retryAfter,
-      read: (limit) => readBody(response.body, limit),
-      stream: (idleLimit) => (response.body.setTimeout(idleLimit), response.body),
+      read: (limit) => readBody(response, limit),
+      stream: (idleLimit) => (response.body.setTimeout(idleLimit), chunksOf(response)),
     };
   }
 
@@ -68,16 +68,26 @@ class HttpTransport implements Transport {
   }
 }
 
-async function readBody(body: Readable, limit: number): Promise<Buffer> {
+async function* chunksOf(response: HttpResponse): AsyncGenerator<Buffer> {
+  try {
+    yield* response.body.iterator({ destroyOnReturn: false });
+  } finally {
+    if (!response.body.readableEnded) response.cancel();
+  }
+}
+
+async function readBody(response: HttpResponse, limit: number): Promise<Buffer> {
+  const { body } = response;
   const chunks: Buffer[] = [];
   let size = 0;
   body.on('data', (chunk: Buffer) => {
     size += chunk.length;
-    if (size > limit) body.destroy(new TooLargeError(limit));
+    if (size > limit) response.cancel(new TooLargeError(limit));
     else chunks.push(chunk);
   });
   try {
     await finished(body, { writable: false });
+    if (size > limit) throw new TooLargeError(limit);
     return Buffer.concat(chunks);
   } finally {
     // An HTTP/2 stream lives until a full collection, and would keep them through its listener.

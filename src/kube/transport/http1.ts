@@ -31,6 +31,7 @@ export class Http1Pool implements ConnectionPool {
           code: response.statusCode ?? 0,
           retryAfter: response.headers['retry-after'],
           body: response,
+          cancel: (error) => response.destroy(error),
         }),
       );
       // While a proxy is being asked, the request has no socket, and Node neither times it nor lets it fail.

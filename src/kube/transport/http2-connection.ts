@@ -25,6 +25,7 @@ export class Http2Connection {
   readonly #onRoom: () => void;
   #streams = 0;
   #mostStreams = 0;
+  #ending = false;
   #cancelPing: (() => void) | undefined;
 
   /** `onRoom` is called when it may have room for another request. */
@@ -51,7 +52,7 @@ export class Http2Connection {
   get hasRoom(): boolean {
     const usable =
       this.#socket.readable && !this.session.closed && !this.session.destroyed && !this.#cancelPing;
-    return usable && this.#streams < this.#mostStreams;
+    return usable && !this.#ending && this.#streams < this.#mostStreams;
   }
 
   open(request: HttpRequest): Promise<HttpResponse> {
@@ -64,14 +65,15 @@ export class Http2Connection {
         { endStream: !body },
       );
       if (this.#streams++ === 0) this.session.ref();
-      const abort = () => stream.destroy(new Error(ABORTED));
+      const cancel = (error = new Error(ABORTED)) => this.#outsideParser(() => stream.destroy(error));
+      const abort = () => cancel();
       signal?.addEventListener('abort', abort);
       let answered = false;
       stream.setTimeout(timeout);
       stream
         .on('response', (head) => {
           answered = true;
-          resolve({ code: head[':status'] ?? 0, retryAfter: head['retry-after'], body: stream });
+          resolve({ code: head[':status'] ?? 0, retryAfter: head['retry-after'], body: stream, cancel });
         })
         .on('timeout', () => {
           this.#checkHealth();
@@ -83,12 +85,32 @@ export class Http2Connection {
           // A stream lives until a full collection, and would keep the request and its reconcile through them.
           stream.removeAllListeners();
           if (!answered) reject(new Unanswered());
-          if (EXHAUSTED.includes(stream.rstCode)) this.session.close();
+          if (EXHAUSTED.includes(stream.rstCode)) this.close();
           if (--this.#streams === 0) this.session.unref();
           this.#onRoom();
         });
       if (body) stream.end(body);
     });
+  }
+
+  /** Ends it once its requests have ended. */
+  close(): void {
+    this.#ending = true;
+    this.#outsideParser(() => this.session.close());
+  }
+
+  /** Ends it, and its requests with the error. */
+  destroy(error?: Error): void {
+    this.#ending = true;
+    this.#outsideParser(() => this.session.destroy(error));
+  }
+
+  /**
+   * Listeners and promises run from inside nghttp2's parser. Ending a stream or a session there makes Node free
+   * what the parser still uses, and the process crashes.
+   */
+  #outsideParser(end: () => void): void {
+    void this.#clock.yield().then(end);
   }
 
   /** One request is silent, and the whole connection may be. It gets no others until it answers a ping. */

@@ -41,7 +41,7 @@ export class Http2Pool implements ConnectionPool {
   }
 
   closeIdle(): void {
-    for (const { isIdle, session } of this.#connections) if (isIdle) session.destroy();
+    for (const connection of this.#connections) if (connection.isIdle) connection.destroy();
     this.#fallback.closeIdle();
   }
 
@@ -55,7 +55,7 @@ export class Http2Pool implements ConnectionPool {
     this.#retired = true;
     this.#dialing?.destroy(new Error(ABORTED));
     for (const waiter of this.#waiters) waiter.fail(new Error(ABORTED));
-    for (const { session } of this.#connections) session.destroy(new Error(ABORTED));
+    for (const connection of this.#connections) connection.destroy(new Error(ABORTED));
     this.#fallback.close();
   }
 
@@ -100,7 +100,7 @@ export class Http2Pool implements ConnectionPool {
       if (!through) return void (this.#dialing ??= this.#dial());
       waiter.send(through);
     }
-    if (this.#retired) for (const { session } of this.#connections) session.close();
+    if (this.#retired) for (const connection of this.#connections) connection.close();
   }
 
   #hangUp(): void {

@@ -19,7 +19,10 @@ export interface HttpRequest {
 export interface HttpResponse {
   code: number;
   retryAfter: string | undefined;
+  /** Never to be destroyed but through `cancel`. */
   body: IncomingMessage | ClientHttp2Stream;
+  /** Gives up the rest of the body. More of it may still arrive before the error does. */
+  cancel(error?: Error): void;
 }
 
 /** The connections to one server, with one set of TLS credentials. */
