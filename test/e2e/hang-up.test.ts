@@ -2,7 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { createSecureServer } from 'node:http2';
 import { join } from 'node:path';
-import { afterAll, describe, expect, test } from 'vitest';
+import { afterAll, expect, test } from 'vitest';
 import { loadKubeconfig } from '../../src/kube/config/kubeconfig.ts';
 import { TooLargeError } from '../../src/kube/errors.ts';
 import { HttpClient } from '../../src/kube/http-client.ts';
@@ -18,6 +18,7 @@ const CLIENT = join(import.meta.dirname, '../support/network/hang-up.ts');
 const GLIBC_TUNABLES = 'glibc.malloc.tcache_count=0:glibc.malloc.perturb=165';
 /** The server would take so many resets for an attack. */
 const PATIENT = { streamResetBurst: 1e6, maxSessionInvalidFrames: 1e6 };
+const NEVER = 600_000;
 
 const folder = temporaryFolder('hang-up');
 const certificates = createCertificates(folder);
@@ -44,29 +45,52 @@ const connection = {
 };
 const kubeconfig = join(folder, 'config');
 writeFileSync(kubeconfig, JSON.stringify(kubeconfigOf(connection)));
-const client = new HttpClient(() => loadKubeconfig(kubeconfig), systemClock);
-afterAll(() => (client.close(), void server.close()));
+afterAll(() => void server.close());
 
-describe('while an answer arrives, the process survives', () => {
-  test.each([
-    ['an abort of the other requests', 'abort'],
-    ['the closing of its client', 'close'],
-  ])('%s', async (_, how) => {
-    const env = { ...process.env, GLIBC_TUNABLES };
-    const result = await run(process.execPath, ['--import=tsx', CLIENT, kubeconfig, how], { env });
-    expect(result).toEqual({ code: 0, stdout: 'survived', stderr: '' });
-  });
+const connect = (clock = systemClock) => new HttpClient(() => loadKubeconfig(kubeconfig), clock);
+
+test('the process survives requests that abort each other as their answers arrive', async () => {
+  const env = { ...process.env, GLIBC_TUNABLES };
+  const result = await run(process.execPath, ['--import=tsx', CLIENT, kubeconfig], { env });
+  expect(result).toEqual({ code: 0, stdout: 'survived', stderr: '' });
 });
 
-test.each(['/whole', '/endless'])('the answer %s is refused if it is over the size limit', async (path) => {
-  await expect(client.get(path, { maxBytes: 1 })).rejects.toThrow(TooLargeError);
-  await eventually(() => endless === 0);
-});
+const ENDINGS: Record<string, (client: HttpClient) => Promise<unknown>> = {
+  'is aborted': async (client) => {
+    const stopping = new AbortController();
+    await client.watch('/endless', { signal: stopping.signal }, NEVER);
+    stopping.abort();
+  },
+  'is left by its reader': async (client) => {
+    for await (const chunk of await client.watch('/endless', {}, NEVER)) if (chunk.length > 0) return;
+  },
+  'loses its client': async (client) => {
+    await client.watch('/endless', {}, NEVER);
+    client.close();
+  },
+  'passes its size limit': (client) =>
+    expect(client.get('/endless', { maxBytes: 1, timeout: NEVER })).rejects.toThrow(TooLargeError),
+};
 
-test('a watch that is left ends on the server', async () => {
-  for await (const chunk of await client.watch('/endless', {}, 600_000)) {
-    expect([String(chunk), endless]).toEqual(['{"a":', 1]);
-    break;
-  }
-  await eventually(() => endless === 0);
+test.each(Object.entries(ENDINGS))(
+  'a request that %s ends only once I/O has had its turn',
+  async (_, end) => {
+    const turns: (() => void)[] = [];
+    const client = connect({ ...systemClock, yield: () => new Promise((resolve) => turns.push(resolve)) });
+    const ended = end(client);
+    await eventually(() => turns.length > 0);
+    await client.get('/whole');
+    expect(endless).toBe(1);
+    for (const turn of turns.splice(0)) turn();
+    await ended;
+    await eventually(() => endless === 0);
+    client.close();
+    for (const turn of turns) turn();
+  },
+);
+
+test('an answer over the size limit is refused, also if all of it arrives before it is cancelled', async () => {
+  const client = connect();
+  await expect(client.get('/whole', { maxBytes: 1 })).rejects.toThrow(TooLargeError);
+  client.close();
 });

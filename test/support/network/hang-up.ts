@@ -1,16 +1,14 @@
-// Run as a process: hang-up.ts KUBECONFIG HOW. Many requests share a client, and end each other as their answers arrive.
+// Run as a process, with a kubeconfig. Many requests share a client, and abort each other as their answers arrive.
 import { setMaxListeners } from 'node:events';
 import { loadKubeconfig } from '../../../src/kube/config/kubeconfig.ts';
 import { HttpClient } from '../../../src/kube/http-client.ts';
 import { systemClock } from '../../../src/runtime/clock.ts';
 
-const REQUESTS = 2000;
+const REQUESTS = 3000;
 const AT_ONCE = 16;
 const PATHS = ['/whole', '/reset', '/cut', '/late', '/large'];
-const [kubeconfig, how] = process.argv.slice(2);
 
-const connect = () => new HttpClient(() => loadKubeconfig(kubeconfig), systemClock);
-let client = connect();
+const client = new HttpClient(() => loadKubeconfig(process.argv[2]), systemClock);
 let stopping = new AbortController();
 let sent = 0;
 setMaxListeners(0);
@@ -19,25 +17,16 @@ async function request(n: number) {
   const [path, call] = [PATHS[n % PATHS.length], { signal: stopping.signal }];
   if (n % 3 === 0) await client.get(path, call);
   else if (n % 3 === 1) await client.create(path, {}, call);
-  else
-    for await (const chunk of await client.watch(path, call, 10_000)) if (chunk.length > 0) return hangUp(n);
-}
-
-function hangUp(n: number) {
-  if (how === 'abort' && n % 4 === 0) {
-    stopping.abort();
-    stopping = new AbortController();
-  } else if (how === 'close' && n % 17 === 0) {
-    client.close();
-    client = connect();
-  }
+  else for await (const chunk of await client.watch(path, call, 10_000)) if (chunk.length > 0) return;
 }
 
 async function work() {
   while (sent < REQUESTS) {
     const n = sent++;
     await request(n).catch(() => {});
-    hangUp(n);
+    if (n % 4 > 0) continue;
+    stopping.abort();
+    stopping = new AbortController();
   }
 }
 
