@@ -2,6 +2,8 @@
 import { writeSync } from 'node:fs';
 
 process.on('SIGUSR2', () => {
+  // Dead buffers are freed in the background, and count as `external` until the next collection.
+  globalThis.gc();
   globalThis.gc();
   const { heapUsed, external, rss } = process.memoryUsage();
   const peak = process.resourceUsage().maxRSS * 1024;
