@@ -29,6 +29,7 @@ const server = createSecureServer({ ...certificates.server, ...PATIENT }).on(
     stream.on('error', () => {}).resume();
     const reset = () => stream.destroy(new Error('reset'));
     if (url.startsWith('/reset')) return void setImmediate(reset);
+    if (stream.closed || stream.destroyed) return;
     stream.respond();
     if (url.startsWith('/whole')) return void stream.end('{}');
     if (url.startsWith('/late')) return void setTimeout(() => stream.destroyed || stream.end('{}'), 1);
