@@ -1,5 +1,5 @@
 // Bundles the program and the adapter contract into dist/, or into the folder given as argument.
-import { chmodSync, readFileSync, writeFileSync } from 'node:fs';
+import { chmodSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { build } from 'esbuild';
 import typescript from 'typescript';
@@ -40,12 +40,15 @@ writeFileSync(join(outdir, 'sbom.cdx.json'), sbomOf(manifest, packages));
 
 await build({ ...common, entryPoints: ['src/adapter.ts'], outfile: join(outdir, 'adapter.js') });
 
-// The contract imports nothing, so its types need no pass over the rest of the program.
-const { outputText, diagnostics } = typescript.transpileDeclaration(
-  readFileSync(join(root, 'src/adapter.ts'), 'utf8'),
-  { fileName: 'adapter.ts', reportDiagnostics: true },
+// The contract imports nothing else, so its types need no pass over the rest of the program.
+const topics = readdirSync(join(root, 'src/contract')).map((name) =>
+  readFileSync(join(root, 'src/contract', name), 'utf8').replace(/^import [^;]*;\n/gm, ''),
 );
+const { outputText, diagnostics } = typescript.transpileDeclaration(topics.join('\n'), {
+  fileName: 'adapter.ts',
+  reportDiagnostics: true,
+});
 for (const { messageText } of diagnostics) {
-  throw new Error(`src/adapter.ts: ${typescript.flattenDiagnosticMessageText(messageText, ' ')}`);
+  throw new Error(`src/contract: ${typescript.flattenDiagnosticMessageText(messageText, ' ')}`);
 }
 writeFileSync(join(outdir, 'adapter.d.ts'), outputText);

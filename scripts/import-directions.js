@@ -18,10 +18,23 @@ const BELOW_MANAGER = [
   'controller',
   'config',
 ];
+const BELOW_QUERIES = [
+  'api',
+  'kube',
+  'helm',
+  'graph',
+  'rollout',
+  'plan',
+  'cache',
+  'config',
+  'verify',
+  'search',
+];
 
 /** What each part may import besides itself and libraries. The first name that fits a path is its part. */
 const ALLOWED = {
-  [CONTRACT]: [],
+  [CONTRACT]: ['src/contract/'],
+  'src/contract/': [],
   [REGISTRY]: [CONTRACT, 'adapters/'],
   'adapters/': [CONTRACT],
   'src/runtime/': [CONTRACT],
@@ -33,17 +46,36 @@ const ALLOWED = {
   'src/plan/': [...parts('api', 'rollout'), 'src/kube/resource-version.ts'],
   'src/scheduler/': parts('api'),
   'src/helm/': parts(),
-  'src/cache/': parts('api', 'kube', 'helm'),
-  'src/verify/': [...parts('api', 'kube', 'helm', 'cache'), 'adapters/workloads/pod-template.ts'],
-  'src/controller/': parts('api', 'kube', 'rollout', 'plan', 'cache', 'scheduler', 'verify', 'telemetry'),
+  'src/graph/': parts('api'),
+  'src/cache/': parts('api', 'kube', 'helm', 'graph'),
+  'src/verify/': parts('api', 'kube', 'helm', 'cache', 'graph'),
+  'src/search/': parts('api', 'kube', 'helm', 'graph'),
+  'src/controller/': parts(
+    'api',
+    'kube',
+    'graph',
+    'rollout',
+    'plan',
+    'cache',
+    'scheduler',
+    'verify',
+    'telemetry',
+  ),
   'src/config/': [...parts('api', 'rollout', 'telemetry', 'notify'), REGISTRY],
-  'src/inspect/': parts('api', 'kube', 'helm', 'rollout', 'plan', 'cache', 'config', 'verify'),
+  'src/query/': parts(...BELOW_QUERIES, 'audit'),
+  'src/audit/': parts(...BELOW_QUERIES, 'query'),
+  'src/ops/': parts(...BELOW_QUERIES, 'audit', 'query'),
+  'src/render/': parts('api', 'graph', 'verify', 'audit', 'query'),
   'src/manager/': [...parts(...BELOW_MANAGER), REGISTRY],
-  'src/cli/': [...parts(...BELOW_MANAGER, 'manager', 'inspect'), REGISTRY, 'package.json'],
+  'src/cli/': [
+    ...parts(...BELOW_MANAGER, 'manager', 'graph', 'search', 'audit', 'query', 'ops', 'render'),
+    REGISTRY,
+    'package.json',
+  ],
 };
 
 /** What a part may import types from as well. */
-const TYPES_ONLY = { 'src/cache/': 'src/plan/' };
+const TYPES_ONLY = { 'src/cache/': 'src/plan/', 'src/render/': 'src/ops/' };
 
 function pathOf(file) {
   return relative(root, file).replaceAll(sep, '/');

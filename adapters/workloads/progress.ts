@@ -1,5 +1,4 @@
-import { findCondition, type Condition, type KubeObject } from '../../src/adapter.ts';
-import type { PodTemplate } from './pod-template.ts';
+import { type Condition, findCondition, type KubeObject, type PodTemplate } from '../../src/adapter.ts';
 
 /** How far the current template is rolled out, or what stops it. */
 export type Stage =

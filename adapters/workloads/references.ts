@@ -1,5 +1,4 @@
-import type { Reference, Resource, SourceKind, View } from '../../src/adapter.ts';
-import type { Use } from './pod-template.ts';
+import type { Reference, Resource, SourceKind, SourceUse, View } from '../../src/adapter.ts';
 import { type ProviderClass, providerClassKind } from './provider-class.ts';
 import { IGNORE, MATCH, type Rule, type Rules } from './reloader.ts';
 import type { Template } from './state.ts';
@@ -43,7 +42,7 @@ export function selectReferences(selection: Selection): { references: Reference[
   };
 }
 
-function fromUse({ namespace, rules, view }: Selection, use: Use): Reference[] {
+function fromUse({ namespace, rules, view }: Selection, use: SourceUse): Reference[] {
   const { keyOptional, ...part } = use;
   const rule = rules[use.kind];
   if (rule.excluded.has(use.name)) return [];

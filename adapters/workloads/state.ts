@@ -1,15 +1,21 @@
 import { createHash } from 'node:crypto';
-import type { Health, Resource } from '../../src/adapter.ts';
+import {
+  type Health,
+  type PodTemplate,
+  providerClassesOf,
+  type Resource,
+  type SourceUse,
+  usesOf,
+} from '../../src/adapter.ts';
 import { type Update, updateOf } from './canary.ts';
 import { traceLineage, type Lineage } from './lineage.ts';
-import { providerClassesOf, usesOf, type PodTemplate, type Use } from './pod-template.ts';
 import type { Progress, WorkloadObject } from './progress.ts';
 import { reloaderAnnotationsOf, type Annotations } from './reloader.ts';
 
 export const TOKEN_ANNOTATION = 'gitops-resync.io/resynced';
 
 export interface Template {
-  uses: Use[];
+  uses: SourceUse[];
   providerClasses?: string[];
   reloader?: Annotations;
   token?: string;

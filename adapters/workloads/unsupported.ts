@@ -1,6 +1,12 @@
 /** Kinds that Reloader acts on, or once did, and that are left alone here. */
-import type { Explanation, KubeObject, OwnerKind } from '../../src/adapter.ts';
-import { type PodTemplate, type Use, usesOf } from './pod-template.ts';
+import {
+  type Explanation,
+  type KubeObject,
+  type OwnerKind,
+  type PodTemplate,
+  type SourceUse,
+  usesOf,
+} from '../../src/adapter.ts';
 import { reloaderAnnotationsOf } from './reloader.ts';
 
 interface Templated extends KubeObject {
@@ -8,7 +14,7 @@ interface Templated extends KubeObject {
 }
 
 /** Undefined if it has no annotation that asks for anything. */
-type State = { annotation: string; uses: Use[] } | undefined;
+type State = { annotation: string; uses: SourceUse[] } | undefined;
 
 const KINDS = [
   ['batch', 'CronJob', 'Each of its Jobs reads the sources when it starts, so remove the annotation.'],

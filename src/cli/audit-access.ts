@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option as Flag } from 'commander';
 import { resolveConfig } from '../config/resolve.ts';
-import type { AuditOptions } from '../inspect/audit/audit.ts';
+import type { AuditOptions } from '../audit/audit.ts';
 import { loadKubeconfig } from '../kube/config/kubeconfig.ts';
 import { systemHost } from '../manager/setup.ts';
 import type { InspectFlags } from './flags.ts';

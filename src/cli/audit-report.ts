@@ -1,6 +1,6 @@
-import type { Audit } from '../inspect/audit/audit.ts';
-import type { Link, SourceLink } from '../inspect/audit/chain.ts';
-import { titleOfLink } from '../inspect/audit/conclusion.ts';
+import type { Audit } from '../audit/audit.ts';
+import type { Link, SourceLink } from '../audit/chain.ts';
+import { titleOfLink } from '../audit/conclusion.ts';
 import { section, table } from './output.ts';
 
 export function sortedLinks({ links }: Audit): Link[] {

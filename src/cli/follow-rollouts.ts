@@ -1,6 +1,6 @@
-import type { Inspector } from '../inspect/inspector.ts';
-import type { Owner } from '../inspect/owner.ts';
-import { rolloutsOf } from '../inspect/rollout-progress.ts';
+import type { Inspector } from '../query/inspector.ts';
+import type { Owner } from '../query/owner.ts';
+import { rolloutsOf } from '../query/rollout-progress.ts';
 import { printable } from './output.ts';
 import { summaryOf } from './rollout-table.ts';
 

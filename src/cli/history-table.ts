@@ -1,5 +1,5 @@
-import type { HistoryRow } from '../inspect/history.ts';
-import { titleOf } from '../inspect/owner.ts';
+import type { HistoryRow } from '../query/history.ts';
+import { titleOf } from '../query/owner.ts';
 import { table } from './output.ts';
 
 const ASKED_BY = { Trigger: '(trigger)', Repair: '(repair)', Approval: '(approval)', Change: undefined };

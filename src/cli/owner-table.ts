@@ -1,8 +1,8 @@
 import { REASONS } from '../api/reasons.ts';
 import { PHASES } from '../api/resync.ts';
-import { abridged } from '../inspect/abridged.ts';
-import { knownAs, type Owner, standingOf, titleOf } from '../inspect/owner.ts';
-import { awaitsPickUp, isTroubled, type Progress } from '../inspect/progress.ts';
+import { abridged } from '../query/abridged.ts';
+import { knownAs, type Owner, standingOf, titleOf } from '../query/owner.ts';
+import { awaitsPickUp, isTroubled, type Progress } from '../query/progress.ts';
 import { ageOf, EXIT, section, table } from './output.ts';
 
 const SHARED: string[] = [

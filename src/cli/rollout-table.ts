@@ -1,7 +1,7 @@
-import { abridged } from '../inspect/abridged.ts';
-import type { Inspector } from '../inspect/inspector.ts';
-import type { RolloutPlan } from '../inspect/rollout-plan.ts';
-import { MEMBER_STATES, type RolloutProgress } from '../inspect/rollout-progress.ts';
+import { abridged } from '../query/abridged.ts';
+import type { Inspector } from '../query/inspector.ts';
+import type { RolloutPlan } from '../query/rollout-plan.ts';
+import { MEMBER_STATES, type RolloutProgress } from '../query/rollout-progress.ts';
 import { section, table } from './output.ts';
 
 type Titles = Inspector['titles'];

@@ -1,6 +1,6 @@
 import { ownerKey } from '../api/keys.ts';
-import type { Inspector } from '../inspect/inspector.ts';
-import type { Owner } from '../inspect/owner.ts';
+import type { Inspector } from '../query/inspector.ts';
+import type { Owner } from '../query/owner.ts';
 import { print } from './output.ts';
 import { ownerTable, type Row } from './owner-table.ts';
 

@@ -1,7 +1,6 @@
 // What is kept of a pod, and of the template that a release gives it. Neither holds a value.
 import { hash } from 'node:crypto';
-import { type Container, containerUses, type PodTemplate } from '../../adapters/workloads/pod-template.ts';
-import type { KubeObject } from '../adapter.ts';
+import { containerUses, type KubeObject, type PodContainer, type PodTemplate } from '../adapter.ts';
 import { createdAt } from '../kube/managed-fields.ts';
 
 export type Use = ReturnType<typeof containerUses>[number];
@@ -59,7 +58,7 @@ export function shortHash(content: string | Buffer): string {
   return hash('sha256', content, 'base64').slice(0, 12);
 }
 
-function usesOf(spec: PodTemplate['spec'], container: Container): Use[] {
+function usesOf(spec: PodTemplate['spec'], container: PodContainer): Use[] {
   return containerUses(spec, container).filter(({ name }) => name !== CLUSTER_CA);
 }
 

@@ -1,6 +1,5 @@
 // What a Helm revision has rendered, without its values, and what several revisions show of a source's past.
-import type { PodTemplate } from '../../adapters/workloads/pod-template.ts';
-import type { SourceKind } from '../adapter.ts';
+import type { PodTemplate, SourceKind } from '../adapter.ts';
 import { bytesOf, keysOf } from '../api/digest.ts';
 import { type Rendered, renderedBy } from '../helm/manifest.ts';
 import type { Release } from '../helm/release.ts';

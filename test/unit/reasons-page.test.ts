@@ -32,7 +32,9 @@ const files = ['src', 'adapters']
 const inCode = new Set(
   files.flatMap((file) => readFileSync(join(ROOT, file), 'utf8').match(/(?<=')(?:[A-Z][a-z]+)+(?=')/g) ?? []),
 );
-const page = readFileSync(join(ROOT, 'docs/reasons.md'), 'utf8');
+const page = ['reasons', 'findings']
+  .map((name) => readFileSync(join(ROOT, `docs/${name}.md`), 'utf8'))
+  .join();
 
 test('the page has every reason', () => {
   expect([...inCode]).toEqual(expect.arrayContaining(['SourceMissing', 'SiblingHeld', 'PodsOlder']));

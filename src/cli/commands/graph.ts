@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { graphOf, toDot, toMermaid } from '../../inspect/graph.ts';
-import { select } from '../../inspect/selection.ts';
-import { parseNames } from '../../inspect/target.ts';
+import { graphOf, toDot, toMermaid } from '../../query/graph.ts';
+import { select } from '../../query/selection.ts';
+import { parseNames } from '../../query/target.ts';
 import { inspect } from '../connect.ts';
 import { addInspectFlags, type InspectFlags } from '../flags.ts';
 import { addCommand } from '../help.ts';

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { timelineOf } from '../../inspect/history.ts';
-import { select } from '../../inspect/selection.ts';
-import { parseNames } from '../../inspect/target.ts';
+import { timelineOf } from '../../query/history.ts';
+import { select } from '../../query/selection.ts';
+import { parseNames } from '../../query/target.ts';
 import { inspect } from '../connect.ts';
 import { addInspectFlags, type InspectFlags } from '../flags.ts';
 import { addCommand } from '../help.ts';

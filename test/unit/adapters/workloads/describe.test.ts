@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { workloads } from '../../../../adapters/workloads/index.ts';
-import { usesOf } from '../../../../adapters/workloads/pod-template.ts';
+import { usesOf } from '../../../../src/adapter.ts';
 import { configMap, secret } from '../../../support/cluster/objects.ts';
 import {
   DEPLOYMENT,

@@ -1,12 +1,12 @@
 // Is what runs built from the sources as they are now? It only reads.
 import PQueue from 'p-queue';
-import type { Source } from '../../adapter.ts';
-import { sourceKey } from '../../api/keys.ts';
-import { FINDINGS, unknown } from '../../verify/finding.ts';
-import { isSourceKind } from '../../verify/rendering.ts';
-import type { Inspector } from '../inspector.ts';
-import type { Owner } from '../owner.ts';
-import { ownersOf, type Target } from '../target.ts';
+import type { Source } from '../adapter.ts';
+import { sourceKey } from '../api/keys.ts';
+import { FINDINGS, unknown } from '../verify/finding.ts';
+import { isSourceKind } from '../verify/rendering.ts';
+import type { Inspector } from '../query/inspector.ts';
+import type { Owner } from '../query/owner.ts';
+import { ownersOf, type Target } from '../query/target.ts';
 import { addReader, Chain, type Link, placeKey, type SourceLink } from './chain.ts';
 import { type Access, Clusters } from './clusters.ts';
 import { asFinding, auditOwner, consumedBy, differsFrom, runsPods } from './owners.ts';

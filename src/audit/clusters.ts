@@ -1,16 +1,16 @@
 // How an audit reaches each cluster: through a context that the user names, or through a kubeconfig Secret.
-import type { EvidenceCluster } from '../../adapter.ts';
-import type { Cache } from '../../cache/cache.ts';
-import type { OwnerCluster } from '../../cache/owner-cluster.ts';
-import { parseReleaseSecretName } from '../../helm/release.ts';
-import type { KubeClient } from '../../kube/client.ts';
-import { ApiError } from '../../kube/errors.ts';
-import { loadUntrustedKubeconfig } from '../../kube/config/kubeconfig.ts';
-import type { RestConfig } from '../../kube/config/rest-config.ts';
-import { withDeadline } from '../../runtime/deadline.ts';
-import { messageOf } from '../../runtime/errors.ts';
-import { CannotTell, FINDINGS } from '../../verify/finding.ts';
-import { Reader, type ReaderOptions, type Readers, type WatchedSecrets } from '../../verify/reader.ts';
+import type { EvidenceCluster } from '../adapter.ts';
+import type { Cache } from '../cache/cache.ts';
+import type { OwnerCluster } from '../cache/owner-cluster.ts';
+import { parseReleaseSecretName } from '../helm/release.ts';
+import type { KubeClient } from '../kube/client.ts';
+import { ApiError } from '../kube/errors.ts';
+import { loadUntrustedKubeconfig } from '../kube/config/kubeconfig.ts';
+import type { RestConfig } from '../kube/config/rest-config.ts';
+import { withDeadline } from '../runtime/deadline.ts';
+import { messageOf } from '../runtime/errors.ts';
+import { CannotTell, FINDINGS } from '../verify/finding.ts';
+import { Reader, type ReaderOptions, type Readers, type WatchedSecrets } from '../verify/reader.ts';
 
 const CONNECT_LIMIT = 10_000;
 

@@ -1,9 +1,9 @@
-import type { KubeObject } from '../../adapter.ts';
-import { listAll } from '../../kube/informer/pager.ts';
-import { METADATA, pathOf, PODS, REPLICA_SETS } from '../../kube/resources.ts';
-import { type Pod, type PodObject, reducePod } from '../../verify/pod.ts';
-import type { Reader } from '../../verify/reader.ts';
-import { keyOf } from '../../verify/rendering.ts';
+import type { KubeObject } from '../adapter.ts';
+import { listAll } from '../kube/informer/pager.ts';
+import { METADATA, pathOf, PODS, REPLICA_SETS } from '../kube/resources.ts';
+import { type Pod, type PodObject, reducePod } from '../verify/pod.ts';
+import type { Reader } from '../verify/reader.ts';
+import { keyOf } from '../verify/rendering.ts';
 import type { Placed } from './chain.ts';
 
 /** The label that a ReplicaSet's name ends with, and the kind that names its ReplicaSets so. */

@@ -1,15 +1,15 @@
 // The first half of an audit: owners that deploy something, and what they have rendered.
-import type { EvidenceCluster, Reference, Source } from '../../adapter.ts';
-import { sourceKey } from '../../api/keys.ts';
-import { isReported } from '../../api/references.ts';
-import type { OwnerType } from '../../cache/objects.ts';
-import { messageOf } from '../../runtime/errors.ts';
-import { CannotTell, type Finding, FINDINGS, unknown } from '../../verify/finding.ts';
-import { contentOf, differingKeys, isSourceKind, renderingOf } from '../../verify/rendering.ts';
-import { type Look, verifyOwner } from '../../verify/verifier.ts';
-import type { Inspector } from '../inspector.ts';
-import { LenientView } from '../lenient-view.ts';
-import { knownAs, type Owner, referencesOf } from '../owner.ts';
+import type { EvidenceCluster, Reference, Source } from '../adapter.ts';
+import { sourceKey } from '../api/keys.ts';
+import { isReported } from '../api/references.ts';
+import type { OwnerType } from '../cache/objects.ts';
+import { messageOf } from '../runtime/errors.ts';
+import { CannotTell, type Finding, FINDINGS, unknown } from '../verify/finding.ts';
+import { contentOf, differingKeys, isSourceKind, renderingOf } from '../verify/rendering.ts';
+import { type Look, verifyOwner } from '../verify/verifier.ts';
+import type { Inspector } from '../query/inspector.ts';
+import { LenientView } from '../query/lenient-view.ts';
+import { knownAs, type Owner, referencesOf } from '../query/owner.ts';
 import { type Chain, type Link, type Placed, placeKey, type Renderer } from './chain.ts';
 import type { Clusters } from './clusters.ts';
 

@@ -1,4 +1,4 @@
-import type { SourceKind } from '../../src/adapter.ts';
+import type { SourceKind } from './objects.ts';
 
 interface Selector {
   name?: string;
@@ -13,7 +13,7 @@ interface Mount {
   subPathExpr?: string;
 }
 
-export interface Container {
+export interface PodContainer {
   name?: string;
   image?: string;
   command?: string[];
@@ -37,11 +37,11 @@ interface Volume {
 
 export interface PodTemplate {
   metadata?: { annotations?: Record<string, string>; labels?: Record<string, string> };
-  spec?: { containers?: Container[]; initContainers?: Container[]; volumes?: Volume[] };
+  spec?: { containers?: PodContainer[]; initContainers?: PodContainer[]; volumes?: Volume[] };
 }
 
 /** The part of a source that a pod can see. */
-export interface Use {
+export interface SourceUse {
   kind: SourceKind;
   name: string;
   key?: string;
@@ -55,7 +55,7 @@ export interface Use {
 const SECRETS_STORE_DRIVER = 'secrets-store.csi.k8s.io';
 
 /** Everything that the containers read, each part once. */
-export function usesOf(template: PodTemplate): Use[] {
+export function usesOf(template: PodTemplate): SourceUse[] {
   const uses = [
     ...containersOf(template).flatMap(environmentUses),
     ...mountsOf(template).flatMap(({ volume, mount }) => volumeUses(volume, mount)),
@@ -66,8 +66,8 @@ export function usesOf(template: PodTemplate): Use[] {
 /** What one container of a pod reads, and how. Only a `volume` is kept up to date while it runs. */
 export function containerUses(
   spec: PodTemplate['spec'],
-  container: Container,
-): (Use & { via: 'env' | 'subPath' | 'volume' })[] {
+  container: PodContainer,
+): (SourceUse & { via: 'env' | 'subPath' | 'volume' })[] {
   const mounts = mountsOf({ spec: { volumes: spec?.volumes, containers: [container] } });
   return [
     ...environmentUses(container).map((use) => ({ ...use, via: 'env' as const })),
@@ -88,7 +88,7 @@ export function providerClassesOf(template: PodTemplate): string[] {
   return [...new Set(names)];
 }
 
-function containersOf({ spec }: PodTemplate): Container[] {
+function containersOf({ spec }: PodTemplate): PodContainer[] {
   return [...(spec?.initContainers ?? []), ...(spec?.containers ?? [])];
 }
 
@@ -102,7 +102,7 @@ function mountsOf(template: PodTemplate): { volume: Volume; mount: Mount }[] {
     });
 }
 
-function environmentUses({ env = [], envFrom = [] }: Container): Use[] {
+function environmentUses({ env = [], envFrom = [] }: PodContainer): SourceUse[] {
   return [
     ...env.flatMap(({ valueFrom }) => [
       ...selected('Secret', valueFrom?.secretKeyRef),
@@ -115,13 +115,13 @@ function environmentUses({ env = [], envFrom = [] }: Container): Use[] {
   ];
 }
 
-function selected(kind: SourceKind, selector: Selector | undefined): Use[] {
+function selected(kind: SourceKind, selector: Selector | undefined): SourceUse[] {
   if (!selector?.name) return [];
   const { name, key, optional } = selector;
   return [{ kind, name, ...(key && { key }), ...(optional && { optional }) }];
 }
 
-function volumeUses({ secret, configMap, projected }: Volume, mount: Mount): Use[] {
+function volumeUses({ secret, configMap, projected }: Volume, mount: Mount): SourceUse[] {
   const sources = projected?.sources ?? [
     { secret: secret && { ...secret, name: secret.secretName }, configMap },
   ];
@@ -130,11 +130,14 @@ function volumeUses({ secret, configMap, projected }: Volume, mount: Mount): Use
   if (subPath[0] === '..data') subPath.shift();
   return sources.flatMap((source) => [
     ...visibleFiles('Secret', source.secret, subPath),
-    ...visibleFiles('ConfigMap', source.configMap, subPath).map((use): Use => ({ ...use, binary: true })),
+    ...visibleFiles('ConfigMap', source.configMap, subPath).map((use): SourceUse => ({
+      ...use,
+      binary: true,
+    })),
   ]);
 }
 
-function visibleFiles(kind: SourceKind, selector: Selector | undefined, subPath: string[]): Use[] {
+function visibleFiles(kind: SourceKind, selector: Selector | undefined, subPath: string[]): SourceUse[] {
   const [source] = selected(kind, selector);
   if (!source) return [];
   if (selector?.items?.length) {

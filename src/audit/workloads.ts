@@ -1,12 +1,12 @@
 // Finds the workloads at the end of a chain, and links each to what it reads.
 import PQueue from 'p-queue';
-import type { EvidenceCluster } from '../../adapter.ts';
-import { sourceKey } from '../../api/keys.ts';
-import type { StoredReference } from '../../api/resync.ts';
-import type { Pod, Use } from '../../verify/pod.ts';
-import { keyOf } from '../../verify/rendering.ts';
-import type { Inspector } from '../inspector.ts';
-import type { Owner } from '../owner.ts';
+import type { EvidenceCluster } from '../adapter.ts';
+import { sourceKey } from '../api/keys.ts';
+import type { StoredReference } from '../api/resync.ts';
+import type { Pod, Use } from '../verify/pod.ts';
+import { keyOf } from '../verify/rendering.ts';
+import type { Inspector } from '../query/inspector.ts';
+import type { Owner } from '../query/owner.ts';
 import { addReader, type Chain, type Link, type Placed, placeKey } from './chain.ts';
 import type { Clusters } from './clusters.ts';
 import { asFinding, consumedBy, runsPods, typeOf } from './owners.ts';

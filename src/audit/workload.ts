@@ -1,12 +1,12 @@
 // The second half of an audit: the verdict on one workload, from its pods.
 import { LRUCache } from 'lru-cache';
-import { consumes, isBinary } from '../../api/digest.ts';
-import { sourceKey } from '../../api/keys.ts';
-import type { StoredReference } from '../../api/resync.ts';
-import { changesIn } from '../../api/timeline.ts';
-import type { OwnerType } from '../../cache/objects.ts';
-import { judgeReading, PODS_NEWER, type Reading } from '../../verify/container.ts';
-import { type Finding, FINDINGS, unknown, worstOf } from '../../verify/finding.ts';
+import { consumes, isBinary } from '../api/digest.ts';
+import { sourceKey } from '../api/keys.ts';
+import type { StoredReference } from '../api/resync.ts';
+import { changesIn } from '../api/timeline.ts';
+import type { OwnerType } from '../cache/objects.ts';
+import { judgeReading, PODS_NEWER, type Reading } from '../verify/container.ts';
+import { type Finding, FINDINGS, unknown, worstOf } from '../verify/finding.ts';
 import {
   hasLiterals,
   isMadeFrom,
@@ -15,8 +15,8 @@ import {
   templateOf,
   type Use,
   type WorkloadObject,
-} from '../../verify/pod.ts';
-import type { Reader, SourceObject } from '../../verify/reader.ts';
+} from '../verify/pod.ts';
+import type { Reader, SourceObject } from '../verify/reader.ts';
 import {
   type Content,
   contentOf,
@@ -25,11 +25,11 @@ import {
   type Rendering,
   renderingOf,
   timelineOfRevisions,
-} from '../../verify/rendering.ts';
-import { SECOND, showsRevert, timelineOfRecord, writtenBefore } from '../../verify/timeline.ts';
-import { createdAt } from '../../kube/managed-fields.ts';
-import { compareVersions } from '../../kube/resource-version.ts';
-import { type Owner, titleOf } from '../owner.ts';
+} from '../verify/rendering.ts';
+import { SECOND, showsRevert, timelineOfRecord, writtenBefore } from '../verify/timeline.ts';
+import { createdAt } from '../kube/managed-fields.ts';
+import { compareVersions } from '../kube/resource-version.ts';
+import { type Owner, titleOf } from '../query/owner.ts';
 import { placeKey, type Renderer, type SourceLink } from './chain.ts';
 import type { Workload } from './pods.ts';
 

@@ -1,9 +1,9 @@
 // The chain from sources to their readers, to what those render, and on to the readers of that.
-import type { EvidenceCluster, KnownAs, Source } from '../../adapter.ts';
-import type { Finding } from '../../verify/finding.ts';
-import type { ReleaseName } from '../../verify/reader.ts';
-import { keyOf, type Rendering } from '../../verify/rendering.ts';
-import type { Owner } from '../owner.ts';
+import type { EvidenceCluster, KnownAs, Source } from '../adapter.ts';
+import type { Finding } from '../verify/finding.ts';
+import type { ReleaseName } from '../verify/reader.ts';
+import { keyOf, type Rendering } from '../verify/rendering.ts';
+import type { Owner } from '../query/owner.ts';
 
 export interface Placed {
   /** Absent for the one that the command reads. */
