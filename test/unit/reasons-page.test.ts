@@ -5,6 +5,9 @@ import { ROOT } from '../support/cluster/binaries.ts';
 
 /** These hold no reason, and many other CamelCase words. */
 const WITHOUT_REASONS = /^src\/(cli|kube|notify|manager|helm)\/|^src\/api\/crd\.ts/;
+/** The audit's reasons have a page of their own. */
+const OF_THE_AUDIT =
+  /^src\/(verify|audit|graph|search|ops|render)\/|^adapters\/(external-secrets|producers|copiers)/;
 
 /** Every other CamelCase word in quotes counts as a reason, so that a new one cannot be overlooked. */
 const OTHER_WORDS = `
@@ -29,21 +32,21 @@ const files = ['src', 'adapters']
     readdirSync(join(ROOT, folder), { recursive: true, encoding: 'utf8' }).map((file) => `${folder}/${file}`),
   )
   .filter((file) => file.endsWith('.ts') && !WITHOUT_REASONS.test(file));
-const inCode = new Set(
-  files.flatMap((file) => readFileSync(join(ROOT, file), 'utf8').match(/(?<=')(?:[A-Z][a-z]+)+(?=')/g) ?? []),
-);
-const page = ['reasons', 'findings']
-  .map((name) => readFileSync(join(ROOT, `docs/${name}.md`), 'utf8'))
-  .join();
+const read = (file) => readFileSync(join(ROOT, file), 'utf8');
+const wordsIn = (some) =>
+  new Set(some.flatMap((file) => read(file).match(/(?<=')(?:[A-Z][a-z]+)+(?=')/g) ?? []));
+const inCode = wordsIn(files.filter((file) => !OF_THE_AUDIT.test(file)));
+const page = read('docs/reasons.md') + read('docs/findings.md');
 
 test('the page has every reason', () => {
-  expect([...inCode]).toEqual(expect.arrayContaining(['SourceMissing', 'SiblingHeld', 'PodsOlder']));
+  expect([...inCode]).toEqual(expect.arrayContaining(['SourceMissing', 'SiblingHeld']));
   expect([...inCode].filter((word) => !OTHER_WORDS.includes(word) && !page.includes(`\`${word}\``))).toEqual(
     [],
   );
 });
 
 test('the page has no reason that is gone', () => {
-  const named = page.match(/(?<=`)(?:[A-Z][a-z]+){2,}(?=`)/g)!;
-  expect(named.filter((word) => !inCode.has(word) && !PASSED_ON.includes(word))).toEqual([]);
+  const known = wordsIn(files);
+  const named = read('docs/reasons.md').match(/(?<=`)(?:[A-Z][a-z]+){2,}(?=`)/g)!;
+  expect(named.filter((word) => !known.has(word) && !PASSED_ON.includes(word))).toEqual([]);
 });

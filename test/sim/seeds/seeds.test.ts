@@ -3,7 +3,6 @@ import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { build } from 'esbuild';
 import { expect, test } from 'vitest';
-import { slimBundle } from '../../../scripts/slim-bundle.js';
 import { plantedSource, PLANTS } from '../../support/checker/planted.ts';
 import { ROOT } from '../../support/cluster/binaries.ts';
 import { run, temporaryFolder } from '../../support/program/processes.ts';
@@ -35,8 +34,7 @@ async function bundle(plant?: keyof typeof PLANTS) {
     banner: {
       js: "import { createRequire as requireOf } from 'node:module'; const require = requireOf(import.meta.url);",
     },
-    // As in the program. One of the libraries that are left out has Node 24 print a deprecation warning.
-    plugins: [slimBundle(), { name: 'plant', setup: (builder) => builder.onLoad({ filter }, load) }],
+    plugins: [{ name: 'plant', setup: (builder) => builder.onLoad({ filter }, load) }],
   });
   return outfile;
 }
@@ -44,7 +42,7 @@ async function bundle(plant?: keyof typeof PLANTS) {
 function play(program: string, ...args: (string | number)[]) {
   return run(
     process.execPath,
-    ['--max-semi-space-size=64', '--single-threaded-gc', program, ...args.map(String)],
+    ['--max-semi-space-size=64', '--single-threaded-gc', '--no-deprecation', program, ...args.map(String)],
     LONG,
   );
 }
