@@ -29,6 +29,7 @@ const BELOW_QUERIES = [
   'config',
   'verify',
   'search',
+  'inspect',
 ];
 
 /** What each part may import besides itself and libraries. The first name that fits a path is its part. */
@@ -62,13 +63,14 @@ const ALLOWED = {
     'telemetry',
   ),
   'src/config/': [...parts('api', 'rollout', 'telemetry', 'notify'), REGISTRY],
+  'src/inspect/': [...parts(...BELOW_QUERIES, 'query', 'manager'), REGISTRY],
   'src/query/': parts(...BELOW_QUERIES, 'audit'),
   'src/audit/': parts(...BELOW_QUERIES, 'query'),
   'src/ops/': parts(...BELOW_QUERIES, 'audit', 'query'),
   'src/render/': parts('api', 'graph', 'verify', 'audit', 'query'),
   'src/manager/': [...parts(...BELOW_MANAGER), REGISTRY],
   'src/cli/': [
-    ...parts(...BELOW_MANAGER, 'manager', 'graph', 'search', 'audit', 'query', 'ops', 'render'),
+    ...parts(...BELOW_MANAGER, 'manager', 'graph', 'search', 'inspect', 'audit', 'query', 'ops', 'render'),
     REGISTRY,
     'package.json',
   ],

@@ -27,6 +27,8 @@ export interface CacheOptions extends ClusterAccess {
   dryRun: boolean;
   namespaceAnnotations?: boolean;
   selection?: Selection;
+  /** Secrets and ConfigMaps are not listed, so their informers never sync. */
+  withoutSources?: boolean;
 }
 
 /** Every watch but those of downstream sources. It only reads, so a standby and the CLI run it too. */
@@ -35,7 +37,7 @@ export class Cache {
   readonly sourceOptions: SourceCacheOptions;
   readonly ownerClusters: OwnerCluster[] = [];
   readonly namespaces: Informer<NamespaceEntry> | undefined;
-  #listener: CacheListener | undefined;
+  readonly #listeners = new Set<CacheListener>();
   readonly #options: CacheOptions;
 
   constructor(options: CacheOptions) {
@@ -52,14 +54,14 @@ export class Cache {
       namespaces: scope.namespaces,
       marks: [IGNORE_ANNOTATION, ...adapters.flatMap((adapter) => adapter.sourceMarks ?? [])],
       listener: {
-        onChange: (...change) => this.#listener?.onChange(...change),
-        onHealth: (cluster) => this.#listener?.onHealth(cluster),
+        onChange: (...change) => this.#tell((listener) => listener.onChange(...change)),
+        onHealth: (cluster) => this.#tell((listener) => listener.onHealth(cluster)),
       },
     };
     this.sources = new SourceCache(this.sourceOptions);
     if (options.namespaceAnnotations)
       this.namespaces = namespaceInformer({ client, clock, log, onRelist }, () =>
-        this.#listener?.onHealth(''),
+        this.#tell((listener) => listener.onHealth('')),
       );
     const local = adapters.filter((adapter) => !adapter.ownersKubeconfig);
     if (local.length > 0) this.ownerClusters.push(this.#ownerCluster(local, client, scope, false));
@@ -76,12 +78,10 @@ export class Cache {
     return this.#informers.every((informer) => informer.settled);
   }
 
-  /** Makes `listener` the one who is told of changes. Returns the function that ends that. */
+  /** Tells `listener` of every change. Returns the function that ends that. */
   subscribe(listener: CacheListener): () => void {
-    this.#listener = listener;
-    return () => {
-      if (this.#listener === listener) this.#listener = undefined;
-    };
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
   }
 
   /** Why changes could go unseen at this moment. */
@@ -111,9 +111,13 @@ export class Cache {
     await Promise.all(this.#informers.map((informer) => informer.run(signal)));
   }
 
+  #tell(call: (listener: CacheListener) => void): void {
+    for (const listener of this.#listeners) call(listener);
+  }
+
   get #informers(): Pick<Informer<Versioned>, 'name' | 'problem' | 'settled' | 'isSynced' | 'run'>[] {
     return [
-      ...Object.values(this.sources.informers),
+      ...(this.#options.withoutSources ? [] : Object.values(this.sources.informers)),
       ...(this.namespaces ? [this.namespaces] : []),
       ...this.ownerClusters.flatMap(({ objects, records, scope }) => [
         ...objects.informers,
@@ -131,7 +135,7 @@ export class Cache {
   ): OwnerCluster {
     const { clock, log, onRelist, dryRun, selection } = this.#options;
     const discovery = new Discovery(client, clock);
-    const onHealth = () => this.#listener?.onHealth('');
+    const onHealth = () => this.#tell((listener) => listener.onHealth(''));
     const common = { ...scopeOptions, client, discovery, clock, log, onRelist, onHealth };
     return {
       client,
@@ -142,12 +146,12 @@ export class Cache {
         ...common,
         adapters,
         selection,
-        onChange: (...change) => this.#listener?.onResource(...change),
+        onChange: (...change) => this.#tell((listener) => listener.onResource(...change)),
       }),
       records: new RecordCache({
         ...common,
         dryRun,
-        onChange: (...change) => this.#listener?.onRecord(...change),
+        onChange: (...change) => this.#tell((listener) => listener.onRecord(...change)),
       }),
     };
   }

@@ -1,4 +1,3 @@
-import './heap.ts';
 import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { messageOf } from '../runtime/errors.ts';

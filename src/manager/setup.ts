@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import { builtInAdapters } from '../../adapters/index.ts';
 import type { Adapter, Option, OptionValues } from '../adapter.ts';
-import { Cache } from '../cache/cache.ts';
+import { Cache, type CacheOptions } from '../cache/cache.ts';
 import type { ScopeConfig } from '../config/options.ts';
 import type { ClientHooks, KubeClient } from '../kube/client.ts';
 import { HttpClient } from '../kube/http-client.ts';
@@ -45,13 +45,22 @@ export interface Assembly {
   connect(hooks: ClientHooks): KubeClient;
 }
 
+/** What a command brings along. */
+export interface CommandAssembly extends Pick<CacheOptions, 'withoutSources'> {
+  /** Its connection is open already. */
+  client?: KubeClient;
+  adapters?: Adapter[];
+  /** The keys of the owners' labels that it selects by. */
+  labels?: string[];
+}
+
 /** Turns the configuration into adapters, clients and caches. It makes no request. */
 export async function assemble(
   host: Host,
   config: ScopeConfig & { dryRun: boolean },
   log: Logger,
   { onRelist, ...hooks }: ClientHooks & Pick<ClusterAccess, 'onRelist'>,
-  forCommand: { adapters?: Adapter[]; labels?: string[] } = {},
+  forCommand: CommandAssembly = {},
 ): Promise<Assembly> {
   const adapters = forCommand.adapters ?? (await createAdapters(config));
   const load = () => host.loadKubeconfig(config.kubeconfig, config.context);
@@ -70,7 +79,8 @@ export async function assemble(
       labels: [...selectedLabels(rolloutPolicies), ...(forCommand.labels ?? [])],
       clusters: selectsClusters(rolloutPolicies),
     },
-    client: connect(hooks),
+    client: forCommand.client ?? connect(hooks),
+    withoutSources: forCommand.withoutSources,
     connect: (file) => ({
       client: host.createClient(() => host.loadKubeconfig(file), hooks),
       namespace: host.loadKubeconfig(file).namespace,

@@ -7,12 +7,12 @@ import { explainMarks } from './marks.ts';
 import { type Followed, knownAs, type Owner, partOf, referencesOf, standingOf } from './owner.ts';
 import { reachOf } from './reach.ts';
 import { plansFor } from './rollout-plan.ts';
-import { namespacesWith } from './target.ts';
+import { namespacesHolding } from './target.ts';
 
-export type SourceReport = ReturnType<typeof explainSource>;
+export type SourceReport = Awaited<ReturnType<typeof explainSource>>;
 
 /** Everything that a change to a source would trigger, and why its other readers would not be triggered. */
-export function explainSource(inspector: Inspector, source: Source) {
+export async function explainSource(inspector: Inspector, source: Source) {
   const { cache, owners, rules } = inspector;
   const metadata = cache.sources.metadata(source);
   const visible = cache.sources.informers[source.kind].isSynced(source.namespace);
@@ -55,7 +55,7 @@ export function explainSource(inspector: Inspector, source: Source) {
   const findings = [
     ...warnings.values(),
     ...explainMarks(cache, source),
-    ...(exists === false ? [absenceOf(inspector, source)] : []),
+    ...(exists === false ? [await absenceOf(inspector, source)] : []),
     ...unwatched(
       inspector,
       source,
@@ -120,10 +120,8 @@ function whyLeftOut(owner: Owner, written: boolean): Explanation {
   };
 }
 
-function absenceOf(inspector: Inspector, { kind, namespace, name }: Source): Explanation {
-  const other = namespacesWith(inspector, kind, name).find((where) =>
-    inspector.cache.sources.metadata({ kind, namespace: where, name }),
-  );
+async function absenceOf(inspector: Inspector, { kind, namespace, name }: Source): Promise<Explanation> {
+  const [other] = await namespacesHolding(inspector, kind, name);
   const hint = other ? ` There is one in ${other}: add -n ${other}.` : '';
   return { reason: 'NotFound', message: `It does not exist in namespace ${namespace}.${hint}` };
 }

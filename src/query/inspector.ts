@@ -1,3 +1,4 @@
+import type { Adapter } from '../adapter.ts';
 import { RESYNCS } from '../api/resync.ts';
 import type { Cache } from '../cache/cache.ts';
 import type { KubeClient } from '../kube/client.ts';
@@ -12,8 +13,10 @@ import { NOT_INSTALLED, type Presence } from './presence.ts';
 import { Progress } from './progress.ts';
 import { Refusals } from './refusals.ts';
 
-const FILL_POLL = 20;
-const WAIT_POLL = 150;
+/** The longest time between two looks, for what no watch shows. */
+const WAIT_POLL = 1000;
+/** Events come in bursts, and one look serves a whole burst. */
+const SHORTEST_PAUSE = 50;
 /** A kind that has just been installed answers 429 for a moment. */
 const HICCUP = 5000;
 const REFUSALS_POLL = 2000;
@@ -23,6 +26,7 @@ const FORBIDDEN = /forbidden|answered 403/i;
 
 export interface InspectorOptions {
   cache: Cache;
+  adapters: Adapter[];
   rules: Rules;
   /** The one that was asked about; undefined for all. */
   namespace: string | undefined;
@@ -30,33 +34,53 @@ export interface InspectorOptions {
   /** The person may not list every namespace, and has not said which ones matter. */
   guessedNamespaces: boolean;
   presence: Presence;
+  withheld: string[];
+  signal?: AbortSignal;
 }
 
 /** The controller's caches, filled for one command. */
 export class Inspector {
   readonly cache: Cache;
+  /** Those that are on, and those in `rules.switchedOff`. */
+  readonly adapters: Adapter[];
+  /** The controller's flags that this command lacks, such as `--plugin`. */
+  readonly withheld: string[];
   readonly rules: Rules;
   readonly namespace: string | undefined;
   /** What makes the answer less than complete. */
   readonly notes: string[];
   readonly guessedNamespaces: boolean;
   readonly #presence: Presence;
-  readonly #clock: Clock;
+  readonly clock: Clock;
+  readonly #signal: AbortSignal;
+  readonly #waiters = new Set<() => void>();
   readonly #refusals = new Refusals();
   #askedForRefusalsAt = -Infinity;
   #owners: Owner[] | undefined;
   #forecaster: { owners: Owner[]; of: Forecaster } | undefined;
 
-  constructor({ cache, rules, namespace, notes, guessedNamespaces, presence }: InspectorOptions) {
+  constructor(options: InspectorOptions) {
+    const { cache, rules, namespace, notes, guessedNamespaces, presence } = options;
+    this.adapters = options.adapters;
+    this.withheld = options.withheld;
+    this.#signal = options.signal ?? new AbortController().signal;
     this.#presence = presence;
     this.guessedNamespaces = guessedNamespaces;
     this.cache = cache;
-    this.#clock = cache.sourceOptions.clock;
+    this.clock = cache.sourceOptions.clock;
     this.rules = rules;
     this.namespace = namespace;
     this.notes = notes;
-    const forget = () => (this.#owners = undefined);
+    const forget = () => {
+      this.#owners = undefined;
+      for (const wake of this.#waiters) wake();
+    };
     cache.subscribe({ onChange: forget, onHealth: forget, onResource: forget, onRecord: forget });
+  }
+
+  /** Of the cluster that the command reads. */
+  get client(): KubeClient {
+    return this.cache.sourceOptions.client;
   }
 
   /** Every owner that was read, in any namespace, as of now. */
@@ -69,7 +93,7 @@ export class Inspector {
     if (this.#forecaster?.owners !== owners)
       this.#forecaster = {
         owners,
-        of: new Forecaster(owners, this.cache.sources, this.rules, this.#clock.now()),
+        of: new Forecaster(owners, this.cache.sources, this.rules, this.clock.now()),
       };
     return this.#forecaster.of;
   }
@@ -103,11 +127,10 @@ export class Inspector {
 
   /** Lists everything, and goes on watching. What cannot be listed becomes a note. */
   async fill(): Promise<void> {
-    void this.cache.run(new AbortController().signal);
-    while (!this.cache.settled) await this.#clock.sleep(FILL_POLL);
-    const deadline = this.#clock.monotonic() + HICCUP;
-    const mayPass = () => this.cache.problems().some((problem) => !FORBIDDEN.test(problem));
-    while (mayPass() && this.#clock.monotonic() < deadline) await this.#clock.sleep(FILL_POLL);
+    void this.cache.run(this.#signal);
+    await this.#until(() => this.cache.settled, { timeout: 0, shortest: 0 });
+    const isLasting = () => this.cache.problems().every((problem) => FORBIDDEN.test(problem));
+    await this.#until(isLasting, { timeout: HICCUP, shortest: 0 });
 
     const problems = this.cache.problems();
     const forbidden = problems
@@ -126,15 +149,15 @@ export class Inspector {
 
   /** Finds out whether the server refuses the records of those owners that have none, or whose records lag. */
   async learnRefusals(owners: Owner[]): Promise<void> {
-    if (!this.installed || this.#clock.monotonic() < this.#askedForRefusalsAt + REFUSALS_POLL) return;
+    if (!this.installed || this.clock.monotonic() < this.#askedForRefusalsAt + REFUSALS_POLL) return;
     const progress = new Progress(this.cache);
     const unrecorded = ({ record, untracked, recordHidden }: Owner) => !record && !untracked && !recordHidden;
     const suspects = owners.filter((owner) => unrecorded(owner) || progress.unseen(owner).length > 0);
     if (suspects.length === 0) return;
-    const complete = await this.#refusals.learn(suspects, this.#clock.now());
+    const complete = await this.#refusals.learn(suspects, this.clock.now());
     if (!complete && suspects.some(unrecorded) && !this.notes.includes(EVENTS_NOTE))
       this.notes.push(EVENTS_NOTE);
-    this.#askedForRefusalsAt = this.#clock.monotonic();
+    this.#askedForRefusalsAt = this.clock.monotonic();
     this.#owners = undefined;
   }
 
@@ -156,18 +179,45 @@ export class Inspector {
       throw new SetupError('the Resync CRD is not installed: install the controller first');
   }
 
-  /** False if the time ran out first. A timeout of 0 is none. */
-  async waitUntil(
+  /**
+   * Asks `done` after each change in the cache, and at least every `pause`. False if the time ran out first. A
+   * timeout of 0 is none. It throws the reason of `signal`, or of the inspector's own, once that is aborted.
+   */
+  waitUntil(
     done: () => boolean | Promise<boolean>,
     timeout: number,
     pause = WAIT_POLL,
+    signal?: AbortSignal,
   ): Promise<boolean> {
-    const deadline = timeout > 0 ? this.#clock.monotonic() + timeout : Infinity;
-    while (!(await done())) {
-      if (this.#clock.monotonic() >= deadline) return false;
-      await this.#clock.sleep(pause);
+    return this.#until(done, { timeout, pause, shortest: SHORTEST_PAUSE, signal });
+  }
+
+  async #until(
+    done: () => boolean | Promise<boolean>,
+    pace: { timeout: number; shortest: number; pause?: number; signal?: AbortSignal },
+  ): Promise<boolean> {
+    const { timeout, shortest, pause = WAIT_POLL } = pace;
+    const signal = AbortSignal.any([this.#signal, ...(pace.signal ? [pace.signal] : [])]);
+    const deadline = timeout > 0 ? this.clock.monotonic() + timeout : Infinity;
+    let changed = new AbortController();
+    const wake = () => changed.abort();
+    this.#waiters.add(wake);
+    signal.addEventListener('abort', wake);
+    try {
+      for (; ; changed = new AbortController()) {
+        signal.throwIfAborted();
+        if (await done()) return true;
+        const left = deadline - this.clock.monotonic();
+        if (left <= 0) return false;
+        await Promise.all([
+          this.clock.sleep(Math.min(pause, left), changed.signal),
+          this.clock.sleep(Math.min(shortest, left), signal),
+        ]);
+      }
+    } finally {
+      this.#waiters.delete(wake);
+      signal.removeEventListener('abort', wake);
     }
-    return true;
   }
 }
 

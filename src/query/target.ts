@@ -1,7 +1,10 @@
 import type { Kind, Source, SourceKind } from '../adapter.ts';
 import { ownerKey, sourceKey } from '../api/keys.ts';
 import { sourceKindOf } from '../api/references.ts';
-import { type ApiResource, groupOf, versionPath } from '../kube/resources.ts';
+import { SOURCE_APIS } from '../cache/sources.ts';
+import { hasCode } from '../kube/errors.ts';
+import { listAll } from '../kube/informer/pager.ts';
+import { type ApiResource, groupOf, pathOf, versionPath } from '../kube/resources.ts';
 import { SetupError } from '../runtime/errors.ts';
 import type { Inspector } from './inspector.ts';
 import { knownAs, labelOf, type Owner, referencesOf, sourcesOf } from './owner.ts';
@@ -70,29 +73,42 @@ export async function resolve(inspector: Inspector, named: Named): Promise<Targe
 }
 
 /** A source that is missing can still be asked about: owners may be waiting for it. */
-function resolveSource(
+async function resolveSource(
   inspector: Inspector,
   kind: SourceKind,
   namespace: string | undefined,
   name: string,
-): Target[] {
-  const namespaces = namespace ? [namespace] : namespacesWith(inspector, kind, name);
+): Promise<Target[]> {
+  if (namespace) return [{ type: 'source', source: { kind, namespace, name } }];
+  const referenced = inspector.owners
+    .flatMap(sourcesOf)
+    .flatMap((source) => (source.kind === kind && source.name === name ? source.namespace : []));
+  const namespaces = [
+    ...new Set([...referenced, ...(await namespacesHolding(inspector, kind, name))]),
+  ].sort();
   if (namespaces.length === 0)
     throw new SetupError(`found no ${kind} "${name}" in any namespace that was read: check the name`);
   return namespaces.map((where) => ({ type: 'source', source: { kind, namespace: where, name } }));
 }
 
-/** Where a source of this name exists, or is referenced. */
-export function namespacesWith({ cache, owners }: Inspector, kind: SourceKind, name: string): string[] {
-  const existing = [...cache.sources.informers[kind].entries()].map(([key]) => key.split('/'));
-  const referenced = owners
-    .flatMap(sourcesOf)
-    .filter((source) => source.kind === kind && source.name === name);
-  const namespaces = [
-    ...existing.filter(([, other]) => other === name).map(([namespace = '']) => namespace),
-    ...referenced.map((source) => source.namespace),
-  ];
-  return [...new Set(namespaces)].sort();
+/** Where a source of this name exists, as far as the user may list. */
+export async function namespacesHolding(
+  { cache, client }: Inspector,
+  kind: SourceKind,
+  name: string,
+): Promise<string[]> {
+  const found: string[] = [];
+  const fieldSelector = `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}`;
+  const lists = (cache.sourceOptions.namespaces ?? ['']).map((namespace) =>
+    listAll(
+      { client, path: pathOf(SOURCE_APIS[kind], namespace), metadataOnly: true, fieldSelector },
+      ({ metadata }) => metadata.name === name && found.push(metadata.namespace ?? ''),
+    ).catch((error: unknown) => {
+      if (!hasCode(error, 403)) throw error;
+    }),
+  );
+  await Promise.all(lists);
+  return found.sort();
 }
 
 /** The owners that a target stands for: itself, those made from it, or those that follow it. */

@@ -43,7 +43,7 @@ async function why(args: string[], flags: InspectFlags): Promise<void> {
   const names = parseNames(args);
   const inspector = await inspect(flags, names);
   const { targets } = await select(inspector, names);
-  const items = targets.flatMap((target) => explain(inspector, target));
+  const items = (await Promise.all(targets.map((target) => explain(inspector, target)))).flat();
   const { titles } = inspector;
   const lines = () =>
     items
@@ -55,13 +55,13 @@ async function why(args: string[], flags: InspectFlags): Promise<void> {
   await finish(flags.output, { data: { items }, lines, notes: inspector.notes });
 }
 
-function explain(
+async function explain(
   inspector: Inspector,
   target: Target,
-): ((SourceReport & { history: HistoryRow[] }) | OwnerReport)[] {
+): Promise<((SourceReport & { history: HistoryRow[] }) | OwnerReport)[]> {
   if (target.type === 'source') {
     const history = timelineOf(inspector.owners, [], [target]).slice(-LATEST);
-    return [{ ...explainSource(inspector, target.source), history }];
+    return [{ ...(await explainSource(inspector, target.source)), history }];
   }
   const owners = ownersOf(inspector.owners, target);
   if (owners.length === 0) {

@@ -1,4 +1,6 @@
 import { describe, expect, test } from 'vitest';
+import { openInspector } from '../../../src/inspect/open.ts';
+import { systemHost } from '../../../src/manager/setup.ts';
 import { ref } from '../../support/cluster/api.ts';
 import { startCluster } from '../../support/cluster/control-plane.ts';
 import { secret } from '../../support/cluster/objects.ts';
@@ -25,14 +27,15 @@ async function published(...publications: object[]) {
     });
   }
   const flags = ['--controller-namespace', namespace, '--namespaces', namespace];
-  return (...args: string[]) => commandsOf({ namespace, flags })('why', 'helmrelease/app', ...args);
+  const why = (...args: string[]) => commandsOf({ namespace, flags })('why', 'helmrelease/app', ...args);
+  return { namespace, why };
 }
 
 describe.concurrent("a Lease's settings", () => {
   test('never make a command open a file, and yield to a config file', async () => {
     const absent = `${cluster.info.folder}/absent`;
     const values = { optIn: true, plugin: [absent], kubeconfig: absent, fleetManagementKubeconfig: absent };
-    const why = await published({ values, withheld: ['plugin'] });
+    const { why } = await published({ values, withheld: ['plugin'] });
     const { code, stdout, stderr } = await why();
     expect({ code, stdout }).toEqual({ code: 0, stdout: expect.stringContaining('NotOptedIn') });
     expect(stderr).toContain('The controller also has --plugin');
@@ -41,7 +44,7 @@ describe.concurrent("a Lease's settings", () => {
   });
 
   test('are not used when there are several, or when they make no sense', async () => {
-    const why = await published({ values: { optIn: true } }, { values: { optIn: 'perhaps' } });
+    const { why } = await published({ values: { optIn: true } }, { values: { optIn: 'perhaps' } });
     expect(await why()).toMatchObject({
       stdout: expect.stringContaining('NoRecord'),
       stderr: expect.stringMatching(/several controllers.*lease-0.*lease-1/),
@@ -50,6 +53,26 @@ describe.concurrent("a Lease's settings", () => {
       stdout: expect.stringContaining('NoRecord'),
       stderr: expect.stringMatching(/are not used: bad value "perhaps"/),
     });
+  });
+
+  test('count for an audit only where the user says that the controller is, and never narrow it', async () => {
+    const values = {
+      namespaces: ['other'],
+      allowCrossNamespace: true,
+      fleetLocalCluster: 'fleet-default/east',
+    };
+    const { namespace } = await published({ values });
+    const open = (flags) => {
+      const scope = { kubeconfig: cluster.kubeconfig(undefined, namespace), namespaces: [namespace] };
+      const options = { host: systemHost, names: [], signal: AbortSignal.timeout(10_000) };
+      return openInspector({ ...options, flags: { ...scope, ...flags }, purpose: 'audit' });
+    };
+    const [unnamed, named] = await Promise.all([open({}), open({ controllerNamespace: namespace })]);
+    expect(unnamed.rules).toMatchObject({ allowCrossNamespace: false, certain: false });
+    expect(named.rules).toMatchObject({ allowCrossNamespace: true, fleetLocalCluster: 'fleet-local/local' });
+    expect(named.notes).toEqual([expect.stringContaining('--fleet-local-cluster fleet-default/east')]);
+    expect(named.owners.map(({ id }) => id.name)).toEqual(['app']);
+    expect(named.cache.sources.informers.Secret.api).toBeUndefined();
   });
 
   test('before the install are not needed: the commands tell what would be tracked', async () => {

@@ -3,43 +3,44 @@ import { inherit, isSet } from '../config/published.ts';
 import { configFileOf, flagOf, resolveConfig } from '../config/resolve.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { messageOf } from '../runtime/errors.ts';
-import { abridged } from './abridged.ts';
+import { abridged } from '../query/abridged.ts';
 import { findInstances, type Instance } from './instances.ts';
-import type { Presence } from './presence.ts';
+import type { Presence } from '../query/presence.ts';
 
 /** Where the chart's instructions install it. */
-const USUAL_NAMESPACE = 'gitops-resync';
+export const USUAL_NAMESPACE = 'gitops-resync';
 
-export interface Discovered {
+export interface Settings {
   config: RunConfig;
   /** The settings are the controller's own, or those of a config file. */
   certain: boolean;
   notes: string[];
   presence: Presence;
+  /** The controller's flags that this command lacks and cannot take from a Lease, such as `--plugin`. */
+  withheld: string[];
 }
 
 export interface Asker {
   client: KubeClient;
   now: number;
   flags: Record<string, unknown>;
+  environment: Record<string, string | undefined>;
   /** From the flags, the variables and the file alone. */
   own: RunConfig;
-  contextNamespace: string;
+  /** The namespace of the context. */
+  home: string;
   /** The namespace that the question is about, if there is one. */
   namespace?: string;
 }
 
-/** Lays the command's own settings over those that the controller has published. */
-export async function discover(asker: Asker): Promise<Discovered> {
-  const { client, flags, own, contextNamespace } = asker;
-  const places = own.controllerNamespace
-    ? [own.controllerNamespace]
-    : ['', USUAL_NAMESPACE, contextNamespace];
+/** Lays the command's own settings over those that a controller has published in the first of `places` that may be listed. */
+export async function discoverSettings(asker: Asker, places = placesOf(asker)): Promise<Settings> {
+  const { client, flags, environment, own } = asker;
   const [instance, ...rivals] = narrow(await findInstances(client, places, asker.now), asker);
   // A config file is complete: what it leaves out has its default.
-  const fromFile = Boolean(configFileOf(flags, process.env));
-  const alone = (note: string): Discovered => ({
-    ...{ config: own, certain: fromFile, notes: fromFile ? [] : [note] },
+  const fromFile = Boolean(configFileOf(flags, environment));
+  const alone = (note: string): Settings => ({
+    ...{ config: own, certain: fromFile, notes: fromFile ? [] : [note], withheld: [] },
     presence: instance ? presenceOf(instance) : { state: 'Unknown' },
   });
   if (!instance) {
@@ -53,9 +54,11 @@ export async function discover(asker: Asker): Promise<Discovered> {
     );
   }
   try {
-    const settings = fromFile ? own : resolveConfig(flags, process.env, inherit(instance));
+    const settings = fromFile ? own : resolveConfig(flags, environment, inherit(instance));
     const config = { ...settings, controllerNamespace: instance.namespace };
-    return { config, certain: true, notes: notesOn(instance, config), presence: presenceOf(instance) };
+    const withheld = withheldBy(instance, config);
+    const presence = presenceOf(instance);
+    return { config, certain: true, notes: notesOn(presence, withheld), presence, withheld };
   } catch (error) {
     return alone(`The settings on Lease ${nameOf(instance)} are not used: ${messageOf(error)}.`);
   }
@@ -85,11 +88,18 @@ function narrow(instances: Instance[], { flags, own, namespace }: Asker): Instan
   );
 }
 
-function notesOn(instance: Instance, config: Record<string, unknown>): string[] {
-  const lacking = instance.withheld.filter((name) => !isSet(config[name])).map((name) => `--${flagOf(name)}`);
+function placesOf({ own, home }: Asker): string[] {
+  return own.controllerNamespace ? [own.controllerNamespace] : ['', USUAL_NAMESPACE, home];
+}
+
+function withheldBy({ withheld }: Instance, config: Record<string, unknown>): string[] {
+  return withheld.filter((name) => !isSet(config[name])).map((name) => `--${flagOf(name)}`);
+}
+
+function notesOn({ note }: Presence, withheld: string[]): string[] {
   return [
-    presenceOf(instance).note,
-    lacking.length > 0 &&
-      `The controller also has ${abridged(lacking)}, which a command cannot take over. Pass your own for a full answer.`,
-  ].filter((note) => typeof note === 'string');
+    note,
+    withheld.length > 0 &&
+      `The controller also has ${abridged(withheld)}, which a command cannot take over. Pass your own for a full answer.`,
+  ].filter((text) => typeof text === 'string');
 }
