@@ -9,7 +9,7 @@ import {
 } from 'yaml';
 import type { ValuesFormat } from '../adapter.ts';
 import { type Scalar, typeScalar } from './scalars.ts';
-import { lineAt, parseSyntax, type Syntax } from './syntax.ts';
+import { lineAt, parseSyntax, STATES_INDENT, type Syntax } from './syntax.ts';
 import { checkDepth, emptyValues, isValues, Unsure, type Value, type Values } from './values.ts';
 
 /** Words, signs and spaces. The first takes about a tenth of a second, which is all that a controller may spare. */
@@ -144,13 +144,11 @@ class Converter {
     const raw = text.slice(node.range[0], node.range[1]);
     // The parsers differ on lines of nothing but spaces at its start and its end.
     const lines = raw.split('\n').slice(1, -1);
-    const [first, last] = [
-      lines.findIndex((line) => line.trim()),
-      lines.findLastIndex((line) => line.trim()),
-    ];
+    const hasText = (line: string) => /[^ ]/.test(line);
+    const [first, last] = [lines.findIndex(hasText), lines.findLastIndex(hasText)];
     const indent = lines[first]?.search(/[^ ]/) ?? 0;
     const atEnd = unterminated && node.range[1] === text.length;
-    const statesIndent = /^.[-+]?\d/.test(raw);
+    const statesIndent = STATES_INDENT.test(raw);
     const isOdd = (line: string, n: number) =>
       (n < first || n > last) && line.length > (statesIndent ? 0 : indent);
     const spacesFollow = statesIndent && /^\n* +\n/.test(text.slice(node.range[1]));

@@ -1,12 +1,14 @@
 // The `yaml` package follows YAML 1.2, and Go's parser 1.1 with quirks. This admits only text that both read alike.
 import { isUtf8 } from 'node:buffer';
-import { Composer, CST, type Document, Lexer, Parser } from 'yaml';
+import { Composer, CST, type Document, Lexer, Parser, visit } from 'yaml';
 import type { ValuesFormat } from '../adapter.ts';
 import { DEEPEST, Unsure } from './values.ts';
 
 /** Go refuses control characters, and takes some others for line ends. */
 const ODD_CHARACTER = /(?![\t\n])\p{Cc}|[\u2028\u2029\ufeff\ufffe\uffff]/u;
-const TAB_IN_INDENTATION = /^ *\t/m;
+const TAB_IN_INDENTATION = /^ *\t/gm;
+/** The header of a block of text, such as `|2`. */
+export const STATES_INDENT = /^.[-+]?\d/;
 const MARKER = /^(---|\.\.\.)(?=\s|$)/gm;
 
 export interface Syntax {
@@ -25,18 +27,38 @@ export function lineAt(text: string, offset: number): number {
 export function parseSyntax(bytes: Buffer, format: ValuesFormat, mostTokens: number): Syntax {
   const syntax = parseWithErrors(bytes, format, mostTokens);
   const { document, text } = syntax;
-  const tab = text.search(TAB_IN_INDENTATION);
-  if (tab >= 0) throw new Unsure('has a tab in its indentation', lineAt(text, tab));
+  const tab = tabInIndentation(syntax);
+  if (tab !== undefined) throw new Unsure('has a tab in its indentation', lineAt(text, tab));
   const [error] = [...(document?.errors ?? []), ...(document?.warnings ?? [])];
   if (error) throw new Unsure('is not plain YAML', lineAt(text, error.pos[0]));
   return syntax;
 }
 
+/** The offset of the first line that is indented with a tab. In a block of text, a tab after the indentation is text. */
+function tabInIndentation({ document, text }: Syntax): number | undefined {
+  const tabs = new Set(Array.from(text.matchAll(TAB_IN_INDENTATION), ({ index }) => index));
+  if (tabs.size === 0 || !document) return [...tabs][0];
+  visit(document, {
+    Scalar(_, { type, range }) {
+      if (!range || (type !== 'BLOCK_LITERAL' && type !== 'BLOCK_FOLDED')) return;
+      const block = text.slice(range[0], range[1]);
+      const [, indentation, first] = /\n( *)([^ \n])/.exec(block) ?? [];
+      // Go takes the indentation from the first line, unless the header states it, and refuses a tab there.
+      if (!indentation || (first === '\t' && !STATES_INDENT.test(block))) return;
+      for (const { 0: start, index } of block.matchAll(TAB_IN_INDENTATION))
+        if (start.length > indentation.length) tabs.delete(range[0] + index);
+    },
+  });
+  return [...tabs][0];
+}
+
 /** The same, but it leaves errors of syntax in the document. */
 export function parseWithErrors(bytes: Buffer, format: ValuesFormat, mostTokens: number): Syntax {
   if (!isUtf8(bytes)) throw new Unsure('is not UTF-8');
-  const whole = bytes.toString().replaceAll('\r\n', '\n');
-  const cut = (format === 'yaml-stream' ? firstOfStream(whole) : whole).replace(/^\ufeff/, '');
+  const whole = bytes.toString();
+  const cut = (format === 'yaml-stream' ? firstOfStream(whole.replaceAll('\r\n', '\n')) : whole)
+    .replace(/^\ufeff/, '')
+    .replace(/\r\n?/g, '\n');
   const odd = cut.search(ODD_CHARACTER);
   if (odd >= 0) throw new Unsure('has a control character', lineAt(cut, odd));
   const first = firstDocument(cut);

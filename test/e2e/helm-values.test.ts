@@ -7,6 +7,7 @@ import { differences } from '../../src/helm/diff.ts';
 import { MOST_TOKENS } from '../../src/helm/parse.ts';
 import { Unsure, type Values } from '../../src/helm/values.ts';
 import { helm } from '../support/chart/chart.ts';
+import { Random } from '../support/checker/random.ts';
 import { targetPathCase, valuesText } from '../support/checker/values.ts';
 import { lacks } from '../support/cluster/binaries.ts';
 import { temporaryFolder } from '../support/program/processes.ts';
@@ -46,19 +47,50 @@ async function rendered(
   );
 }
 
+/** The texts that we are sure of, each with how our reading differs from helm's. */
+async function readByBoth(texts: string[]) {
+  const theirs = await rendered(
+    `{{- range until ${texts.length} }}\necho{{ . }}: {{ $.Files.Get (print .) | fromYaml | toJson | b64enc }}\n{{- end }}`,
+    { ...texts } as unknown as Record<string, string>,
+  );
+  return texts.flatMap((text, seed) => {
+    const values = ours([{ bytes: Buffer.from(text) }]);
+    return values ? { seed, text, wrong: differences(theirs[seed], values) } : [];
+  });
+}
+
 describe.skipIf(lacks('helm'))('the real helm', () => {
   test('reads 2,000 generated files as we do, and we are sure of nine in ten', async () => {
     const texts = seeds(2000).map(valuesText);
-    const theirs = await rendered(
-      `{{- range until ${texts.length} }}\necho{{ . }}: {{ $.Files.Get (print .) | fromYaml | toJson | b64enc }}\n{{- end }}`,
-      { ...texts } as unknown as Record<string, string>,
-    );
-    const sure = texts.flatMap((text, seed) => {
-      const values = ours([{ bytes: Buffer.from(text) }]);
-      return values ? { seed, text, wrong: differences(theirs[seed], values) } : [];
-    });
+    const sure = await readByBoth(texts);
     expect(sure.filter(({ wrong }) => wrong.length > 0)).toEqual([]);
     expect(sure.length).toBeGreaterThan(1800);
+  });
+
+  test('reads tabs in blocks of text as we do, with any line ends', async () => {
+    const LINES = [
+      '  x',
+      '  x',
+      '  \tx',
+      '  \t',
+      '   \tx y',
+      '  x\ty\t',
+      '',
+      '    x',
+      ' \tx',
+      '\t',
+      '  \t# x',
+    ];
+    const texts = seeds(1500).map((seed) => {
+      const random = new Random(seed, 'tabs');
+      const header = `a: ${random.pick(['|', '|-', '|+', '>', '>-', '|2', '>2-'])}`;
+      const lines = Array.from({ length: 1 + random.below(4) }, () => random.pick(LINES));
+      const end = random.pick([[], [''], ['b: 1', '']]);
+      return [header, ...lines, ...end].join(random.pick(['\n', '\r\n', '\r']));
+    });
+    const sure = await readByBoth(texts);
+    expect(sure.filter(({ wrong }) => wrong.length > 0)).toEqual([]);
+    expect(sure.filter(({ text }) => /^ +\t/m.test(text)).length).toBeGreaterThan(200);
   });
 
   test('merges files and sets paths as we do', async () => {

@@ -34,6 +34,11 @@ test.each([
   ['a merge after a key', 'base: &b {a: 1}\nuse: {a: 2, <<: *b}', { base: { a: 1 }, use: { a: 1 } }],
   ['a second document', 'a: 1\n---\nb: 2', { a: 1 }],
   ['only a comment', '# nothing', {}],
+  ['a Makefile in a block of text', 'a: |\n  all:\n  \tmake\nb: 1\n', { a: 'all:\n\tmake\n', b: 1 }],
+  ['the same with CRLF', 'a: |\r\n  all:\r\n  \tmake\r\nb: 1\r', { a: 'all:\n\tmake\n', b: 1 }],
+  ['a tab in a folded block', 'a: >\n  x\n  \ty\n  z\n', { a: 'x\n\ty\nz\n' }],
+  ['a block that starts with a tab', 'a: |2\n  \tx\n', { a: '\tx\n' }],
+  ['a block that ends with a tab', 'a: |\n  x\n  \t\nb: 1\n', { a: 'x\n\t\n', b: 1 }],
 ])('values with %s', (_, text, values) => {
   expect(parse(text)).toEqual(values);
 });
@@ -50,6 +55,8 @@ const laughs = Array.from({ length: 12 }, (_, n) => `a${n + 1}: &a${n + 1} [${`*
 test.each([
   ['a syntax error', 'hunter2: [hunter2'],
   ['a list at the top', '- hunter2'],
+  ['a tab where Go looks for the indentation', 'a: |\n  \thunter2\n'],
+  ['a tab in place of the indentation', 'a: |\n  hunter2\n\t\n  b\n'],
   ['infinity', 'hunter2: .inf'],
   ['an escape that Go refuses', 'a: "hunter2\\/"'],
   ['deep nesting', `hunter2: ${'['.repeat(5000)}${']'.repeat(5000)}`],
