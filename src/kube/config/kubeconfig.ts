@@ -35,6 +35,11 @@ export function loadKubeconfig(file?: string, context?: string): RestConfig {
     existsSync(f),
   );
   const files = file ? [file] : found.length > 0 ? found : listed;
+  if (files.length === 0 && context) {
+    throw new SetupError(
+      `found no kubeconfig, so there is no context "${context}": pass --kubeconfig, set KUBECONFIG, or leave --context out`,
+    );
+  }
   if (files.length === 0) return loadInCluster();
   return select(files.map(readDocument), `kubeconfig ${files.join(delimiter)}`, context);
 }
