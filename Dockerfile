@@ -12,14 +12,13 @@ RUN node scripts/build.js
 
 FROM $RUNTIME_IMAGE
 LABEL org.opencontainers.image.title=gitops-resync org.opencontainers.image.licenses=Apache-2.0
-COPY --from=build /source/LICENSE /source/dist/THIRD-PARTY-LICENSES /source/dist/sbom.cdx.json /source/dist/gitops-resync.js.map /app/
-# There is no package.json here to say that it is a module.
-COPY --from=build /source/dist/gitops-resync.js /app/gitops-resync.mjs
+COPY --from=build /source/LICENSE /source/dist /app/
 # glibc gives each of Node's helper threads an arena of its own, and what they free there stays resident.
 ENV MALLOC_ARENA_MAX=2
 # A number, so that Kubernetes can check runAsNonRoot.
 USER 65532:65532
 EXPOSE 8080
 # No shell in between: the program gets SIGTERM, and releases its Lease.
-ENTRYPOINT ["node", "/app/gitops-resync.mjs"]
+# By default V8 sizes its heap for throughput, and the garbage of one large list would stay resident.
+ENTRYPOINT ["node", "--max-semi-space-size=2", "--optimize-for-size", "/app/gitops-resync.js"]
 CMD ["run", "--listen", ":8080"]

@@ -144,7 +144,7 @@ rbac:
 resources:
   requests:
     cpu: 50m
-    memory: 128Mi
+    memory: 192Mi
   limits:
     memory: 512Mi
 

@@ -5,7 +5,6 @@ import type { Cache } from '../cache/cache.ts';
 import type { RunConfig } from '../config/options.ts';
 import { leaseMetadata, publicationOf } from '../config/published.ts';
 import { Controller } from '../controller/controller.ts';
-import type { Backlog } from '../controller/backlog.ts';
 import { readGauges } from '../controller/gauges.ts';
 import type { ClusterAccess } from '../kube/informer/informer.ts';
 import { RELIST_REASONS, type RelistReason } from '../kube/informer/reflector.ts';
@@ -24,8 +23,6 @@ const LONGEST_FLUSH = 2000;
 
 /** One replica: its caches, its Lease, and a controller while it leads. */
 export interface Manager extends Probed {
-  /** Undefined on a standby. */
-  backlog: () => Backlog | undefined;
   /** Resolves after the signal, once nothing more is written. */
   run(signal: AbortSignal): Promise<void>;
 }
@@ -82,7 +79,6 @@ export async function createManager(host: Host, config: RunConfig, log: Logger):
   };
   return {
     problems,
-    backlog: () => elector.controller?.backlog,
     renderMetrics: () => metrics.render(readGauges(cache, elector.controller)),
     async run(signal) {
       log.info({ server, adapters: adapters.map(({ name }) => name), dryRun: config.dryRun }, 'started');

@@ -111,9 +111,12 @@ describe.concurrent.for(['pack', 'git'] as const)('installed from %s', (origin) 
       'adapter.js',
       'gitops-resync.js',
       'gitops-resync.js.map',
+      'chunks',
+      'package.json',
       'sbom.cdx.json',
     ];
-    expect(readdirSync(installed(), { recursive: true }).sort()).toEqual(
+    const files = readdirSync(installed(), { recursive: true, encoding: 'utf8' });
+    expect(files.filter((file) => !/^dist\/chunks\/.*\.js(\.map)?$/.test(file)).sort()).toEqual(
       ['LICENSE', 'dist', ...built.map((file) => `dist/${file}`), 'package.json'].sort(),
     );
     expect(readFileSync(join(installed(), 'dist/THIRD-PARTY-LICENSES'), 'utf8')).toMatch(

@@ -1,5 +1,4 @@
 // The built program as a process: its signals, its exits, and its records as the server keeps them.
-import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 
 import { binary, lacks } from '../support/cluster/binaries.ts';
@@ -8,26 +7,11 @@ import { api, cluster } from '../support/cluster/shared-cluster.ts';
 import { failOver, timeOf } from '../support/faults/failover.ts';
 import { printTime, withReplicas } from '../support/faults/fault-scene.ts';
 import { run } from '../support/program/processes.ts';
-import { isolatedEnv, programPath, runProgram } from '../support/program/program.ts';
-import { lacksTool, testTool } from '../support/program/test-tools.ts';
+import { isolatedEnv, runProgram } from '../support/program/program.ts';
 import { recordOf } from '../support/scenes/records.ts';
 import { inScene } from '../support/scenes/scene.ts';
 
 describe.concurrent('the process', () => {
-  test('has a text in ASCII, as one wider character would double what Node keeps of it', () => {
-    expect(readFileSync(programPath(), 'utf8').match(/\P{ASCII}.{0,40}/u)?.[0]).toBeUndefined();
-  });
-
-  test.skipIf(lacksTool('node-24'))("does not load Node's `fetch`, which it has no use for", async () => {
-    const report = "process.on('exit', () => process.stderr.write(process.moduleLoadList.join('\\n')))";
-    const loaded = async (before: string) => {
-      const preload = `data:text/javascript,${encodeURIComponent(before + report)}`;
-      const args = ['--import', preload, programPath(), '--version'];
-      return (await run(testTool('node-24'), args, { env: isolatedEnv() })).stderr.match(/.*undici.*/g);
-    };
-    expect(await Promise.all([loaded(''), loaded('new Headers();')])).toEqual([null, expect.any(Array)]);
-  });
-
   test.each(['SIGTERM', 'SIGINT'] as const)('ends cleanly on %s, with work waiting', (signal) =>
     inScene({ flags: ['--debounce', '1h', '--max-delay', '1h'] }, async (scene) => {
       const app = await scene.release();

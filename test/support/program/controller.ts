@@ -2,7 +2,7 @@
 import { type RequestFilter, WRITES } from '../cluster/audit.ts';
 import type { Cluster, User } from '../cluster/cluster.ts';
 import { Process } from './processes.ts';
-import { IMAGE_ENV, isolatedEnv, programPath } from './program.ts';
+import { IMAGE_ENV, IMAGE_FLAGS, isolatedEnv, programPath } from './program.ts';
 
 export interface ControllerOptions {
   /** For `--namespaces`. On the shared server, leave it out only with another way to limit the scope. */
@@ -88,7 +88,7 @@ export class Controller {
     this.#firstLineOfRun = this.logs.length;
     const variables = { KUBECONFIG: this.cluster.kubeconfig(this.user), ...(quick && QUICK_PACE), ...env };
     const onLine = (line: string) => void (line.startsWith('{') && this.logs.push(JSON.parse(line)));
-    const node = [...nodeFlags, ...(clockShift ? clockShiftedBy(clockShift) : [])];
+    const node = [...IMAGE_FLAGS, ...nodeFlags, ...(clockShift ? clockShiftedBy(clockShift) : [])];
     this.process =
       this.cluster.simulation?.launch({ args, env: variables, onLine, clockShift }) ??
       new Process(process.execPath, [...node, program ?? programPath(), ...args], {

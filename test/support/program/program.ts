@@ -1,15 +1,18 @@
 // The built program, run so that it can never see the user's own kubeconfig or settings.
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT } from '../cluster/binaries.ts';
 import { parseManifests } from '../cluster/crds.ts';
 import { run, temporaryFolder } from './processes.ts';
 
+const DOCKERFILE = readFileSync(join(ROOT, 'Dockerfile'), 'utf8');
+
+/** The flags that the image gives Node. */
+export const IMAGE_FLAGS: string[] = JSON.parse(/^ENTRYPOINT (.*)/m.exec(DOCKERFILE)![1]).slice(1, -1);
+
 /** The variables that the image sets. */
 export const IMAGE_ENV = Object.fromEntries(
-  [...readFileSync(join(ROOT, 'Dockerfile'), 'utf8').matchAll(/^ENV (\w+)=(\S+)/gm)].map(
-    ([, name, value]) => [name, value],
-  ),
+  [...DOCKERFILE.matchAll(/^ENV (\w+)=(\S+)/gm)].map(([, name, value]) => [name, value]),
 );
 
 /** Builds into a folder of this run. This process and those that it starts then use that build. */
@@ -17,8 +20,6 @@ export async function buildProgram() {
   const folder = temporaryFolder('build');
   const { code, stderr } = await run(process.execPath, [join(ROOT, 'scripts/build.js'), folder]);
   if (code !== 0) throw new Error(`The build failed:\n${stderr}`);
-  // The package and the image say so too. Left to guess, Node first tries to compile it as CommonJS.
-  writeFileSync(join(folder, 'package.json'), '{ "type": "module" }');
   process.env.TESTED_PROGRAM = join(folder, 'gitops-resync.js');
 }
 
