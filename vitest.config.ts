@@ -1,5 +1,6 @@
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
+import { isolatedPool } from './test/support/node/isolated-pool.ts';
 
 /** Started late, these would end the run on one core. Vitest knows no durations in a fresh clone. */
 const LONGEST = [
@@ -29,6 +30,15 @@ const withApiServer = {
   setupFiles: 'test/support/file-setup.ts',
   testTimeout: 180_000,
   hookTimeout: 240_000,
+};
+
+/** Each file has namespaces of its own, in which it can start a real node. */
+const isolated = {
+  ...withApiServer,
+  globalSetup: 'test/support/node/global-setup.ts',
+  pool: isolatedPool,
+  fileParallelism: false,
+  testTimeout: 300_000,
 };
 
 /** These tests never wait, and each further worker would compile the same code again. They run after the others. */
@@ -79,6 +89,7 @@ export default defineConfig({
           ...withApiServer,
         },
       },
+      { test: { name: 'node', include: ['test/node/**/*.test.ts'], maxConcurrency: 8, ...isolated } },
       {
         test: {
           name: 'conformance',

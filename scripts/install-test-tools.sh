@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Puts what the chart, package and workflow checks need into .cache/tools/: promtool, actionlint, node-20 and node-24.
+# As root on Debian or Ubuntu, it adds what the real node needs: containerd, runc, CNI plugins, busybox and PostgreSQL.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 tools=$PWD/.cache/tools
@@ -16,19 +17,26 @@ from_conda() {
   "$client" create --yes --quiet --prefix "$1" --override-channels --channel conda-forge "$2" >&2
 }
 
-# Unpacked and not installed, because installing it starts a Prometheus server.
-# Debian 13 has promtool in a package of its own.
+# Unpacks packages into a folder, because installing them would start their servers.
 from_debian() {
+  local folder=$1 archive
+  shift
+  rm -rf "$folder" && mkdir "$folder" && (cd "$folder" && apt-get download -qq "$@") || return 1
+  for archive in "$folder"/*.deb; do dpkg-deb -x "$archive" "$folder" && rm "$archive" || return 1; done
+}
+
+# Debian 13 has promtool in a package of its own.
+promtool_from_debian() {
   local package=prometheus
   apt-cache show prometheus >/dev/null 2>&1 || apt-get update -qq || return 1
   if apt-cache show promtool 2>/dev/null | grep -q '^Filename:'; then package=promtool; fi
-  rm -rf "$1" && mkdir "$1" && (cd "$1" && apt-get download -qq "$package" && dpkg-deb -x ./*.deb . && rm ./*.deb)
+  from_debian "$1" "$package"
 }
 
 if [ ! -x "$tools/promtool" ]; then
   if promtool=$(type -P promtool); then
     ln -sf "$promtool" "$tools/promtool"
-  elif type apt-get >/dev/null 2>&1 && from_debian "$tools/prometheus"; then
+  elif type apt-get >/dev/null 2>&1 && promtool_from_debian "$tools/prometheus"; then
     ln -sf prometheus/usr/bin/promtool "$tools/promtool"
   else
     from_conda "$tools/prometheus" prometheus
@@ -55,3 +63,27 @@ for major in 20 24; do
     ln -sf "nodejs-$major/bin/node" "$tools/node-$major"
   fi
 done
+
+if [ "$(id -u)" != 0 ] || ! type apt-get >/dev/null 2>&1; then
+  echo "Not installing the real node's programs: that needs root on Debian or Ubuntu." >&2
+  exit 0
+fi
+
+if ! type buildah ip setpriv >/dev/null 2>&1; then
+  apt-get update -qq && apt-get install -qq -y --no-install-recommends buildah iproute2 util-linux
+fi
+
+if [ ! -x "$tools/runtime/usr/bin/containerd" ]; then
+  apt-get update -qq
+  from_debian "$tools/runtime" containerd runc containernetworking-plugins
+fi
+
+if [ ! -x "$tools/busybox" ]; then
+  from_debian "$tools/busybox-static" busybox-static
+  cp "$(find "$tools/busybox-static" -type f -path '*/bin/busybox')" "$tools/busybox"
+fi
+
+# The Dockerfile's base image is made from this one, whichever Node runs the tests.
+if [ ! -x "$tools/nodejs-24/bin/node" ]; then from_conda "$tools/nodejs-24" nodejs=24; fi
+
+if [ ! -x "$tools/postgresql/bin/postgres" ]; then from_conda "$tools/postgresql" postgresql; fi

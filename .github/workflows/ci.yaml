@@ -28,6 +28,6 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
-      - name: Allow the user namespace in which a test sets a memory limit
+      - name: Allow the user namespaces in which tests run a node and set a memory limit
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - run: .ci/run
+      - run: sudo --preserve-env env "PATH=$PATH" .ci/run

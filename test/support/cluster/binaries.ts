@@ -49,7 +49,7 @@ export async function installBinaries() {
   }
 }
 
-function findBinary(name: string) {
+export function findBinary(name: string) {
   const folder = assetsFolder();
   return folder && existsSync(join(folder, name)) ? join(folder, name) : onPath(name);
 }

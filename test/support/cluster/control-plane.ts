@@ -16,7 +16,15 @@ export interface ClusterOptions {
   etcdFlags?: string[];
   /** For etcd and the API server. Default: `LESS_CPU`. */
   env?: NodeJS.ProcessEnv;
+  /** For a cluster with a real node: the first address of its network, where pods expect the API server. */
+  nodeAddress?: string;
 }
+
+/**
+ * With etcd 3.4, which cannot report progress, the watch cache refuses a watch that has no resourceVersion.
+ * Fleet's agent opens such watches, and would never see a pod become ready or an object drift.
+ */
+export const WATCHABLE = ['--watch-cache=false'];
 
 function startEtcd(folder: string, client: string, peer: string, { flags, env }: Command) {
   return new Process(
@@ -54,17 +62,23 @@ function prepareFiles(folder: string, token: string) {
 }
 
 const API_SERVER_FLAGS = [
-  '--bind-address=127.0.0.1',
-  '--advertise-address=127.0.0.1',
   '--endpoint-reconciler-type=none',
   '--authorization-mode=RBAC',
   '--service-account-issuer=https://kubernetes.default.svc',
-  '--service-cluster-ip-range=10.0.0.0/24',
-  // Nothing creates the `default` service account that this plugin demands of pods.
-  '--disable-admission-plugins=ServiceAccount',
   // Megabytes: the log is read by offset, so it must not rotate.
   '--audit-log-maxsize=100000',
 ];
+
+const WITHOUT_NODE = [
+  '--service-cluster-ip-range=10.0.0.0/24',
+  // Nothing creates the `default` service account that this plugin demands of pods.
+  '--disable-admission-plugins=ServiceAccount',
+];
+
+/** No kube-proxy runs, so the server listens on the address of the Service `kubernetes` itself. */
+function withNode(address: string) {
+  return [`--service-cluster-ip-range=${address}/24`, '--kubelet-preferred-address-types=InternalIP'];
+}
 
 interface Command {
   flags: string[];
@@ -124,12 +138,19 @@ export class PrivateCluster extends Cluster {
   }
 }
 
-async function launch({ apiServerFlags = [], etcdFlags = [], env = LESS_CPU }: ClusterOptions) {
+async function launch({ apiServerFlags = [], etcdFlags = [], env = LESS_CPU, nodeAddress }: ClusterOptions) {
   const folder = temporaryFolder('cluster');
-  const [client, peer, port] = await freePorts(3);
+  const [client, peer, free] = await freePorts(3);
+  const [host, port] = nodeAddress ? [nodeAddress, 443] : ['127.0.0.1', free];
   const etcdUrl = `http://127.0.0.1:${client}`;
-  const info = { folder, server: `https://127.0.0.1:${port}`, token: randomBytes(24).toString('hex') };
-  const addresses = [`--etcd-servers=${etcdUrl}`, `--secure-port=${port}`];
+  const info = { folder, server: `https://${host}:${port}`, token: randomBytes(24).toString('hex') };
+  const addresses = [
+    `--etcd-servers=${etcdUrl}`,
+    `--secure-port=${port}`,
+    `--bind-address=${host}`,
+    `--advertise-address=${host}`,
+    ...(nodeAddress ? withNode(nodeAddress) : WITHOUT_NODE),
+  ];
   const flags = [...API_SERVER_FLAGS, ...addresses, ...prepareFiles(folder, info.token), ...apiServerFlags];
   const etcd = startEtcd(folder, etcdUrl, `http://127.0.0.1:${peer}`, { flags: etcdFlags, env });
   try {
