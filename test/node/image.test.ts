@@ -56,7 +56,7 @@ it('goes on delivering when the pod of the leader is deleted', async () => {
 it('runs its commands in the pod, with the rights that the chart grants', async () => {
   await node.rolledOut(controller);
   const { namespace: system, name } = controller.metadata;
-  const status = ['node', '/app/gitops-resync.mjs', 'status', '--workloads', `--namespace=${namespace}`];
+  const status = ['node', '/app/gitops-resync.js', 'status', '--workloads', `--namespace=${namespace}`];
   const output = await node.kubectl('exec', `deployment/${name}`, `--namespace=${system}`, '--', ...status);
   expect(output).toMatch(/web\s.*Current/);
 });
