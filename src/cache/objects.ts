@@ -14,6 +14,8 @@ export interface CachedObject extends ReducedObject {
   /** When this version arrived, on the monotonic clock. */
   seenAt: number;
   indexKeys?: string[];
+  /** The labels and annotations that tell which owner has rendered it. Only under `Selection.chains`. */
+  stamps?: Record<string, string>;
 }
 
 export interface OwnerType {
@@ -27,6 +29,10 @@ export interface Selection {
   labels: string[];
   /** An owner must not slip out of a policy because its cluster is out of sight, so the related kinds of a tool's own group are not optional. */
   clusters: boolean;
+  /** The kinds that write sources are watched too. */
+  producers?: boolean;
+  /** Who has rendered each object is followed. The owners of the `observed` adapters are read, and never tracked. */
+  chains?: { observed: Adapter[] };
 }
 
 export interface ObjectCacheOptions extends ClusterAccess {
@@ -48,12 +54,20 @@ export class ObjectCache {
     { informer: Informer<CachedObject>; index: Map<string, Set<CachedObject>> }
   >();
   readonly #owners = new Map<string, OwnerType>();
+  readonly #stampKeys: string[];
+  /** See `Selection.chains`. */
+  readonly observedTypes: OwnerType[] = [];
 
   constructor(options: ObjectCacheOptions) {
     this.#options = options;
-    for (const adapter of options.adapters) {
-      for (const kind of [...adapter.owners, ...(adapter.related ?? [])])
-        this.#watch(kind, isOptional(kind, adapter, options.selection));
+    const { adapters, selection } = options;
+    this.#stampKeys = selection?.chains ? adapters.flatMap(({ stampKeys = [] }) => stampKeys) : [];
+    for (const adapter of adapters) {
+      const { owners, producers = [], related = [] } = adapter;
+      if (selection?.producers)
+        for (const kind of [...producers, ...(owners.length > 0 ? [] : related)]) this.#watch(kind, true);
+      if (owners.length === 0) continue;
+      for (const kind of [...owners, ...related]) this.#watch(kind, isOptional(kind, adapter, selection));
       for (const kind of adapter.owners) {
         const rival = this.ownerType(kind)?.adapter.name;
         if (rival) {
@@ -62,6 +76,12 @@ export class ObjectCache {
           );
         }
         this.#owners.set(`${kind.group}/${kind.kind}`, { adapter, kind, informer: this.informerOf(kind) });
+      }
+    }
+    for (const adapter of selection?.chains?.observed ?? []) {
+      for (const kind of adapter.owners.filter((each) => !this.ownerType(each))) {
+        this.#watch(kind, true);
+        this.observedTypes.push({ adapter, kind, informer: this.informerOf(kind) });
       }
     }
   }
@@ -124,6 +144,7 @@ export class ObjectCache {
         const apiVersion = informer.api?.apiVersion ?? object.apiVersion;
         const entry = reduceObject(kind, apiVersion, object, previous, clock.monotonic());
         if (selection?.labels.length) entry.labels = labelsAmong(object, selection.labels);
+        if (this.#stampKeys.length > 0) entry.stamps = marksAmong(object, this.#stampKeys);
         return entry;
       },
       onHealth: () => this.#options.onHealth(),
@@ -187,10 +208,16 @@ function labelsAmong({ metadata: { labels = {} } }: KubeObject, keys: string[]):
   return selected.length > 0 ? Object.fromEntries(selected) : undefined;
 }
 
+function marksAmong({ metadata }: KubeObject, keys: string[]): CachedObject['stamps'] {
+  const marks = Object.entries({ ...metadata.labels, ...metadata.annotations });
+  const selected = marks.filter(([key]) => keys.includes(key));
+  return selected.length > 0 ? Object.fromEntries(selected) : undefined;
+}
+
 function looksTheSame(a: CachedObject | undefined, b: CachedObject | undefined): boolean {
   if (!a || !b || a.uid !== b.uid || a.deleting !== b.deleting || a.broken !== b.broken) return false;
-  return (
-    jsonEqual(a.annotations, b.annotations) && jsonEqual(a.labels, b.labels) && jsonEqual(a.state, b.state)
+  return (['annotations', 'labels', 'stamps', 'state'] as const).every((field) =>
+    jsonEqual(a[field], b[field]),
   );
 }
 

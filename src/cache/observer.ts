@@ -16,9 +16,6 @@ import type { SourceCache } from './sources.ts';
 import { VersionOrder } from './version-order.ts';
 import { CacheView, type ViewOptions } from './view.ts';
 
-/** So many are read from etcd before it is worth a probe to find out whether the server's cache would do. */
-const FEW_BASELINES = 100;
-
 /** Reads the sources of owners, in whichever cluster they are, for one term as leader. */
 export class Observer {
   readonly pool: ClusterPool;
@@ -26,7 +23,6 @@ export class Observer {
   readonly #namespaces: Cache['namespaces'];
   readonly digester: Digester;
   readonly #order: VersionOrder;
-  #baselines = 0;
 
   constructor({ sources, sourceOptions, namespaces: annotated }: Cache, options: Omit<PoolOptions, 'local'>) {
     const { client, clock, namespaces } = sourceOptions;
@@ -58,11 +54,9 @@ export class Observer {
     return api !== undefined && this.#order.isShared(api);
   }
 
-  /** `localType` is the owner's, if it is in the cluster that the controller runs in. */
   async observe(
     owner: CachedObject,
     { tracking, status }: { tracking: Tracking; status: ResyncStatus },
-    localType: OwnerType | undefined,
     view: CacheView,
     signal: AbortSignal,
   ): Promise<Observed | { outage: Standing }> {
@@ -74,9 +68,7 @@ export class Observer {
       ? this.#remoteSources(resourceKey(owner), cluster, [...references, ...view.remoteSources])
       : this.#localSources(resourceKey(owner), references);
     if ('phase' in sources) return { outage: sources };
-    const isNew = localType && !cluster && status.references.length === 0;
-    const isComparable = isNew && ++this.#baselines > FEW_BASELINES && this.isOrdered(localType);
-    const baseline = { notBefore: owner.seenAt, version: isComparable ? owner.resourceVersion : undefined };
+    const baseline = { notBefore: owner.seenAt };
     return readSources(tracking.references, status, sources, this.digester, baseline, signal);
   }
 

@@ -14,7 +14,7 @@ export interface Peer {
   /** A policy applies to it. */
   governed?: boolean;
   /** What holds its undelivered change back. */
-  gatedBy?: 'policy' | 'dependency';
+  gatedBy?: 'policy' | 'dependency' | 'approval';
 }
 
 /** Changed content for one owner, be it real or only asked about. */

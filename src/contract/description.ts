@@ -76,6 +76,13 @@ export interface Description {
   helm?: boolean;
   /** The labels or annotations by which the Secrets and ConfigMaps that it renders are known. See `Adapter.stampKeys`. */
   stamp?: Readonly<Record<string, string>>;
+  /** What it has deployed, as `Kind namespace/name`, if its tool lists that and leaves no stamp. */
+  renders?: string[];
+  /**
+   * Of a workload, as resourceVersions: the one that brought its pod template, if that was seen arriving, and
+   * one since which the template has not changed.
+   */
+  template?: { arrivedAt?: string; unchangedSince: string };
   /** Of a workload: the annotations of its pod template that hold a hash, as charts add to restart it. */
   checksums?: string[];
   /** Sources in the owner's cluster that the tool copies to where it deploys. */

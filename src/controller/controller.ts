@@ -14,7 +14,6 @@ import { withDeadline } from '../runtime/deadline.ts';
 import { bugFramesOf, messageOf } from '../runtime/errors.ts';
 import { WorkQueue } from '../runtime/workqueue.ts';
 import { Scheduler } from '../scheduler/scheduler.ts';
-import type { Backlog } from './backlog.ts';
 import { Handlers } from './handlers.ts';
 import { Reconciler } from './reconciler.ts';
 import { DryRunRecordWriter, RecordWriter } from './record-writer.ts';
@@ -115,9 +114,8 @@ export class Controller {
     });
   }
 
-  get backlog(): Backlog {
-    const { depth, urgentDepth } = this.#queue;
-    return { queued: depth, urgent: urgentDepth, inRollouts: this.tracker.waiting, rate: this.#options.rate };
+  get queueDepth(): number {
+    return this.#queue.depth;
   }
 
   start(): void {

@@ -12,7 +12,7 @@ const PLANNED_WAITS: string[] = [REASONS.awaitingWave, REASONS.outsideWindow];
 export function readGauges(cache: Cache, controller: Controller | undefined): GaugeValues {
   const gauges: GaugeValues = {
     leader: controller !== undefined,
-    queueDepth: controller?.backlog.queued ?? 0,
+    queueDepth: controller?.queueDepth ?? 0,
     owners: [],
     unwatched: [],
     stoppedRollouts: [],

@@ -117,9 +117,7 @@ export class Reconciler {
     const comparable = tracking && type.kind.ordered && !ownerCluster.remote && !tracking.description.cluster;
     const ordered = comparable ? (live.ordered ?? observer.isOrdered(type)) : false;
     const sources =
-      subject.type === 'tracked' && owner
-        ? await observer.observe(owner, subject, ownerCluster.remote ? undefined : type, view, signal)
-        : undefined;
+      subject.type === 'tracked' && owner ? await observer.observe(owner, subject, view, signal) : undefined;
     const statusOf = (other: Resource) => {
       const otherKey = resourceKey(other);
       return peerStatus(other, ownerCluster.records.get(parseOwnerKey(otherKey)), memories.get(otherKey));

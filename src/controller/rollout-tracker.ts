@@ -50,11 +50,6 @@ export class RolloutTracker {
     this.rollouts.isComplete = !policy.rolloutPolicies?.length;
   }
 
-  /** How many owners wait in a rollout. */
-  get waiting(): number {
-    return this.#queues.size;
-  }
-
   countStops(): { policy: string; reason: string; count: number }[] {
     const stops = [...this.#stops.values()];
     return (this.#policy.rolloutPolicies ?? []).flatMap(({ name }) =>

@@ -29,10 +29,6 @@ export class WaitQueues {
     this.#wake = wake;
   }
 
-  get size(): number {
-    return this.#entries.size;
-  }
-
   /** Replaces what the owner waits for. A slot that it was offered and has not taken goes to the next one. */
   set(owner: string, waiting: Waiting | undefined): void {
     const { rollouts = [], behind } = waiting ?? {};

@@ -21,18 +21,17 @@ async function startWithMany(scene) {
 const isCached = ({ uri }) => uri.includes('resourceVersion=');
 
 test(
-  "a first start reads each source once, the later ones from the server's cache, and a change from etcd",
+  "a first start reads each source once, and never from the server's cache",
   inFaultScene({ flags: ['--verify', 'off'] }, async (scene) => {
     const apps = await startWithMany(scene);
     await scene.caughtUp();
     const readsOf = ({ source }) => scene.controller.requests({ verb: 'get', name: source.metadata.name });
     expect(apps.map((app) => readsOf(app).length)).toEqual(Array(OWNERS).fill(1));
-    const cached = apps.filter((app) => readsOf(app).every(isCached));
-    expect(cached.length).toBeGreaterThan(OWNERS / 4);
+    expect(apps.flatMap(readsOf).filter(isCached)).toEqual([]);
 
-    await cached[0].set('b');
-    await expectDeliveredOnce(scene, cached[0], 'b');
-    expect(readsOf(cached[0]).map(isCached)).toEqual([true, false]);
+    await apps[0].set('b');
+    await expectDeliveredOnce(scene, apps[0], 'b');
+    expect(readsOf(apps[0]).map(isCached)).toEqual([false, false]);
     expect(apps.flatMap((app) => app.triggers)).toHaveLength(1);
   }),
 );

@@ -59,7 +59,7 @@ export class SimulatedProcess implements RunningProgram {
       loadKubeconfig: (file = launch.env.KUBECONFIG!) => once(kubeconfigs, file, () => loadKubeconfig(file)),
       createClient: (load, hooks) => {
         this.#transports.push(transportTo(load()));
-        return new RestClient(this.#transports.at(-1)!, hooks);
+        return new RestClient(this.#transports.at(-1)!, hooks, clock);
       },
     };
     this.#run(host, launch).then(
