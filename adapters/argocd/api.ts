@@ -85,6 +85,7 @@ export interface Application extends KubeObject {
     health?: { status?: string };
     conditions?: { type: string }[];
     resources?: {
+      group?: string;
       kind?: string;
       namespace?: string;
       name?: string;

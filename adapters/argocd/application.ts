@@ -34,9 +34,11 @@ function isLocal({ server = '', name }: Destination): boolean {
 }
 
 /** What a plugin read is recorded nowhere, and `Synced` can be about a cached render, so no run counts. */
-function evidenceOf({ spec, status }: Application): Evidence {
+function evidenceOf({ spec, status }: Application, { state }: App): Evidence {
+  const isApplied = state.sourcesDeployed && state.comparison === 'matches';
   const { server = '', name = '' } = spec?.destination ?? {};
-  const objects = (status?.resources ?? []).map(({ kind = '', namespace = '', name = '' }) => ({
+  const objects = (status?.resources ?? []).map(({ group = '', kind = '', namespace = '', name = '' }) => ({
+    group,
     kind,
     namespace,
     name,
@@ -45,6 +47,7 @@ function evidenceOf({ spec, status }: Application): Evidence {
     type: 'run',
     objects,
     objectsIn: isLocal({ server, name }) ? undefined : { name: name || server },
+    unapplied: isApplied ? undefined : 'Argo CD has not synced its latest spec.',
   };
 }
 

@@ -23,6 +23,10 @@ import { ownerForecast, ownerStep } from './strategy-owner.ts';
 export const COPY_LABEL = 'fleet.cattle.io/bundledeployment';
 
 export function bundleDeployment(settings: FleetSettings): OwnerKind<DeploymentState, FleetMemo> {
+  const managedCluster = ({ state }: Deployment, view: View) =>
+    settings.inside
+      ? undefined
+      : whereEvidenceIs(state, settings, whereSourcesAre(state, settings, view).cluster);
   return {
     ...FLEET,
     kind: 'BundleDeployment',
@@ -44,10 +48,10 @@ export function bundleDeployment(settings: FleetSettings): OwnerKind<DeploymentS
         : ownerStep(owner, situation, request, view);
     },
     evidence(object, owner, view) {
-      const { references, cluster } = describe(owner, view, settings);
-      const place = settings.inside ? undefined : whereEvidenceIs(owner.state, settings, cluster);
-      return evidenceOf(object, owner, references, place);
+      const { references } = describe(owner, view, settings);
+      return evidenceOf(object, owner, references, managedCluster(owner, view));
     },
+    managedCluster,
     forecast(owner, change, view) {
       const strategy = strategyOf(change.settings, settings);
       if (strategy === 'deployment')

@@ -2,12 +2,19 @@ import {
   describeCommand,
   type Evidence,
   type EvidenceCluster,
+  findCondition,
   parseDuration,
   type Reference,
   type Resource,
   type ValuesLayer,
 } from '../../src/adapter.ts';
 import type { FluxObject, FluxState } from './state.ts';
+
+const DEFAULT_KEYS = ['value', 'value.yaml'];
+const SKIPS = {
+  'kustomize.toolkit.fluxcd.io/reconcile': ['disabled'],
+  'kustomize.toolkit.fluxcd.io/ssa': ['ignore', 'ifnotpresent'],
+};
 
 interface ValuesEntry {
   kind: Reference['kind'];
@@ -66,8 +73,9 @@ function targetCluster({ metadata: { namespace = '' }, spec }: FluxObject): Evid
   if (!secretRef) return configMapRef && { name: `${namespace}/${configMapRef.name}` };
   const { name, key } = secretRef;
   return {
-    name: `${namespace}/${name}`,
-    kubeconfig: { namespace, name, keys: key ? [key] : ['value', 'value.yaml'] },
+    // One Secret can hold the kubeconfigs of several clusters.
+    name: `${namespace}/${name}${key && !DEFAULT_KEYS.includes(key) ? `:${key}` : ''}`,
+    kubeconfig: { namespace, name, keys: key ? [key] : DEFAULT_KEYS },
   };
 }
 
@@ -110,7 +118,19 @@ export function lastSuccessOf({ status }: Kustomization): number | undefined {
 export function kustomizationEvidence(object: Kustomization): Evidence {
   const objects = (object.status?.inventory?.entries ?? []).map(({ id }) => {
     const [namespace = '', name = '', ...type] = id.split('_');
-    return { kind: type.at(-1) ?? '', namespace, name };
+    return { group: type.at(-2), kind: type.at(-1) ?? '', namespace, name };
   });
-  return { type: 'run', startedAt: lastSuccessOf(object), objects, objectsIn: targetCluster(object) };
+  const { observedGeneration, history, conditions } = object.status ?? {};
+  const isApplied =
+    observedGeneration === object.metadata.generation &&
+    (history ? lastSuccessOf(object) !== undefined : findCondition(conditions, 'Ready')?.status === 'True');
+  return {
+    type: 'run',
+    startedAt: lastSuccessOf(object),
+    endedAt: Date.parse(history?.[0]?.lastReconciled ?? '') || undefined,
+    objects,
+    objectsIn: targetCluster(object),
+    unapplied: isApplied ? undefined : 'Flux has not applied its latest spec.',
+    skips: SKIPS,
+  };
 }

@@ -1,6 +1,6 @@
 import type { Change, Forecast, Request, Step } from './delivery.ts';
 import type { Description, Health } from './description.ts';
-import type { Evidence } from './evidence.ts';
+import type { Evidence, EvidenceCluster } from './evidence.ts';
 import type { MarkFinding } from './explanation.ts';
 import type { Kind, KubeObject, Resource, SourceKind, View } from './objects.ts';
 import type { Option, OptionValues } from './options.ts';
@@ -31,6 +31,8 @@ export interface OwnerKind<State = unknown, Memo = unknown> extends Kind<State> 
   forecast?(owner: Resource<State>, change: Change, view: View): Forecast;
   /** For `audit` and `--verify`. `object` has just been read, and the result is never cached, so it may hold values. */
   evidence?(object: KubeObject, owner: Resource<State>, view: View): Evidence;
+  /** The other cluster that it deploys to, if its tool manages that one as a whole. An audit looks there too. */
+  managedCluster?(owner: Resource<State>, view: View): EvidenceCluster | undefined;
   /** Only for a kind that runs pods: whether they all have its current template. */
   isRolledOut?(object: KubeObject): boolean;
 }
@@ -42,6 +44,8 @@ export interface Adapter {
   /** Kinds that write sources, and tools that copy them. */
   producers?: ProducerKind[];
   copiers?: Copier[];
+  /** Other kinds that `ProducerKind.produce` looks up. They are read only where the producers are. */
+  producerContext?: Kind[];
   /** Other kinds that it reads or writes. */
   related?: Kind[];
   /** Those of them that it can do without. If one may not be listed, the controller says so and sees none. */
@@ -69,4 +73,13 @@ export interface AdapterModule<Options extends Record<string, Option> = Record<s
   create(values: OptionValues<Options>): Adapter[];
   /** The options that `audit` needs in order to see everything, whatever the controller is given. */
   forAudit?(values: OptionValues<Options>): Partial<OptionValues<Options>>;
+}
+
+/** A module whose only option is its switch, which is on by default. */
+export function switchedAdapter(option: string, description: string, adapter: Adapter): AdapterModule {
+  return {
+    title: 'Producers and copies',
+    options: { [option]: { type: 'boolean', default: true, description } },
+    create: (values) => (values[option] ? [adapter] : []),
+  };
 }

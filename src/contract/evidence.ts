@@ -42,9 +42,14 @@ export interface RunEvidence {
   type: 'run';
   /** When its last successful run began, if that run read the sources. */
   startedAt?: number;
-  /** What it has deployed, and where. */
-  objects: { kind: string; namespace: string; name: string }[];
+  endedAt?: number;
+  /** What it has deployed, and where. Without a group, an object is taken for the known kind of that name. */
+  objects: { group?: string; kind: string; namespace: string; name: string }[];
   objectsIn?: EvidenceCluster;
+  /** A sentence, if it has yet to deploy its present spec. That matters where another owner writes the spec. */
+  unapplied?: string;
+  /** The labels or annotations, each with its values in lower case, that make a run leave an object as it is. */
+  skips?: Readonly<Record<string, string[]>>;
 }
 
 /** Where to look for what is deployed, or why there is nothing to look at. */

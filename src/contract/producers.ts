@@ -1,6 +1,6 @@
 // Producers write sources from outside the cluster, and copiers duplicate sources inside it.
 import type { Explanation } from './explanation.ts';
-import type { Kind, Resource, Source, View } from './objects.ts';
+import type { Kind, LabelSelector, Resource, Source, View } from './objects.ts';
 
 /** An entry at a provider, such as a path in Vault. */
 export interface ProviderKey {
@@ -15,6 +15,8 @@ export interface ProviderKey {
   property?: string;
   /** The key of the source that holds exactly these bytes, if one does. */
   verbatimIn?: string;
+  /** Each field becomes the key of the same name, byte for byte. */
+  spread?: boolean;
   /** The producer asks for a fixed version, so it never follows a rotation. */
   pinned?: boolean;
 }
@@ -37,6 +39,8 @@ export interface Production {
   writes: Source[];
   /** The sources that go into what it writes or pushes. */
   reads?: (Source & { key?: string })[];
+  /** It also reads the Secrets of its namespace that have these labels. */
+  readsLabelled?: LabelSelector;
   /** The entries that it reads at a provider, and those that it writes there. */
   syncs?: ProviderKey[];
   pushes?: ProviderKey[];
@@ -53,6 +57,8 @@ export interface Production {
   syncedAt?: number;
   /** When it syncs again by itself. Infinity for never, and absent if that is not known. */
   dueAt?: number;
+  /** After this time it counts as behind, as what it has written should have been renewed. */
+  expiresAt?: number;
   /** Each sync makes a new credential. `revokesAfter` is how long the previous one then stays valid. */
   generates?: { revokesAfter?: number };
   /** Why a forced sync would have no effect. */
