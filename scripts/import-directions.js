@@ -4,6 +4,7 @@ import { dirname, relative, resolve, sep } from 'node:path';
 const root = resolve(import.meta.dirname, '..');
 const CONTRACT = 'src/adapter.ts';
 const REGISTRY = 'adapters/index.ts';
+const OPTIONS = 'adapters/options.ts';
 const parts = (...folders) => [CONTRACT, ...['runtime', ...folders].map((folder) => `src/${folder}/`)];
 const BELOW_MANAGER = [
   'api',
@@ -37,6 +38,7 @@ const ALLOWED = {
   [CONTRACT]: ['src/contract/'],
   'src/contract/': [],
   [REGISTRY]: [CONTRACT, 'adapters/'],
+  [OPTIONS]: [CONTRACT, 'adapters/'],
   'adapters/': [CONTRACT],
   'src/runtime/': [CONTRACT],
   'src/kube/': parts(),
@@ -62,7 +64,7 @@ const ALLOWED = {
     'verify',
     'telemetry',
   ),
-  'src/config/': [...parts('api', 'rollout', 'telemetry', 'notify'), REGISTRY],
+  'src/config/': [...parts('api', 'rollout', 'telemetry', 'notify'), REGISTRY, OPTIONS],
   'src/inspect/': [...parts(...BELOW_QUERIES, 'query', 'manager'), REGISTRY],
   'src/query/': parts(...BELOW_QUERIES, 'audit'),
   'src/audit/': parts(...BELOW_QUERIES, 'query'),
@@ -72,6 +74,7 @@ const ALLOWED = {
   'src/cli/': [
     ...parts(...BELOW_MANAGER, 'manager', 'graph', 'search', 'inspect', 'audit', 'query', 'ops', 'render'),
     REGISTRY,
+    OPTIONS,
     'package.json',
   ],
 };

@@ -7,8 +7,6 @@ interface Listing {
   names: Set<string>;
   /** By the filter's ID, until a name comes or goes. */
   answers: Map<string, string[]>;
-  /** The names, each between two line ends. One search of it is far quicker than one of each name. */
-  text?: string;
 }
 
 /** The names of one kind of source, by namespace. It takes no memory until somebody asks. */
@@ -31,7 +29,7 @@ export class SourceNames {
     if (!filter) return [...listing.names].sort();
     let answer = listing.answers.get(filter.id);
     if (!answer) {
-      answer = [...candidates(listing, filter)].filter((name) => filter.accepts(name));
+      answer = [...listing.names].filter((name) => filter.accepts(name));
       if (listing.answers.size >= MOST_FILTERS) listing.answers.clear();
       listing.answers.set(filter.id, answer.sort());
     }
@@ -46,22 +44,7 @@ export class SourceNames {
     if (exists) listing.names.add(name);
     else listing.names.delete(name);
     listing.answers.clear();
-    listing.text = undefined;
     if (listing.names.size > 0) this.#listings.set(namespace, listing);
     else this.#listings.delete(namespace);
   }
-}
-
-function candidates(listing: Listing, { literals }: NameFilter): Set<string> {
-  if (!literals?.every((literal) => /^.+$/.test(literal))) return listing.names;
-  const text = (listing.text ??= `\n${[...listing.names].join('\n')}\n`);
-  const found = new Set<string>();
-  for (const literal of literals) {
-    for (let at = text.indexOf(literal); at >= 0;) {
-      const end = text.indexOf('\n', at);
-      found.add(text.slice(text.lastIndexOf('\n', at) + 1, end));
-      at = text.indexOf(literal, end);
-    }
-  }
-  return found;
 }

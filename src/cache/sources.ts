@@ -3,9 +3,8 @@ import type { KubeObject, Source, SourceKind } from '../adapter.ts';
 import type { Digester, Payload } from '../api/digest.ts';
 import { sourceKey } from '../api/keys.ts';
 import { isReported } from '../api/references.ts';
-import { findNotOlderThan } from '../kube/cached-read.ts';
 import { type ClusterAccess, Informer } from '../kube/informer/informer.ts';
-import { compareVersions, hasReached } from '../kube/resource-version.ts';
+import { compareVersions } from '../kube/resource-version.ts';
 import { CONFIG_MAPS, pathOf, SECRETS } from '../kube/resources.ts';
 import { withDeadline } from '../runtime/deadline.ts';
 import type { Freshness, SourceReader } from './observe.ts';
@@ -40,18 +39,12 @@ export interface SourceCacheOptions extends ClusterAccess {
 
 interface Fetch {
   startedAt: number;
-  /** Of an answer from the server's watch cache, which may lack the writes after this version. */
-  completeUpTo?: string;
   digester: Digester;
   parts: ValuesPart[];
   /** Undefined when the source does not exist. */
   result: Promise<SourceSnapshot | undefined>;
   /** Set once the answer is in. */
   resourceVersion?: string;
-}
-
-function isFresh({ startedAt, completeUpTo }: Fetch, { notBefore = 0, version }: Freshness): boolean {
-  return startedAt >= notBefore && (!completeUpTo || hasReached(completeUpTo, version));
 }
 
 /** The metadata of the local cluster's Secrets and ConfigMaps, and digests of those that are asked for. */
@@ -108,25 +101,20 @@ export class SourceCache implements SourceReader {
   snapshot(
     source: Source,
     digester: Digester,
-    freshness: Freshness,
+    { notBefore = 0 }: Freshness,
     part?: ValuesPart,
   ): Promise<SourceSnapshot | undefined> {
     const key = sourceKey(source);
     const known = this.#fetches.get(key);
     const hasPart = !part || known?.parts.includes(part);
-    if (known?.digester === digester && isFresh(known, freshness) && hasPart) return known.result;
+    if (known?.digester === digester && known.startedAt >= notBefore && hasPart) return known.result;
     const parts = [...new Set([...(this.#parts.get(key) ?? known?.parts ?? []), ...(part ? [part] : [])])];
     if (parts.length > 1) this.#parts.set(key, parts);
-    // A first start reads every source. A change is always read from etcd.
-    const seen = this.informers[source.kind].versionIn(source.namespace);
-    const mayBeCached = freshness.notBefore !== undefined && hasReached(seen, freshness.version);
-    const watched = mayBeCached ? this.metadata(source)?.resourceVersion : undefined;
     const fetch: Fetch = {
       startedAt: this.#options.clock.monotonic(),
-      completeUpTo: watched && seen,
       digester,
       parts,
-      result: this.#fetch(source, watched, digester, parts),
+      result: this.#fetch(source, digester, parts),
     };
     this.#fetches.set(key, fetch, { size: 1 });
     fetch.result.then(
@@ -142,7 +130,6 @@ export class SourceCache implements SourceReader {
 
   async #fetch(
     source: Source,
-    notOlderThan: string | undefined,
     digester: Digester,
     parts: ValuesPart[],
   ): Promise<SourceSnapshot | undefined> {
@@ -150,7 +137,7 @@ export class SourceCache implements SourceReader {
     const path = pathOf(SOURCE_APIS[source.kind], source.namespace, source.name);
     // Not with the signal of one reconcile, as many share the answer.
     const payload = await withDeadline(clock, SHARED_READ_LIMIT, (signal) =>
-      findNotOlderThan<Payload & KubeObject>(client, path, notOlderThan, { signal }),
+      client.find<Payload & KubeObject>(path, { signal }),
     );
     return payload && snapshotOf(source, payload, parts, { cluster, digester, clock });
   }

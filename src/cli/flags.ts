@@ -74,6 +74,34 @@ export function timeoutFlag(): Flag {
     });
 }
 
+/** Without `--wait`, the default of `--timeout` would be far too long for a request to be taken up. */
+export function timeoutIfMeant(flags: { wait?: boolean; timeout: number }, command: Command) {
+  return flags.wait || command.getOptionValueSource('timeout') === 'cli' ? flags.timeout : undefined;
+}
+
+export interface ClusterFlags extends InspectFlags {
+  clusterContext?: [cluster: string, context: string][];
+}
+
+export function clusterContextFlag(): Flag {
+  return new Flag(
+    '--cluster-context <cluster=context>',
+    'reach another cluster through this context of your kubeconfig; repeatable',
+  ).argParser((text, earlier: ClusterFlags['clusterContext']): ClusterFlags['clusterContext'] => {
+    const [, cluster, context] = /^([^=]+)=(.+)$/.exec(text) ?? [];
+    if (!cluster || !context)
+      throw new InvalidArgumentError('Write CLUSTER=CONTEXT, such as fleet-default/east=east');
+    return [...(earlier ?? []), [cluster, context]];
+  });
+}
+
+/** An action whose code is loaded only when it runs, so that help and completion stay quick. */
+export function lazily<Flags>(
+  load: () => Promise<{ run(args: string[], flags: Flags, command: Command): Promise<void> }>,
+): (args: string[], flags: Flags, command: Command) => Promise<void> {
+  return async (...given) => (await load()).run(...given);
+}
+
 function parseNamespace(text: string): string {
   const { test, expected } = RUN_OPTIONS.controllerNamespace.pattern;
   if (!test.test(text)) throw new InvalidArgumentError(`Write ${expected}`);

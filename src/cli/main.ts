@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
+import { printable } from '../render/text.ts';
 import { messageOf } from '../runtime/errors.ts';
 import { asKubectlReads, expandBooleans } from './args.ts';
 import { addApproveCommand } from './commands/approve.ts';
@@ -12,7 +13,7 @@ import { addRunCommand } from './commands/run.ts';
 import { addStatusCommand } from './commands/status.ts';
 import { addTriggerCommand } from './commands/trigger.ts';
 import { addWhyCommand } from './commands/why.ts';
-import { AS_PLUGIN, printable, PROGRAM, showProgress } from './output.ts';
+import { AS_PLUGIN, PROGRAM, showProgress } from './output.ts';
 
 function oneLine(text: string): string {
   return `gitops-resync: ${printable(text.trim().replace(/\s*\n\s*/g, ' '))}\n`;

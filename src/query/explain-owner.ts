@@ -2,14 +2,11 @@ import type { Source } from '../adapter.ts';
 import { sourceKey } from '../api/keys.ts';
 import { causesOf } from './forecaster.ts';
 import { deploysToExcluded, findingsOn } from './gaps.ts';
-import { historyOf } from './history.ts';
+import { historyOf, LATEST } from './history.ts';
 import type { Inspector } from './inspector.ts';
-import { type Followed, knownAs, type Owner, partOf, referencesOf, sourcesOf, standingOf } from './owner.ts';
+import { type Followed, knownAs, type Owner, partOf, referencesOf, sourcesOf, summaryOf } from './owner.ts';
 import { Progress } from './progress.ts';
 import { lastSharedTrigger, reachOf } from './reach.ts';
-
-/** How many entries of the history `why` shows. */
-export const LATEST = 3;
 
 export type OwnerReport = ReturnType<typeof explainOwner>;
 
@@ -42,7 +39,7 @@ export function explainOwner(inspector: Inspector, owner: Owner) {
     knownAs: knownAs(owner),
     adapter: owner.adapter,
     tracked: owner.recordHidden ? undefined : record !== undefined,
-    ...standingOf(owner),
+    ...summaryOf(owner),
     sourcesIn: owner.elsewhere,
     policy: tracking?.placement && {
       name: tracking.placement.policy.name,

@@ -2,9 +2,10 @@ import type { Explanation, Source } from '../adapter.ts';
 import { IGNORE_ANNOTATION, isTrue } from '../api/annotations.ts';
 import { sourceKey } from '../api/keys.ts';
 import { deploysToExcluded, findingsOn } from './gaps.ts';
+import { historyRows, LATEST } from './history.ts';
 import type { Inspector } from './inspector.ts';
 import { explainMarks } from './marks.ts';
-import { type Followed, knownAs, type Owner, partOf, referencesOf, standingOf } from './owner.ts';
+import { type Followed, knownAs, type Owner, partOf, referencesOf, summaryOf } from './owner.ts';
 import { reachOf } from './reach.ts';
 import { plansFor } from './rollout-plan.ts';
 import { namespacesHolding } from './target.ts';
@@ -42,7 +43,7 @@ export async function explainSource(inspector: Inspector, source: Source) {
         knownAs: knownAs(owner),
         adapter: owner.adapter,
         keys: [...new Set(causes.map(partOf))],
-        ...standingOf(owner),
+        ...summaryOf(owner),
         held: rules.hold || owner.tracking?.settings.hold || undefined,
         ...reach,
       });
@@ -62,8 +63,9 @@ export async function explainSource(inspector: Inspector, source: Source) {
       triggers.some(({ phase }) => phase && phase !== 'Blocked'),
     ),
   ];
+  const history = historyRows(owners, [], [{ type: 'source', source }]).slice(-LATEST);
   const plans = plansFor(owners, source, cache.sourceOptions.clock.now());
-  return { type: 'source' as const, source, exists, triggers, plans, notTriggered, findings };
+  return { type: 'source' as const, source, exists, triggers, plans, notTriggered, findings, history };
 }
 
 /** Undefined for an owner that has nothing to do with the source. */
@@ -99,7 +101,7 @@ function whyNot(owner: Owner, own: Followed[], isIt: (source: Source) => boolean
 function whyUntracked(owner: Owner, { reason, message }: Explanation): Explanation {
   const full = [message, ...findingsOn(owner).map((finding) => finding.message)].join(' ');
   if (!owner.recordHidden) return { reason, message: full };
-  const unknown = standingOf(owner);
+  const unknown = summaryOf(owner);
   return {
     reason: unknown.reason,
     message: `${unknown.message} By this command's settings it is not: ${full}`,

@@ -1,9 +1,9 @@
 import { type KnownAs, nameOf } from '../adapter.ts';
 import { ownerKey, resourceKey, sourceKey } from '../api/keys.ts';
 import type { Phase } from '../api/resync.ts';
-import { knownAs, labelOf, type Owner, partOf, referencesOf, titleOf } from './owner.ts';
+import { knownAs, labelOf, type Owner, partOf, referencesOf } from './owner.ts';
 
-interface Node {
+export interface Node {
   id: string;
   /** A target is what a trigger is written to, where that is not the owner. */
   type: 'source' | 'owner' | 'target';
@@ -24,13 +24,6 @@ export interface Graph {
   nodes: Node[];
   edges: Edge[];
 }
-
-const COLOURS: Partial<Record<Phase, string>> = {
-  Pending: '#b8860b',
-  Resyncing: '#1e6fd9',
-  Blocked: '#cc2222',
-  Failed: '#cc2222',
-};
 
 /** Sources to the owners that follow them, and those to what their triggers redeploy. */
 export function graphOf(owners: Owner[]): Graph {
@@ -69,52 +62,4 @@ export function graphOf(owners: Owner[]): Graph {
     });
   }
   return { nodes: [...nodes.values()], edges };
-}
-
-export function toMermaid({ nodes, edges }: Graph): string[] {
-  const quote = (text: string) =>
-    `"${text.replace(/[^\w ./,()-]/gu, (character) => `#${character.codePointAt(0)};`)}"`;
-  const shape = (node: Node) => {
-    const text = quote(captionOf(node));
-    return { source: `([${text}])`, owner: `[${text}]`, target: `{{${text}}}` }[node.type];
-  };
-  return [
-    'flowchart LR',
-    ...nodes.map((node) => `  ${node.id}${shape(node)}`),
-    ...edges.map(
-      ({ from, to, label, passive }) =>
-        `  ${from} ${passive ? '-.->' : '-->'}${label ? `|${quote(label)}|` : ''} ${to}`,
-    ),
-    ...nodes.flatMap(({ id, phase }) =>
-      phase && COLOURS[phase] ? `  style ${id} stroke:${COLOURS[phase]},stroke-width:2px` : [],
-    ),
-  ];
-}
-
-export function toDot({ nodes, edges }: Graph): string[] {
-  const attributes = (pairs: Record<string, string | undefined>) => {
-    const set = Object.entries(pairs).flatMap(([name, value]) =>
-      value ? `${name}="${value.replace(/["\\]/g, '\\$&')}"` : [],
-    );
-    return set.length > 0 ? ` [${set.join(', ')}]` : '';
-  };
-  const shapes = { source: 'ellipse', owner: 'box', target: 'hexagon' };
-  return [
-    'digraph resync {',
-    '  rankdir=LR;',
-    ...nodes.map(
-      (node) =>
-        `  ${node.id}${attributes({ label: captionOf(node), shape: shapes[node.type], color: node.phase && COLOURS[node.phase] })};`,
-    ),
-    ...edges.map(
-      ({ from, to, label, passive }) =>
-        `  ${from} -> ${to}${attributes({ label, style: passive ? 'dashed' : undefined })};`,
-    ),
-    '}',
-  ];
-}
-
-function captionOf({ label, knownAs: known, phase }: Node): string {
-  const title = known ? titleOf(known, known) : label;
-  return phase && phase !== 'Current' ? `${title} (${phase})` : title;
 }

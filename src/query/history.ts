@@ -3,6 +3,9 @@ import { sourceKey } from '../api/keys.ts';
 import { knownAs, type Owner } from './owner.ts';
 import { ownersOf, type Target } from './target.ts';
 
+/** How many entries of the history `why` shows. */
+export const LATEST = 3;
+
 export type HistoryRow = ReturnType<typeof historyOf>[number];
 
 /** Newest first. An entry that is still open has the record's phase and reason as its outcome. */
@@ -17,7 +20,7 @@ export function historyOf(owner: Owner) {
 }
 
 /** Oldest first. A source stands for its own changes, also in the records of owners that no longer read it. */
-export function timelineOf(all: Owner[], inNamespace: Owner[], targets: Target[]): HistoryRow[] {
+export function historyRows(all: Owner[], inNamespace: Owner[], targets: Target[]): HistoryRow[] {
   const whole = new Set(
     targets.length === 0
       ? inNamespace

@@ -117,6 +117,12 @@ export class Inspector {
     );
   }
 
+  /** The kinds that cannot be listed for another reason than a lack of rights. */
+  get failedLists(): string[] {
+    const failures = this.cache.problems().filter((problem) => !FORBIDDEN.test(problem));
+    return [...new Set(failures.map((problem) => problem.split(':')[0] ?? ''))];
+  }
+
   get installed(): boolean {
     return this.cache.ownerClusters.some(({ records: { informer } }) => informer.api);
   }
@@ -129,8 +135,7 @@ export class Inspector {
   async fill(): Promise<void> {
     void this.cache.run(this.#signal);
     await this.#until(() => this.cache.settled, { timeout: 0, shortest: 0 });
-    const isLasting = () => this.cache.problems().every((problem) => FORBIDDEN.test(problem));
-    await this.#until(isLasting, { timeout: HICCUP, shortest: 0 });
+    await this.#until(() => this.failedLists.length === 0, { timeout: HICCUP, shortest: 0 });
 
     const problems = this.cache.problems();
     const forbidden = problems

@@ -65,8 +65,8 @@ export function sourcesOf(owner: Owner): (Source & { key?: string })[] {
   return [...referencesOf(owner), ...(description?.references ?? []), ...(settings?.sources ?? [])];
 }
 
-/** Where an owner stands. `phase` is absent when there is no record to take it from. */
-export function standingOf({
+/** An owner's phase, reason and message. `phase` is absent when there is no record to take it from. */
+export function summaryOf({
   record,
   recordHidden,
   refusal,
@@ -101,6 +101,10 @@ export function knownAs({ tracking }: Owner): KnownAs | undefined {
 /** As people know it, for text. JSON keeps `labelOf`. */
 export function titleOf(owner: Omit<OwnerId, 'group'>, known: KnownAs | undefined): string {
   return known ? `${labelOf(known)} on cluster ${known.cluster}` : labelOf(owner);
+}
+
+export function titlesOf(owners: Owner[]): string[] {
+  return owners.map((owner) => titleOf(owner.id, knownAs(owner)));
 }
 
 /** The consumed keys, for a table. */

@@ -1,9 +1,11 @@
 import { type LabelSelector, selects, type Source } from '../adapter.ts';
 import { sourceKey } from '../api/keys.ts';
+import { SetupError } from '../runtime/errors.ts';
+import { abridged } from './abridged.ts';
 import type { Inspector } from './inspector.ts';
 import type { Owner } from './owner.ts';
 import { governedBy } from './rollout-plan.ts';
-import { type Named, ownersOf, resolve, type Target } from './target.ts';
+import { labelOfTarget, type Named, ownersOf, resolve, type Target } from './target.ts';
 
 /** What a command's arguments and `-n` choose. */
 export interface Selection {
@@ -16,13 +18,25 @@ export interface Selection {
   choosesSource: (source: Source) => boolean;
 }
 
+/** What the names stand for. */
+export async function resolveAll(inspector: Inspector, names: Named[]): Promise<Target[]> {
+  return (await Promise.all(names.map((named) => resolve(inspector, named)))).flat();
+}
+
+/** For a command that writes, where each name must stand for one object. */
+export async function resolveExactly(inspector: Inspector, names: Named[]): Promise<Target[]> {
+  const targets = await resolveAll(inspector, names);
+  if (targets.length === names.length) return targets;
+  const labels = abridged(targets.map(labelOfTarget));
+  throw new SetupError(`a name fits several objects (${labels}): choose one with -n`);
+}
+
 /** With `copies`, a source also stands for its copies in other clusters, where a policy rolls them out as one. */
 export async function select(
   inspector: Inspector,
-  names: Named[],
+  targets: Target[],
   copies?: 'with copies',
 ): Promise<Selection> {
-  const targets = (await Promise.all(names.map((named) => resolve(inspector, named)))).flat();
   const sources = targets.flatMap((target) => (target.type === 'source' ? sourceKey(target.source) : []));
   const owners = () =>
     targets.length > 0

@@ -2,11 +2,10 @@ import PQueue from 'p-queue';
 import type { KubeObject } from '../adapter.ts';
 import { recordName, RESYNCS } from '../api/resync.ts';
 import { abridged } from '../query/abridged.ts';
-import type { Owner } from '../query/owner.ts';
+import { type Owner, titlesOf } from '../query/owner.ts';
 import { hasCode } from '../kube/errors.ts';
 import { pathOf } from '../kube/resources.ts';
 import { messageOf, SetupError } from '../runtime/errors.ts';
-import { labelsOf } from './owner-table.ts';
 
 const WRITES_AT_ONCE = 8;
 /** A controller that runs takes a request up at once, even if it must then wait its turn. */
@@ -44,6 +43,6 @@ export async function annotateRecords(
   const others =
     owners.length > refused.length ? `; the other ${owners.length - refused.length} were ${done}` : '';
   throw new SetupError(
-    `cannot ${verb} ${abridged(labelsOf(refused))} (${messageOf(firstError)}): ${fix}${others}`,
+    `cannot ${verb} ${abridged(titlesOf(refused))} (${messageOf(firstError)}): ${fix}${others}`,
   );
 }

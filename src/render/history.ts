@@ -1,6 +1,6 @@
 import type { HistoryRow } from '../query/history.ts';
 import { titleOf } from '../query/owner.ts';
-import { table } from './output.ts';
+import { table } from './text.ts';
 
 const ASKED_BY = { Trigger: '(trigger)', Repair: '(repair)', Approval: '(approval)', Change: undefined };
 

@@ -1,10 +1,7 @@
 import { abridged } from '../query/abridged.ts';
-import type { Inspector } from '../query/inspector.ts';
 import type { RolloutPlan } from '../query/rollout-plan.ts';
 import { MEMBER_STATES, type RolloutProgress } from '../query/rollout-progress.ts';
-import { section, table } from './output.ts';
-
-type Titles = Inspector['titles'];
+import { section, table, type Titles } from './text.ts';
 
 function lengthOf(seconds: number): string | undefined {
   if (seconds === 0) return undefined;
@@ -45,7 +42,7 @@ export function progressLines({ policy, source, reason, waves }: RolloutProgress
 }
 
 /** One line, for following it. */
-export function summaryOf({ policy, source, reason, waves }: RolloutProgress): string {
+export function rolloutLine({ policy, source, reason, waves }: RolloutProgress): string {
   const current = waves.find(
     ({ waiting, underWay, soaking }) => waiting.length + underWay.length + soaking.length > 0,
   );

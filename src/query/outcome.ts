@@ -1,0 +1,44 @@
+import { REASONS } from '../api/reasons.ts';
+import { abridged } from './abridged.ts';
+import type { Inspector } from './inspector.ts';
+import { type Owner, summaryOf, titlesOf } from './owner.ts';
+import { awaitsPickUp, isTroubled } from './progress.ts';
+
+/** How a command has ended. Each result has an exit code. */
+export interface Outcome {
+  result: 'ok' | 'troubled' | 'timedOut' | 'unknown';
+  /** Why the result is not `ok`. */
+  complaint?: string;
+}
+
+/** An answer that is otherwise good is `unknown` if a list that it rests on has failed. */
+export function unlessIncomplete({ failedLists }: Inspector, outcome: Outcome = { result: 'ok' }): Outcome {
+  if (outcome.result !== 'ok' || failedLists.length === 0) return outcome;
+  return {
+    result: 'unknown',
+    complaint: `the answer is incomplete without ${abridged(failedLists)}: try again`,
+  };
+}
+
+/** A failure outranks a timeout: waiting longer would not have mended it. */
+export function outcomeOf(owners: Owner[], late: Owner[]): Outcome {
+  const waited = new Set(titlesOf(late));
+  const troubled = titlesOf(owners.filter(isTroubled)).filter((label) => !waited.has(label));
+  if (troubled.length > 0)
+    return { result: 'troubled', complaint: `Failed or Blocked: ${abridged(troubled)}` };
+  if (late.length === 0) return { result: 'ok' };
+  const complaint = `timed out waiting for ${abridged([...waited])}: ${causeOfWait(late)}`;
+  return { result: 'timedOut', complaint };
+}
+
+/** Where a record says what the controller waits for, it is not to blame. */
+function causeOfWait(late: Owner[]): string {
+  const held = late.filter((owner) => {
+    const { reason, stage } = owner.record?.status ?? {};
+    return !awaitsPickUp(owner) && (reason === REASONS.held || stage === 'gated');
+  });
+  const [first] = held;
+  if (!first || held.length < late.length) return 'check that the controller runs, or raise --timeout';
+  const { reason, message } = summaryOf(first);
+  return `${late.length > 1 ? 'the first' : 'it'} is ${reason === REASONS.held ? 'held' : reason}. ${message}`;
+}

@@ -1,0 +1,25 @@
+import { SetupError } from '../runtime/errors.ts';
+import { explainOwner, type OwnerReport } from './explain-owner.ts';
+import { explainSource, type SourceReport } from './explain-source.ts';
+import type { Inspector } from './inspector.ts';
+import type { Selection } from './selection.ts';
+import { ownersOf, type Target } from './target.ts';
+
+export interface WhyReport {
+  items: (SourceReport | OwnerReport)[];
+}
+
+export async function why(inspector: Inspector, { targets }: Selection): Promise<WhyReport> {
+  return { items: (await Promise.all(targets.map((target) => explain(inspector, target)))).flat() };
+}
+
+async function explain(inspector: Inspector, target: Target): Promise<WhyReport['items']> {
+  if (target.type === 'source') return [await explainSource(inspector, target.source)];
+  const owners = ownersOf(inspector.owners, target);
+  if (owners.length === 0) {
+    throw new SetupError(
+      `${target.label} is no owner, and none that was read comes from it: ask about a source or an owner`,
+    );
+  }
+  return owners.map((owner) => explainOwner(inspector, owner));
+}

@@ -1,0 +1,48 @@
+// The pieces that every table and list is made of.
+import { systemClock } from '../runtime/clock.ts';
+
+const GUTTER = '   ';
+
+/** Names and messages come from the cluster, and must not be able to drive a terminal. */
+export function printable(text: string): string {
+  return text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, ' ');
+}
+
+/** Aligned as kubectl aligns. An empty cell shows as a dash, so that `awk` counts right. */
+export function table(header: string[], rows: (string | undefined)[][], indent = ''): string[] {
+  const cells = [header, ...rows].map((row) => row.map((cell) => cell || '-'));
+  const widths = header.map((_, i) =>
+    cells.reduce((widest, row) => Math.max(widest, row[i]?.length ?? 0), 0),
+  );
+  return cells.map(
+    (row) =>
+      indent +
+      row
+        .map((cell, i) => cell.padEnd(widths[i] ?? 0))
+        .join(GUTTER)
+        .trimEnd(),
+  );
+}
+
+/** A heading and its lines after an empty line, or nothing if there are no lines. */
+export function section(heading: string, lines: string[]): string[] {
+  return lines.length > 0 ? ['', `${heading}:`, ...lines.map((line) => `  ${line}`)] : [];
+}
+
+export function ageOf(time: string, now = systemClock.now()): string {
+  const seconds = Math.max(0, (now - Date.parse(time)) / 1000);
+  const units = [
+    ['d', 86_400],
+    ['h', 3600],
+    ['m', 60],
+  ] as const;
+  const [unit, length] = units.find(([, size]) => seconds >= 2 * size) ?? ['s', 1];
+  return `${Math.floor(seconds / length)}${unit}`;
+}
+
+/** Turns an owner's label into the one that people know it by. */
+export type Titles = (label: string) => string;
+
+export function sentence({ reason, message }: { reason: string; message: string }): string {
+  return `${reason}: ${message}`;
+}
