@@ -52,7 +52,7 @@ export class Cache {
       log,
       onRelist,
       namespaces: scope.namespaces,
-      marks: [IGNORE_ANNOTATION, ...adapters.flatMap((adapter) => adapter.sourceMarks ?? [])],
+      marks: [IGNORE_ANNOTATION, ...adapters.flatMap((adapter) => marksOf(adapter, options.selection))],
       listener: {
         onChange: (...change) => this.#tell((listener) => listener.onChange(...change)),
         onHealth: (cluster) => this.#tell((listener) => listener.onHealth(cluster)),
@@ -155,4 +155,13 @@ export class Cache {
       }),
     };
   }
+}
+
+/** A rollout also has to know which owner has rendered a source, and what a source is a copy of. */
+function marksOf(
+  { sourceMarks = [], stampKeys = [], copiers = [] }: Adapter,
+  selection?: Selection,
+): string[] {
+  const lineage = selection?.chains ? [...stampKeys, ...copiers.flatMap(({ marks }) => marks)] : [];
+  return [...sourceMarks, ...lineage];
 }

@@ -128,11 +128,7 @@ export class SourceCache implements SourceReader {
     return fetch.result;
   }
 
-  async #fetch(
-    source: Source,
-    digester: Digester,
-    parts: ValuesPart[],
-  ): Promise<SourceSnapshot | undefined> {
+  async #fetch(source: Source, digester: Digester, parts: ValuesPart[]): Promise<SourceSnapshot | undefined> {
     const { client, clock, cluster } = this.#options;
     const path = pathOf(SOURCE_APIS[source.kind], source.namespace, source.name);
     // Not with the signal of one reconcile, as many share the answer.

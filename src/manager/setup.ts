@@ -68,6 +68,8 @@ export async function assemble(
   const controllerNamespace = config.controllerNamespace ?? podNamespace() ?? kubeconfig.namespace;
   const connect = (ownHooks: ClientHooks) => host.createClient(load, ownHooks);
   const rolloutPolicies = readPolicies(config.policies);
+  // A canary has passed only when its pods have run the change, so they are read even while their adapter is off.
+  const followsChains = rolloutPolicies.length > 0 && !forCommand.adapters;
   const cache = new Cache({
     adapters,
     clock: host.clock,
@@ -78,6 +80,10 @@ export async function assemble(
     selection: {
       labels: [...selectedLabels(rolloutPolicies), ...(forCommand.labels ?? [])],
       clusters: selectsClusters(rolloutPolicies),
+      producers: followsChains,
+      chains: followsChains
+        ? { observed: switchedOffAdapters(config, adapters).filter(runsPods) }
+        : undefined,
     },
     client: forCommand.client ?? connect(hooks),
     withoutSources: forCommand.withoutSources,
@@ -109,4 +115,26 @@ export async function createAdapters(config: ScopeConfig): Promise<Adapter[]> {
   }
   if (adapters.length === 0) throw new SetupError('every adapter is switched off: switch on at least one');
   return adapters;
+}
+
+/** The built-in adapters that are off, and whose names and kinds none of `on` has taken. */
+export function switchedOffAdapters(config: ScopeConfig, on: Adapter[]): Adapter[] {
+  const claimsOf = (adapter: Adapter) => [adapter.name, ...kindsOwnedBy(adapter)];
+  const taken = new Set(on.flatMap(claimsOf));
+  return builtInAdapters
+    .flatMap((module) => {
+      // A module's first option is its switch.
+      const [name = '', first] = Object.entries(module.options)[0] ?? [];
+      const values = { ...config, [name]: true } as OptionValues<Record<string, Option>>;
+      return first?.type === 'boolean' ? module.create(values) : [];
+    })
+    .filter((adapter) => !claimsOf(adapter).some((claim) => taken.has(claim)));
+}
+
+export function kindsOwnedBy({ owners }: Adapter): string[] {
+  return owners.map(({ group, kind }) => `${group}/${kind}`);
+}
+
+function runsPods({ owners }: Adapter): boolean {
+  return owners.some((kind) => 'isRolledOut' in kind);
 }
