@@ -19,19 +19,7 @@ const BELOW_MANAGER = [
   'controller',
   'config',
 ];
-const BELOW_QUERIES = [
-  'api',
-  'kube',
-  'helm',
-  'graph',
-  'rollout',
-  'plan',
-  'cache',
-  'config',
-  'verify',
-  'search',
-  'inspect',
-];
+const BELOW_QUERIES = ['api', 'kube', 'helm', 'graph', 'rollout', 'plan', 'cache', 'config', 'verify'];
 
 /** What each part may import besides itself and libraries. The first name that fits a path is its part. */
 const ALLOWED = {
@@ -65,11 +53,11 @@ const ALLOWED = {
     'telemetry',
   ),
   'src/config/': [...parts('api', 'rollout', 'telemetry', 'notify'), REGISTRY, OPTIONS],
-  'src/inspect/': [...parts(...BELOW_QUERIES, 'query', 'manager'), REGISTRY],
-  'src/query/': parts(...BELOW_QUERIES, 'audit'),
-  'src/audit/': parts(...BELOW_QUERIES, 'query'),
-  'src/ops/': parts(...BELOW_QUERIES, 'audit', 'query'),
-  'src/render/': parts('api', 'graph', 'verify', 'audit', 'query'),
+  'src/inspect/': [...parts(...BELOW_QUERIES), 'src/manager/setup.ts', 'src/manager/preflight.ts', REGISTRY],
+  'src/query/': parts(...BELOW_QUERIES, 'inspect'),
+  'src/audit/': parts(...BELOW_QUERIES, 'inspect', 'search'),
+  'src/ops/': parts(...BELOW_QUERIES, 'inspect', 'search', 'audit', 'query'),
+  'src/render/': parts('api', 'graph', 'verify', 'inspect', 'audit', 'query'),
   'src/manager/': [...parts(...BELOW_MANAGER), REGISTRY],
   'src/cli/': [
     ...parts(...BELOW_MANAGER, 'manager', 'graph', 'search', 'inspect', 'audit', 'query', 'ops', 'render'),

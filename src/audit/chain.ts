@@ -3,7 +3,7 @@ import type { EvidenceCluster, KnownAs, Source } from '../adapter.ts';
 import type { Finding } from '../verify/finding.ts';
 import type { ReleaseName } from '../verify/reader.ts';
 import { keyOf, type Rendering } from '../verify/rendering.ts';
-import type { Owner } from '../query/owner.ts';
+import type { Owner } from '../inspect/owner.ts';
 
 export interface Placed {
   /** Absent for the one that the command reads. */

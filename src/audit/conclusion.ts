@@ -1,8 +1,8 @@
 // What an audit adds up to.
 import { sourceKey } from '../api/keys.ts';
-import { abridged } from '../query/abridged.ts';
-import type { Inspector } from '../query/inspector.ts';
-import { labelOf, titleOf } from '../query/owner.ts';
+import { abridged } from '../runtime/abridged.ts';
+import type { Inspector } from '../inspect/inspector.ts';
+import { labelOf, titleOf } from '../inspect/owner.ts';
 import type { Audit, Root } from './audit.ts';
 import type { Link, Placed, SourceLink } from './chain.ts';
 

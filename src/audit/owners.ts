@@ -7,9 +7,9 @@ import { messageOf } from '../runtime/errors.ts';
 import { CannotTell, type Finding, FINDINGS, unknown } from '../verify/finding.ts';
 import { contentOf, differingKeys, isSourceKind, renderingOf } from '../verify/rendering.ts';
 import { type Look, verifyOwner } from '../verify/verifier.ts';
-import type { Inspector } from '../query/inspector.ts';
-import { LenientView } from '../query/lenient-view.ts';
-import { knownAs, type Owner, referencesOf } from '../query/owner.ts';
+import type { Inspector } from '../inspect/inspector.ts';
+import { LenientView } from '../inspect/lenient-view.ts';
+import { knownAs, type Owner, referencesOf } from '../inspect/owner.ts';
 import { type Chain, type Link, type Placed, placeKey, type Renderer } from './chain.ts';
 import type { Clusters } from './clusters.ts';
 

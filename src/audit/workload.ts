@@ -29,7 +29,7 @@ import {
 import { SECOND, showsRevert, timelineOfRecord, writtenBefore } from '../verify/timeline.ts';
 import { createdAt } from '../kube/managed-fields.ts';
 import { compareVersions } from '../kube/resource-version.ts';
-import { type Owner, titleOf } from '../query/owner.ts';
+import { type Owner, titleOf } from '../inspect/owner.ts';
 import { placeKey, type Renderer, type SourceLink } from './chain.ts';
 import type { Workload } from './pods.ts';
 

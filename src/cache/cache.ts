@@ -64,7 +64,8 @@ export class Cache {
         this.#tell((listener) => listener.onHealth('')),
       );
     const local = adapters.filter((adapter) => !adapter.ownersKubeconfig);
-    if (local.length > 0) this.ownerClusters.push(this.#ownerCluster(local, client, scope, false));
+    if (local.some(({ owners }) => owners.length > 0))
+      this.ownerClusters.push(this.#ownerCluster(local, client, scope, false));
     for (const adapter of adapters) {
       if (!adapter.ownersKubeconfig) continue;
       const { client, namespace } = options.connect(adapter.ownersKubeconfig);

@@ -1,7 +1,7 @@
 import { openInspector } from '../inspect/open.ts';
 import { systemHost } from '../manager/setup.ts';
-import type { Inspector } from '../query/inspector.ts';
-import type { Named } from '../query/target.ts';
+import type { Inspector } from '../inspect/inspector.ts';
+import type { Named } from '../inspect/target.ts';
 import type { InspectFlags } from './flags.ts';
 import { AS_PLUGIN } from './output.ts';
 

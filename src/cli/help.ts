@@ -28,13 +28,9 @@ const CORE_GROUPS: Record<string, (keyof typeof RUN_OPTIONS)[]> = {
 };
 
 /** The names of the options under each heading of `run --help`. */
-export const GROUPS: [heading: string, names: string[]][] = [
-  ...Object.entries(CORE_GROUPS),
-  ...builtInAdapters.map(({ title = 'Adapters', options }): [string, string[]] => [
-    title,
-    Object.keys(options),
-  ]),
-];
+export const GROUPS = new Map<string, string[]>(Object.entries(CORE_GROUPS));
+for (const { title = 'Adapters', options } of builtInAdapters)
+  GROUPS.set(title, [...(GROUPS.get(title) ?? []), ...Object.keys(options)]);
 
 export interface Help {
   /** For the list of commands. */

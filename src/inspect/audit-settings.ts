@@ -3,6 +3,7 @@ import { builtInAdapters } from '../../adapters/index.ts';
 import type { Option, OptionValues } from '../adapter.ts';
 import { ADAPTER_OPTIONS, type RunConfig } from '../config/options.ts';
 import { flagOf } from '../config/resolve.ts';
+import { hasOwners, switchedOn } from '../manager/setup.ts';
 import { adaptersFor } from './adapters.ts';
 import { type Asker, discoverSettings, type Settings, USUAL_NAMESPACE } from './controller-settings.ts';
 
@@ -14,7 +15,7 @@ export async function settingsForAudit(asker: Asker): Promise<Settings> {
   const found = await discoverSettings(asker, [own.controllerNamespace ?? USUAL_NAMESPACE]);
   const [mine, theirs] = [own, found.config] as Record<string, unknown>[];
   const disputed = PLACES.filter((name) => mine?.[name] !== theirs?.[name]);
-  const kept = Object.fromEntries(disputed.map((name) => [name, mine?.[name]]));
+  const kept = Object.fromEntries([...disputed, ...readOnlyOptions(own)].map((name) => [name, mine?.[name]]));
   const config = widened({ ...found.config, ...kept, namespaces: own.namespaces });
   if (found.config !== own && !(await keepsEveryAdapter(config, widened(own)))) {
     const note = "The settings on the controller's Lease are not used, as they would replace an adapter.";
@@ -25,6 +26,14 @@ export async function settingsForAudit(asker: Asker): Promise<Settings> {
       `The controller runs with --${flagOf(name)} ${String(theirs?.[name])}, which an audit does not take from a Lease. Pass it if it is right.`,
   );
   return { ...found, config, notes };
+}
+
+/** The options of the modules for producers and copiers. Their switches decide what an audit follows. */
+function readOnlyOptions(own: RunConfig): string[] {
+  return builtInAdapters.flatMap((module) => {
+    const adapters = switchedOn(module, own);
+    return adapters.length > 0 && !adapters.some(hasOwners) ? Object.keys(module.options) : [];
+  });
 }
 
 /** What the controller leaves out can hold an old password too. */

@@ -3,9 +3,9 @@ import { inherit, isSet } from '../config/published.ts';
 import { configFileOf, flagOf, resolveConfig } from '../config/resolve.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { messageOf } from '../runtime/errors.ts';
-import { abridged } from '../query/abridged.ts';
+import { abridged } from '../runtime/abridged.ts';
 import { findInstances, type Instance } from './instances.ts';
-import type { Presence } from '../query/presence.ts';
+import type { Presence } from './presence.ts';
 
 /** Where the chart's instructions install it. */
 export const USUAL_NAMESPACE = 'gitops-resync';

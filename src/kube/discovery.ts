@@ -10,6 +10,8 @@ interface Listing {
 }
 
 const SHARED_FOR = 1000;
+/** Three attempts at a silent server then end within 30 s. */
+const SILENCE_LIMIT = 10_000;
 
 /** Finds the version in which a kind is served. It asks the discovery API, as Roles cannot list CRDs. */
 export class Discovery {
@@ -22,7 +24,7 @@ export class Discovery {
       ttlResolution: 0,
       perf: { now: () => clock.monotonic() },
       fetchMethod: (path) =>
-        client.get<Listing>(path).catch((error: unknown) => {
+        client.get<Listing>(path, { timeout: SILENCE_LIMIT }).catch((error: unknown) => {
           if (path !== '/apis' && hasCode(error, 404)) return {};
           throw error;
         }),

@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import { builtInAdapters } from '../../adapters/index.ts';
-import type { Adapter, Option, OptionValues } from '../adapter.ts';
+import type { Adapter, AdapterModule, Option, OptionValues } from '../adapter.ts';
 import { Cache, type CacheOptions } from '../cache/cache.ts';
 import type { ScopeConfig } from '../config/options.ts';
 import type { ClientHooks, KubeClient } from '../kube/client.ts';
@@ -113,26 +113,33 @@ export async function createAdapters(config: ScopeConfig): Promise<Adapter[]> {
   } catch (error) {
     throw new SetupError(messageOf(error));
   }
-  if (adapters.length === 0) throw new SetupError('every adapter is switched off: switch on at least one');
+  if (!adapters.some(hasOwners))
+    throw new SetupError('every adapter is switched off: switch on at least one');
   return adapters;
 }
 
-/** The built-in adapters that are off, and whose names and kinds none of `on` has taken. */
+/** The built-in adapters of owners that are off, and whose names and kinds none of `on` has taken. */
 export function switchedOffAdapters(config: ScopeConfig, on: Adapter[]): Adapter[] {
   const claimsOf = (adapter: Adapter) => [adapter.name, ...kindsOwnedBy(adapter)];
   const taken = new Set(on.flatMap(claimsOf));
   return builtInAdapters
-    .flatMap((module) => {
-      // A module's first option is its switch.
-      const [name = '', first] = Object.entries(module.options)[0] ?? [];
-      const values = { ...config, [name]: true } as OptionValues<Record<string, Option>>;
-      return first?.type === 'boolean' ? module.create(values) : [];
-    })
-    .filter((adapter) => !claimsOf(adapter).some((claim) => taken.has(claim)));
+    .flatMap((module) => switchedOn(module, config))
+    .filter((adapter) => hasOwners(adapter) && !claimsOf(adapter).some((claim) => taken.has(claim)));
+}
+
+/** What a module makes once its switch, which is its first option, is on. Nothing if it has no switch. */
+export function switchedOn(module: AdapterModule, config: ScopeConfig): Adapter[] {
+  const [name = '', first] = Object.entries(module.options)[0] ?? [];
+  const values = { ...config, [name]: true } as OptionValues<Record<string, Option>>;
+  return first?.type === 'boolean' ? module.create(values) : [];
 }
 
 export function kindsOwnedBy({ owners }: Adapter): string[] {
   return owners.map(({ group, kind }) => `${group}/${kind}`);
+}
+
+export function hasOwners({ owners }: Adapter): boolean {
+  return owners.length > 0;
 }
 
 function runsPods({ owners }: Adapter): boolean {

@@ -1,8 +1,8 @@
 import PQueue from 'p-queue';
 import type { KubeObject } from '../adapter.ts';
 import { recordName, RESYNCS } from '../api/resync.ts';
-import { abridged } from '../query/abridged.ts';
-import { type Owner, titlesOf } from '../query/owner.ts';
+import { abridged } from '../runtime/abridged.ts';
+import { type Owner, titlesOf } from '../inspect/owner.ts';
 import { hasCode } from '../kube/errors.ts';
 import { pathOf } from '../kube/resources.ts';
 import { messageOf, SetupError } from '../runtime/errors.ts';

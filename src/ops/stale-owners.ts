@@ -1,9 +1,9 @@
 import { audit, type AuditOptions } from '../audit/audit.ts';
 import { titleOfLink } from '../audit/conclusion.ts';
-import { abridged } from '../query/abridged.ts';
-import type { Inspector } from '../query/inspector.ts';
-import { isUnderWay } from '../query/progress.ts';
-import type { Target } from '../query/target.ts';
+import { abridged } from '../runtime/abridged.ts';
+import type { Inspector } from '../inspect/inspector.ts';
+import { isUnderWay } from '../inspect/progress.ts';
+import type { Target } from '../inspect/target.ts';
 import type { Choice } from './trigger.ts';
 
 /** The owners that an audit finds stale. The record's verdict counts where the user may not read what the controller has. */

@@ -1,13 +1,13 @@
 import { ownerKey } from '../api/keys.ts';
 import { TRIGGER_ANNOTATION } from '../api/resync.ts';
-import { abridged } from '../query/abridged.ts';
-import type { Inspector } from '../query/inspector.ts';
+import { abridged } from '../runtime/abridged.ts';
+import type { Inspector } from '../inspect/inspector.ts';
 import { type Outcome, outcomeOf, unlessIncomplete } from '../query/outcome.ts';
-import { type Owner, summaryOf, titlesOf } from '../query/owner.ts';
-import { awaitsPickUp, isUnderWay, Progress } from '../query/progress.ts';
+import { type Owner, summaryOf, titlesOf } from '../inspect/owner.ts';
+import { awaitsPickUp, isUnderWay, Progress } from '../inspect/progress.ts';
 import { type OwnerRow, rowOf } from '../query/rows.ts';
-import { select } from '../query/selection.ts';
-import { labelOfTarget, ownersOf, type Target } from '../query/target.ts';
+import { select } from '../inspect/selection.ts';
+import { labelOfTarget, ownersOf, type Target } from '../inspect/target.ts';
 import { SetupError } from '../runtime/errors.ts';
 import { annotateRecords, PICK_UP } from './annotate-records.ts';
 

@@ -1,13 +1,13 @@
 import { ownerKey, sourceKey } from '../api/keys.ts';
 import { SetupError } from '../runtime/errors.ts';
-import type { Inspector } from '../query/inspector.ts';
+import type { Inspector } from '../inspect/inspector.ts';
 import { type Outcome, outcomeOf } from '../query/outcome.ts';
-import { type Owner, referencesOf } from '../query/owner.ts';
-import { awaitsPickUp, isTroubled, isUnderWay, Progress } from '../query/progress.ts';
+import { type Owner, referencesOf } from '../inspect/owner.ts';
+import { awaitsPickUp, isTroubled, isUnderWay, Progress } from '../inspect/progress.ts';
 import { renderedVersions } from '../query/rendered.ts';
 import { rolloutsOf, type RolloutProgress } from '../query/rollout-progress.ts';
-import type { Selection } from '../query/selection.ts';
-import { labelOfTarget } from '../query/target.ts';
+import type { Selection } from '../inspect/selection.ts';
+import { labelOfTarget } from '../inspect/target.ts';
 
 /** A rendered source that something else keeps writing must not make the wait endless. */
 const MOST_STAGES = 8;

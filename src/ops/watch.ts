@@ -1,10 +1,10 @@
 import { ownerKey } from '../api/keys.ts';
 import type { Phase } from '../api/resync.ts';
-import type { Inspector } from '../query/inspector.ts';
-import type { Owner } from '../query/owner.ts';
-import { Progress } from '../query/progress.ts';
+import type { Inspector } from '../inspect/inspector.ts';
+import type { Owner } from '../inspect/owner.ts';
+import { Progress } from '../inspect/progress.ts';
 import { type OwnerRow, rowOf } from '../query/rows.ts';
-import type { Selection } from '../query/selection.ts';
+import type { Selection } from '../inspect/selection.ts';
 import { inPhases, listed } from '../query/status.ts';
 
 export interface WatchOptions {

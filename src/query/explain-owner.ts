@@ -1,11 +1,19 @@
 import type { Source } from '../adapter.ts';
 import { sourceKey } from '../api/keys.ts';
-import { causesOf } from './forecaster.ts';
+import { causesOf } from '../inspect/forecaster.ts';
 import { deploysToExcluded, findingsOn } from './gaps.ts';
 import { historyOf, LATEST } from './history.ts';
-import type { Inspector } from './inspector.ts';
-import { type Followed, knownAs, type Owner, partOf, referencesOf, sourcesOf, summaryOf } from './owner.ts';
-import { Progress } from './progress.ts';
+import type { Inspector } from '../inspect/inspector.ts';
+import {
+  type Followed,
+  knownAs,
+  type Owner,
+  partOf,
+  referencesOf,
+  sourcesOf,
+  summaryOf,
+} from '../inspect/owner.ts';
+import { Progress } from '../inspect/progress.ts';
 import { lastSharedTrigger, reachOf } from './reach.ts';
 
 export type OwnerReport = ReturnType<typeof explainOwner>;

@@ -3,12 +3,12 @@ import { IGNORE_ANNOTATION, isTrue } from '../api/annotations.ts';
 import { sourceKey } from '../api/keys.ts';
 import { deploysToExcluded, findingsOn } from './gaps.ts';
 import { historyRows, LATEST } from './history.ts';
-import type { Inspector } from './inspector.ts';
-import { explainMarks } from './marks.ts';
-import { type Followed, knownAs, type Owner, partOf, referencesOf, summaryOf } from './owner.ts';
+import type { Inspector } from '../inspect/inspector.ts';
+import { explainMarks } from '../inspect/marks.ts';
+import { type Followed, knownAs, type Owner, partOf, referencesOf, summaryOf } from '../inspect/owner.ts';
 import { reachOf } from './reach.ts';
 import { plansFor } from './rollout-plan.ts';
-import { namespacesHolding } from './target.ts';
+import { namespacesHolding } from '../inspect/target.ts';
 
 export type SourceReport = Awaited<ReturnType<typeof explainSource>>;
 

@@ -1,9 +1,9 @@
 import type { Explanation, Forecast, Source } from '../adapter.ts';
-import type { Forecaster } from './forecaster.ts';
-import type { Inspector } from './inspector.ts';
-import { idleMarks } from './marks.ts';
-import { knownAs, labelOf, type Owner } from './owner.ts';
-import type { Rules } from './owners.ts';
+import type { Forecaster } from '../inspect/forecaster.ts';
+import type { Inspector } from '../inspect/inspector.ts';
+import { idleMarks } from '../inspect/marks.ts';
+import { knownAs, labelOf, type Owner } from '../inspect/owner.ts';
+import type { Rules } from '../inspect/owners.ts';
 import { unrestarted } from './rendered.ts';
 
 /** Owners that a person may expect to be covered and that are not, or not wholly, for one reason. */

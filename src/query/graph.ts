@@ -1,7 +1,7 @@
 import { type KnownAs, nameOf } from '../adapter.ts';
 import { ownerKey, resourceKey, sourceKey } from '../api/keys.ts';
 import type { Phase } from '../api/resync.ts';
-import { knownAs, labelOf, type Owner, partOf, referencesOf } from './owner.ts';
+import { knownAs, labelOf, type Owner, partOf, referencesOf } from '../inspect/owner.ts';
 
 export interface Node {
   id: string;

@@ -1,7 +1,7 @@
 import { parseEntry } from '../api/history.ts';
 import { sourceKey } from '../api/keys.ts';
-import { knownAs, type Owner } from './owner.ts';
-import { ownersOf, type Target } from './target.ts';
+import { knownAs, type Owner } from '../inspect/owner.ts';
+import { ownersOf, type Target } from '../inspect/target.ts';
 
 /** How many entries of the history `why` shows. */
 export const LATEST = 3;

@@ -1,8 +1,8 @@
 import { REASONS } from '../api/reasons.ts';
-import { abridged } from './abridged.ts';
-import type { Inspector } from './inspector.ts';
-import { type Owner, summaryOf, titlesOf } from './owner.ts';
-import { awaitsPickUp, isTroubled } from './progress.ts';
+import { abridged } from '../runtime/abridged.ts';
+import type { Inspector } from '../inspect/inspector.ts';
+import { type Owner, summaryOf, titlesOf } from '../inspect/owner.ts';
+import { awaitsPickUp, isTroubled } from '../inspect/progress.ts';
 
 /** How a command has ended. Each result has an exit code. */
 export interface Outcome {

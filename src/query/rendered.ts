@@ -5,8 +5,8 @@ import { isReported } from '../api/references.ts';
 import { metadataOf, SOURCE_APIS } from '../cache/sources.ts';
 import { hasCode } from '../kube/errors.ts';
 import { METADATA, pathOf } from '../kube/resources.ts';
-import type { Inspector } from './inspector.ts';
-import { type Owner, referencesOf } from './owner.ts';
+import type { Inspector } from '../inspect/inspector.ts';
+import { type Owner, referencesOf } from '../inspect/owner.ts';
 
 type Marks = Readonly<Record<string, string>> | undefined;
 

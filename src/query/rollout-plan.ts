@@ -1,20 +1,10 @@
 import type { Source } from '../adapter.ts';
-import { sourceKey } from '../api/keys.ts';
 import { timestamp } from '../api/resync.ts';
 import { type RolloutPolicy, slotsOf } from '../rollout/policy.ts';
-import { causesOf } from './forecaster.ts';
-import { labelOf, type Owner } from './owner.ts';
+import { governedBy } from '../inspect/selection.ts';
+import { labelOf, type Owner } from '../inspect/owner.ts';
 
 export type RolloutPlan = ReturnType<typeof planOf>;
-
-/** The owners under a policy that a source triggers, or its copy in their cluster. */
-export function governedBy(owners: Owner[], source: Source): Owner[] {
-  return owners.filter(
-    (owner) =>
-      (owner.tracking?.placement ?? owner.record?.status.rollout) &&
-      causesOf(owner).some((cause) => sourceKey(cause) === sourceKey(source)),
-  );
-}
 
 /** How a change to a source would be rolled out, under each policy. */
 export function plansFor(owners: Owner[], source: Source, now: number): RolloutPlan[] {

@@ -3,7 +3,7 @@ import { isBusy, isSameChange, isWaiter, type Member, type Waiter } from '../rol
 import type { Rollout } from '../rollout/rollout.ts';
 import { Rollouts } from '../rollout/rollouts.ts';
 import { hasFailed } from '../rollout/turns.ts';
-import { labelOf, type Owner } from './owner.ts';
+import { labelOf, type Owner } from '../inspect/owner.ts';
 
 export const MEMBER_STATES = ['waiting', 'underWay', 'soaking', 'done', 'failed', 'unchanged'] as const;
 type State = (typeof MEMBER_STATES)[number];

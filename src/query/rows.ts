@@ -1,5 +1,5 @@
-import { knownAs, type Owner, summaryOf } from './owner.ts';
-import type { Progress } from './progress.ts';
+import { knownAs, type Owner, summaryOf } from '../inspect/owner.ts';
+import type { Progress } from '../inspect/progress.ts';
 
 export function rowOf(owner: Owner, progress: Progress) {
   const { lastChange, lastResync } = owner.record?.status ?? {};

@@ -1,14 +1,14 @@
 import type { Phase } from '../api/resync.ts';
-import { abridged } from './abridged.ts';
+import { abridged } from '../runtime/abridged.ts';
 import { type Gap, gapsOf } from './gaps.ts';
-import type { Inspector } from './inspector.ts';
+import type { Inspector } from '../inspect/inspector.ts';
 import { type Outcome, outcomeOf, unlessIncomplete } from './outcome.ts';
-import { type Owner, titlesOf } from './owner.ts';
-import type { Presence } from './presence.ts';
-import { Progress } from './progress.ts';
+import { type Owner, titlesOf } from '../inspect/owner.ts';
+import type { Presence } from '../inspect/presence.ts';
+import { Progress } from '../inspect/progress.ts';
 import { type RolloutProgress, rolloutsOf } from './rollout-progress.ts';
 import { type OwnerRow, rowOf } from './rows.ts';
-import type { Selection } from './selection.ts';
+import type { Selection } from '../inspect/selection.ts';
 
 export interface StatusReport {
   controller: Presence['state'];

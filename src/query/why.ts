@@ -1,9 +1,9 @@
 import { SetupError } from '../runtime/errors.ts';
 import { explainOwner, type OwnerReport } from './explain-owner.ts';
 import { explainSource, type SourceReport } from './explain-source.ts';
-import type { Inspector } from './inspector.ts';
-import type { Selection } from './selection.ts';
-import { ownersOf, type Target } from './target.ts';
+import type { Inspector } from '../inspect/inspector.ts';
+import type { Selection } from '../inspect/selection.ts';
+import { ownersOf, type Target } from '../inspect/target.ts';
 
 export interface WhyReport {
   items: (SourceReport | OwnerReport)[];

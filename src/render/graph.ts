@@ -1,6 +1,6 @@
 import type { Phase } from '../api/resync.ts';
 import type { Graph, Node } from '../query/graph.ts';
-import { titleOf } from '../query/owner.ts';
+import { titleOf } from '../inspect/owner.ts';
 
 const COLOURS: Partial<Record<Phase, string>> = {
   Pending: '#b8860b',

@@ -1,5 +1,5 @@
 import type { HistoryRow } from '../query/history.ts';
-import { titleOf } from '../query/owner.ts';
+import { titleOf } from '../inspect/owner.ts';
 import { table } from './text.ts';
 
 const ASKED_BY = { Trigger: '(trigger)', Repair: '(repair)', Approval: '(approval)', Change: undefined };

@@ -1,7 +1,7 @@
 import { REASONS } from '../api/reasons.ts';
 import { PHASES } from '../api/resync.ts';
-import { abridged } from '../query/abridged.ts';
-import { titleOf } from '../query/owner.ts';
+import { abridged } from '../runtime/abridged.ts';
+import { titleOf } from '../inspect/owner.ts';
 import type { OwnerRow } from '../query/rows.ts';
 import { ageOf, section, table } from './text.ts';
 

@@ -1,4 +1,4 @@
-import { abridged } from '../query/abridged.ts';
+import { abridged } from '../runtime/abridged.ts';
 import type { RolloutPlan } from '../query/rollout-plan.ts';
 import { MEMBER_STATES, type RolloutProgress } from '../query/rollout-progress.ts';
 import { section, table, type Titles } from './text.ts';

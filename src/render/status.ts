@@ -1,5 +1,5 @@
-import { abridged } from '../query/abridged.ts';
-import type { Presence } from '../query/presence.ts';
+import { abridged } from '../runtime/abridged.ts';
+import type { Presence } from '../inspect/presence.ts';
 import type { Status } from '../query/status.ts';
 import { countLine, ownerLines } from './owners.ts';
 import { progressLines } from './rollouts.ts';

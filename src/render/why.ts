@@ -1,8 +1,8 @@
-import { abridged } from '../query/abridged.ts';
+import { abridged } from '../runtime/abridged.ts';
 import type { OwnerReport } from '../query/explain-owner.ts';
 import type { SourceReport } from '../query/explain-source.ts';
 import type { HistoryRow } from '../query/history.ts';
-import { labelOf } from '../query/owner.ts';
+import { labelOf } from '../inspect/owner.ts';
 import type { WhyReport } from '../query/why.ts';
 import { historyLines } from './history.ts';
 import { planLines } from './rollouts.ts';

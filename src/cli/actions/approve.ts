@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { approve } from '../../ops/approve.ts';
-import { resolveExactly } from '../../query/selection.ts';
-import { parseNames } from '../../query/target.ts';
+import { resolveExactly } from '../../inspect/selection.ts';
+import { parseNames } from '../../inspect/target.ts';
 import { approvalLines } from '../../render/requests.ts';
 import type { ApproveFlags } from '../commands/approve.ts';
 import { inspect } from '../connect.ts';

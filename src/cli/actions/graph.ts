@@ -1,7 +1,7 @@
 import { graphOf } from '../../query/graph.ts';
 import { unlessIncomplete } from '../../query/outcome.ts';
-import { resolveAll, select } from '../../query/selection.ts';
-import { parseNames } from '../../query/target.ts';
+import { resolveAll, select } from '../../inspect/selection.ts';
+import { parseNames } from '../../inspect/target.ts';
 import { toDot, toMermaid } from '../../render/graph.ts';
 import { inspect } from '../connect.ts';
 import type { InspectFlags } from '../flags.ts';

@@ -1,7 +1,7 @@
 import { historyRows } from '../../query/history.ts';
 import { unlessIncomplete } from '../../query/outcome.ts';
-import { resolveAll } from '../../query/selection.ts';
-import { parseNames } from '../../query/target.ts';
+import { resolveAll } from '../../inspect/selection.ts';
+import { parseNames } from '../../inspect/target.ts';
 import { historyLines } from '../../render/history.ts';
 import { inspect } from '../connect.ts';
 import type { InspectFlags } from '../flags.ts';

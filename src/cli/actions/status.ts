@@ -1,10 +1,10 @@
 import { wait } from '../../ops/wait.ts';
 import { watch } from '../../ops/watch.ts';
-import type { Inspector } from '../../query/inspector.ts';
-import { isNamespaceMissing } from '../../query/presence.ts';
-import { narrow, resolveAll, select, type Selection } from '../../query/selection.ts';
+import type { Inspector } from '../../inspect/inspector.ts';
+import { isNamespaceMissing } from '../../inspect/presence.ts';
+import { narrow, resolveAll, select, type Selection } from '../../inspect/selection.ts';
 import { status } from '../../query/status.ts';
-import { parseNames } from '../../query/target.ts';
+import { parseNames } from '../../inspect/target.ts';
 import { ownerTable } from '../../render/owners.ts';
 import { absenceLines, statusLines } from '../../render/status.ts';
 import { SetupError } from '../../runtime/errors.ts';

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { trigger } from '../../ops/trigger.ts';
-import { resolveExactly } from '../../query/selection.ts';
-import { parseNames } from '../../query/target.ts';
+import { resolveExactly } from '../../inspect/selection.ts';
+import { parseNames } from '../../inspect/target.ts';
 import { triggerLines } from '../../render/requests.ts';
 import { SetupError } from '../../runtime/errors.ts';
 import type { TriggerFlags } from '../commands/trigger.ts';

@@ -1,6 +1,6 @@
 import { unlessIncomplete } from '../../query/outcome.ts';
-import { resolveAll, select } from '../../query/selection.ts';
-import { parseNames } from '../../query/target.ts';
+import { resolveAll, select } from '../../inspect/selection.ts';
+import { parseNames } from '../../inspect/target.ts';
 import { why } from '../../query/why.ts';
 import { whyLines } from '../../render/why.ts';
 import { inspect } from '../connect.ts';

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import { sourceKey } from '../../api/keys.ts';
-import { abridged } from '../../query/abridged.ts';
+import { abridged } from '../../runtime/abridged.ts';
 import { type Audit, audit } from '../../audit/audit.ts';
 import { blindSpotsOf, conclusionOn } from '../../audit/conclusion.ts';
-import type { Inspector } from '../../query/inspector.ts';
-import { ownersOf, parseNames, resolve, type Target } from '../../query/target.ts';
+import type { Inspector } from '../../inspect/inspector.ts';
+import { ownersOf, parseNames, resolve, type Target } from '../../inspect/target.ts';
 import { SetupError } from '../../runtime/errors.ts';
 import { worstOf } from '../../verify/finding.ts';
 import { type AuditFlags, auditOptionsOf, clusterContextFlag } from '../audit-access.ts';

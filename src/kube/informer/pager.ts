@@ -11,6 +11,10 @@ export interface Collection {
   metadataOnly?: boolean;
   labelSelector?: string;
   fieldSelector?: string;
+  /** For a command, to which round trips cost more than memory: few, large pages. */
+  bulk?: boolean;
+  /** Lists the collection as it was at exactly this resourceVersion. */
+  at?: string;
 }
 
 interface Page {
@@ -30,10 +34,15 @@ interface Answer {
   bytes: number;
 }
 
-const FIRST_PAGE_ITEMS = 50;
-const MOST_PAGE_ITEMS = 500;
-const TARGET_PAGE_BYTES = 512 * 1024;
-const MAX_PAGE_BYTES = 4 * 2 ** 20;
+const MIB = 2 ** 20;
+const SMALL_PAGES = { firstItems: 50, mostItems: 500, growth: 4, targetBytes: MIB / 2, maxBytes: 4 * MIB };
+const BULK_PAGES = {
+  firstItems: 500,
+  mostItems: 20_000,
+  growth: 16,
+  targetBytes: 8 * MIB,
+  maxBytes: 32 * MIB,
+};
 const PAGE_TIMEOUT = 60_000;
 
 /**
@@ -45,23 +54,34 @@ export async function listAll(
   visit: (object: KubeObject) => void,
   signal?: AbortSignal,
 ): Promise<string> {
-  let limit = FIRST_PAGE_ITEMS;
-  let position: Position = {};
-  for (;;) {
-    try {
-      const { page, bytes } = await (limit === 1
-        ? readSingle(collection, position, signal)
-        : readPage(collection, position, limit, signal));
-      const items = page.items ?? [];
-      for (const item of items) visit(item);
-      if (!page.metadata.continue) return page.metadata.resourceVersion;
-      position = { continue: page.metadata.continue };
-      const fitting = Math.ceil((items.length * TARGET_PAGE_BYTES) / bytes) || limit;
-      limit = Math.min(fitting, limit * 4, MOST_PAGE_ITEMS);
-    } catch (error) {
-      if (!(error instanceof TooLargeError) || limit === 1) throw error;
-      limit = Math.ceil(limit / 16);
-    }
+  const { firstItems, mostItems, growth, targetBytes } = collection.bulk ? BULK_PAGES : SMALL_PAGES;
+  let position: Position = collection.at
+    ? { resourceVersion: collection.at, resourceVersionMatch: 'Exact' }
+    : {};
+  for (let wanted = firstItems; ;) {
+    const { page, bytes, limit } = await readFitting(collection, position, wanted, signal);
+    const items = page.items ?? [];
+    for (const item of items) visit(item);
+    if (!page.metadata.continue) return page.metadata.resourceVersion;
+    position = { continue: page.metadata.continue };
+    const fitting = Math.ceil((items.length * targetBytes) / bytes) || limit;
+    wanted = Math.min(fitting, limit * growth, mostItems);
+  }
+}
+
+/** A page of at most `limit` objects, or of fewer if that is too large. */
+async function readFitting(
+  collection: Collection,
+  position: Position,
+  limit: number,
+  signal?: AbortSignal,
+): Promise<Answer & { limit: number }> {
+  if (limit === 1) return { ...(await readSingle(collection, position, signal)), limit };
+  try {
+    return { ...(await readPage(collection, position, limit, signal)), limit };
+  } catch (error) {
+    if (!(error instanceof TooLargeError)) throw error;
+    return readFitting(collection, position, Math.ceil(limit / 16), signal);
   }
 }
 
@@ -83,7 +103,7 @@ async function readSingle(collection: Collection, position: Position, signal?: A
 }
 
 function readPage(
-  { client, path, metadataOnly, labelSelector, fieldSelector }: Collection,
+  { client, path, metadataOnly, labelSelector, fieldSelector, bulk }: Collection,
   position: Position,
   limit: number,
   signal?: AbortSignal,
@@ -91,7 +111,7 @@ function readPage(
   return client.list<Page>(path, {
     query: { limit: String(limit), ...position, labelSelector, fieldSelector },
     accept: metadataOnly ? METADATA_LIST : undefined,
-    maxBytes: limit === 1 ? MAX_OBJECT_BYTES : MAX_PAGE_BYTES,
+    maxBytes: limit === 1 ? MAX_OBJECT_BYTES : (bulk ? BULK_PAGES : SMALL_PAGES).maxBytes,
     timeout: PAGE_TIMEOUT,
     signal,
   });

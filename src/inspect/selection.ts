@@ -1,10 +1,10 @@
 import { type LabelSelector, selects, type Source } from '../adapter.ts';
 import { sourceKey } from '../api/keys.ts';
 import { SetupError } from '../runtime/errors.ts';
-import { abridged } from './abridged.ts';
+import { abridged } from '../runtime/abridged.ts';
+import { causesOf } from './forecaster.ts';
 import type { Inspector } from './inspector.ts';
 import type { Owner } from './owner.ts';
-import { governedBy } from './rollout-plan.ts';
 import { labelOfTarget, type Named, ownersOf, resolve, type Target } from './target.ts';
 
 /** What a command's arguments and `-n` choose. */
@@ -67,4 +67,13 @@ export function narrow(selection: Selection, selector: LabelSelector | undefined
   if (!selector) return selection;
   const owners = () => selection.owners().filter(({ labels = {} }) => selects(selector, labels));
   return { ...selection, owners, choosesSource: () => false };
+}
+
+/** The owners under a policy that a source triggers, or its copy in their cluster. */
+export function governedBy(owners: Owner[], source: Source): Owner[] {
+  return owners.filter(
+    (owner) =>
+      (owner.tracking?.placement ?? owner.record?.status.rollout) &&
+      causesOf(owner).some((cause) => sourceKey(cause) === sourceKey(source)),
+  );
 }
