@@ -94,8 +94,7 @@ export default defineConfig({
         test: {
           name: 'conformance',
           include: ['test/conformance/**/*.test.ts'],
-          fileParallelism: false,
-          ...withApiServer,
+          ...isolated,
         },
       },
     ],

@@ -3,13 +3,11 @@ import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { uniqueName } from '../support/cluster/cluster.ts';
 import { secret } from '../support/cluster/objects.ts';
 import { type PodCluster, startPodCluster } from '../support/cluster/pod-cluster.ts';
-import { hasOnlyLoopback } from '../support/cluster/private-network.ts';
 import { AUTO, envFrom, ROLLOUT, tokenOf, workload } from '../support/cluster/workloads.ts';
 import { eventually } from '../support/eventually.ts';
 import { startController } from '../support/program/controller.ts';
 import { recordIn } from '../support/scenes/records.ts';
 import { laterChangesRolled } from '../support/scenes/workload-sentinel.ts';
-import { runInPrivateNetwork } from './support/private-run.ts';
 import { startUpstream } from './support/upstream-process.ts';
 import { describeUpstream, upstreamCrds, upstreamFile } from './support/upstream.ts';
 
@@ -65,8 +63,6 @@ async function deploy(canary: object, annotations = AUTO) {
 }
 
 describeUpstream('Argo Rollouts', FILES, () => {
-  if (!hasOnlyLoopback()) return runInPrivateNetwork(import.meta.filename);
-
   beforeAll(async () => {
     pods = await startPodCluster(upstreamCrds(...FILES));
     const args = [`--kubeconfig=${pods.cluster.kubeconfig()}`, '--leader-elect=false'];

@@ -6,7 +6,6 @@ import { ref } from '../support/cluster/api.ts';
 import { parseManifests } from '../support/cluster/crds.ts';
 import { CONFIG_MAP, secret } from '../support/cluster/objects.ts';
 import { type PodCluster, startPodCluster } from '../support/cluster/pod-cluster.ts';
-import { hasOnlyLoopback } from '../support/cluster/private-network.ts';
 import { eventually } from '../support/eventually.ts';
 import { type Controller, startController } from '../support/program/controller.ts';
 import { argoTest } from '../support/scenes/argocd-cases.ts';
@@ -18,7 +17,6 @@ import { REFRESH } from '../support/stand-ins/argocd/objects.ts';
 import { EXAMPLE, installArgo } from './argocd-install.ts';
 import { workloadCases } from './argocd-workload-cases.ts';
 import { chartFiles } from './support/chart-repository.ts';
-import { runInPrivateNetwork } from './support/private-run.ts';
 import { describeUpstream, upstreamCrds } from './support/upstream.ts';
 
 const FILES = ['argocd', 'git-verify-wrapper.sh', 'redis-server', 'crds/argocd.yaml'];
@@ -119,8 +117,6 @@ async function runExample() {
 }
 
 describeUpstream('Argo CD', FILES, () => {
-  if (!hasOnlyLoopback()) return runInPrivateNetwork(import.meta.filename);
-
   beforeAll(async () => {
     pods = await startPodCluster(upstreamCrds(...FILES));
     argo = await installArgo(pods.cluster);

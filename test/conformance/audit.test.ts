@@ -1,29 +1,30 @@
-// What is deployed, on the real Fleet and Flux, with the real controller manager and a stand-in kubelet.
+// What is deployed, on the real Fleet and Flux, with real pods.
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { targetPathCase, valuesText } from '../support/checker/values.ts';
 import { ref } from '../support/cluster/api.ts';
 import { secret } from '../support/cluster/objects.ts';
-import { type PodCluster, startPodCluster } from '../support/cluster/pod-cluster.ts';
 import { DEPLOYMENT } from '../support/cluster/workloads.ts';
 import { eventually } from '../support/eventually.ts';
+import type { RealNode } from '../support/node/node.ts';
 import { commandsOf, verdictsOf } from '../support/program/commands.ts';
 import { startController } from '../support/program/controller.ts';
 import { recordIn } from '../support/scenes/records.ts';
 import { nextSecond } from '../support/time.ts';
 import { App } from './support/app.ts';
-import { agentPass, createWorkspace, optionsFor } from './support/fleet-workspace.ts';
+import { createWorkspace, optionsFor } from './support/fleet-workspace.ts';
 import { FLEET_FILES, startFleetControllers } from './support/fleet.ts';
-import { FLUX_FILES, REQUESTED_AT, startFlux } from './support/flux.ts';
-import { describeUpstream, upstreamCrds } from './support/upstream.ts';
+import { conditionOf, FLUX_FILES, REQUESTED_AT, startFlux } from './support/flux.ts';
+import { startToolNode } from './support/tool-cluster.ts';
+import { describeOnNode } from './support/upstream.ts';
 
 const GENERATED = 40;
 
 /** Each gives the function that sets up one case: a namespace to deploy to, and the way to deploy there. */
 const TOOLS = {
-  async Fleet({ cluster, api }: PodCluster) {
-    await startFleetControllers(cluster, 'audit');
+  async Fleet(node: RealNode) {
+    await startFleetControllers(node.cluster, 'audit');
     return async () => {
-      const workspace = await createWorkspace(cluster);
+      const workspace = await createWorkspace(node);
       const { namespace } = await workspace.app('unused');
       return {
         namespace,
@@ -35,12 +36,12 @@ const TOOLS = {
           await workspace.bundle(app, optionsFor(app, { values, valuesFrom }));
           return workspace.deployment(app.name);
         },
-        /** The agent's watch of deployed objects gets no events from this server. */
-        wake: (owner) => agentPass(api, owner),
+        isReady: ({ spec, status }) =>
+          status.ready === true && status.appliedDeploymentID === spec.deploymentID,
       };
     };
   },
-  async Flux({ cluster, api }: PodCluster) {
+  async Flux({ cluster, api }: RealNode) {
     const flux = await startFlux(cluster, 'audit');
     stops.push(flux.stop);
     return async () => {
@@ -56,7 +57,7 @@ const TOOLS = {
           }));
           return api.create(flux.helmRelease(app, { values, valuesFrom, upgrade: { disableWait: true } }));
         },
-        wake: (owner) => flux.settle(owner),
+        isReady: (owner) => conditionOf(owner, 'Ready').status === 'True',
       };
     };
   },
@@ -67,26 +68,27 @@ for (const [tool, files] of [
   ['Fleet', FLEET_FILES],
   ['Flux', FLUX_FILES],
 ] as const) {
-  describeUpstream(`${tool}, audited`, files, () => {
-    let pods: PodCluster, setUp;
+  describeOnNode(`${tool}, audited`, files, () => {
+    let node: RealNode, setUp;
 
     beforeAll(async () => {
-      pods = await startPodCluster(upstreamCrds(...files));
-      setUp = await TOOLS[tool](pods);
+      node = await startToolNode(files);
+      setUp = await TOOLS[tool](node);
     });
-    afterAll(() => Promise.all([...stops.splice(0).map((stop) => stop()), pods?.stop()]));
+    afterAll(() => Promise.all(stops.splice(0).map((stop) => stop())));
 
     async function begin() {
       const place = await setUp();
       const { namespace, scope } = place;
       const flags = [`--namespaces=${scope.namespaces.join()}`, ...scope.flags];
-      const commands = commandsOf({ cluster: pods.cluster, namespace, flags });
+      const commands = commandsOf({ cluster: node.cluster, namespace, flags });
       return {
         ...place,
         commands,
+        ready: (owner) => eventually(async () => place.isReady(await node.api.get(owner))),
         audit: async (...args: string[]) => verdictsOf(await commands('audit', '-o', 'json', ...args)),
         async install(...more: string[]) {
-          const controller = await startController(pods.cluster, {
+          const controller = await startController(node.cluster, {
             ...scope,
             flags: [...scope.flags, ...more],
           });
@@ -97,11 +99,11 @@ for (const [tool, files] of [
     }
 
     it('finds the releases that are stale on the day of the install, and resyncs those alone', async () => {
-      const { namespace, deploy, wake, audit, install, commands } = await begin();
-      const apps = ['one', 'two', 'three'].map((name) => new App(pods.api, namespace, name));
+      const { namespace, deploy, ready, audit, install, commands } = await begin();
+      const apps = ['one', 'two', 'three'].map((name) => new App(node.api, namespace, name));
       await Promise.all(apps.map((app) => app.set('first')));
       const owners = await Promise.all(apps.map((app) => deploy(app, { label: 'inline' })));
-      for (const [index, app] of apps.entries()) await app.deployed('first').then(() => wake(owners[index]));
+      for (const [index, app] of apps.entries()) await app.deployed('first').then(() => ready(owners[index]));
       await apps[1].set('second');
       expect(Object.values(await audit())).toEqual([
         'Current/ValuesMatch',
@@ -110,63 +112,65 @@ for (const [tool, files] of [
       ]);
 
       await install();
-      await recordIn(pods.api, owners[1], 'Blocked/Stale');
+      await recordIn(node.api, owners[1], 'Blocked/Stale');
       expect((await commands('trigger', '--stale', '--wait')).code).toBe(0);
       expect(await Promise.all(apps.map((app) => app.revision()))).toEqual([1, 2, 1]);
       expect((await commands('audit')).code).toBe(0);
     });
 
     it('tells which pods keep the old password after a rotation, and who rotated it', async () => {
-      const { namespace, deploy, wake, audit, install, commands } = await begin();
+      const { namespace, deploy, ready, audit, install, commands } = await begin();
       const charts = {
         checksum: { consumer: 'checksum' },
         plain: { consumer: 'env' },
         tracked: { consumer: 'env', tracked: true },
       };
-      const db = new App(pods.api, namespace, 'db');
+      const db = new App(node.api, namespace, 'db');
       await db.set('first');
       const apps = Object.keys(charts).map((name) =>
-        Object.assign(new App(pods.api, namespace, name), { source: db.source }),
+        Object.assign(new App(node.api, namespace, name), { source: db.source }),
       );
       const owners = await Promise.all(apps.map((app) => deploy(app, charts[app.name])));
       const webs = apps.map(({ name }) => ref(DEPLOYMENT, namespace, `${name}-web`));
       const running = async (value: string) => {
         for (const [index, app] of apps.entries()) {
           await app.deployed(value);
-          await pods.rolledOut(webs[index]);
-          await wake(owners[index]);
+          await node.rolledOut(webs[index]);
+          await ready(owners[index]);
         }
       };
       await running('first');
       await install('--workloads');
-      for (const owner of [...owners, webs[2]]) await recordIn(pods.api, owner, 'Current');
+      for (const owner of [...owners, webs[2]]) await recordIn(node.api, owner, 'Current');
       await nextSecond();
 
       await db.set('second');
       const waiting = commands('status', 'secret/db-values', '--wait', '--workloads', '-o', 'json').then(
         async (result) => ({
           ...result,
-          tracked: await pods.kubelet.contentsOf(webs[2]),
+          tracked: await node.env(webs[2], 'VALUE'),
         }),
       );
       await running('second');
       const { code, json, tracked } = await waiting;
       expect(code).toBe(0);
-      expect(tracked).toContainEqual({ value: 'second' });
+      expect(tracked).toContain('second');
       expect(json.gaps).toMatchObject([
         { reason: 'NotRestarted', owners: [`Deployment ${namespace}/plain-web`] },
       ]);
-      await pods.rolledOut(webs[2]);
-      expect(await pods.kubelet.contentsOf(webs[1])).toEqual([{ value: 'first' }]);
+      await node.rolledOut(webs[2]);
+      const held = () => Promise.all(webs.map((web) => node.env(web, 'VALUE')));
+      expect(await held()).toEqual([['second'], ['first'], ['second']]);
       expect(await audit('secret/db-values')).toMatchObject({
         'Deployment/checksum-web': 'Current/PodsNewer',
         'Deployment/plain-web': 'Stale/PodsOlder',
         'Deployment/tracked-web': 'Current/PodsNewer',
       });
-      await pods.restart(webs[1]);
-      expect((await commands('audit', 'secret/db-values', '--wait', '--timeout=30s')).stdout).toMatch(
-        /can be revoked\.$/,
-      );
+      await node.restart(webs[1]);
+      expect(await commands('audit', 'secret/db-values', '--wait', '--timeout=30s')).toMatchObject({
+        code: 0,
+      });
+      expect(await held()).toEqual([['second'], ['second'], ['second']]);
 
       const { entries } = (await commands('history', 'secret/db-values', '-o', 'json')).json;
       expect(entries).toMatchObject(
@@ -179,9 +183,9 @@ for (const [tool, files] of [
       const inline = { a: { inline: true }, db: { password: 'inline', other: 1 } };
       const owners = await Promise.all(
         Array.from({ length: GENERATED }, async (_, seed) => {
-          const app = new App(pods.api, namespace, `case-${seed}`);
+          const app = new App(node.api, namespace, `case-${seed}`);
           const { targetPath, content } = targetPathCase(seed);
-          await pods.api.apply(
+          await node.api.apply(
             secret(namespace, app.source.metadata.name, {
               'values.yaml': valuesText(seed),
               more: valuesText(seed + 5000),
@@ -204,7 +208,7 @@ for (const [tool, files] of [
             : type === 'Ready' && (status === 'True' || reason === 'ValuesError'),
         );
       for (const owner of owners)
-        await eventually(async () => Boolean(hasEnded(await pods.api.get(owner))), { timeout: 120_000 });
+        await eventually(async () => Boolean(hasEnded(await node.api.get(owner))), { timeout: 120_000 });
       const verdicts = Object.entries(await audit());
       expect(verdicts.filter(([, verdict]) => verdict.startsWith('Stale'))).toEqual([]);
       expect(verdicts.filter(([, verdict]) => verdict.startsWith('Current')).length).toBeGreaterThan(
@@ -214,16 +218,16 @@ for (const [tool, files] of [
 
     it.runIf(tool === 'Flux')('notices a held change that Flux deploys by itself', async () => {
       const { namespace, deploy, install } = await begin();
-      const app = new App(pods.api, namespace, 'held');
+      const app = new App(node.api, namespace, 'held');
       await app.set('first');
       const owner = await deploy(app);
       await app.deployed('first');
       await install('--hold');
-      await recordIn(pods.api, owner, 'Current');
+      await recordIn(node.api, owner, 'Current');
       await app.set('second');
-      await recordIn(pods.api, owner, 'Pending/Held');
-      await pods.api.annotate(owner, { [REQUESTED_AT]: 'as its interval would' });
-      expect((await recordIn(pods.api, owner, 'Current/Deployed')).status.message).toMatch(/by itself/);
+      await recordIn(node.api, owner, 'Pending/Held');
+      await node.api.annotate(owner, { [REQUESTED_AT]: 'as its interval would' });
+      expect((await recordIn(node.api, owner, 'Current/Deployed')).status.message).toMatch(/by itself/);
     });
   });
 }

@@ -5,7 +5,7 @@ import { afterAll, beforeAll, expect, it } from 'vitest';
 import { Release } from '../support/chart/chart.ts';
 import { ref } from '../support/cluster/api.ts';
 import { binary, ROOT } from '../support/cluster/binaries.ts';
-import { startCluster } from '../support/cluster/control-plane.ts';
+import { startCluster, WATCHABLE } from '../support/cluster/control-plane.ts';
 import { NAMESPACE } from '../support/cluster/objects.ts';
 import { DEPLOYMENT } from '../support/cluster/workloads.ts';
 import { eventually, until } from '../support/eventually.ts';
@@ -64,7 +64,10 @@ for (const [tool, other, files, start] of [
     }
 
     beforeAll(async () => {
-      cluster = await startCluster({ crds: upstreamCrds(...files, ...SECRETS_FILES) });
+      cluster = await startCluster({
+        crds: upstreamCrds(...files, ...SECRETS_FILES),
+        apiServerFlags: WATCHABLE,
+      });
       const KUBECONFIG = cluster.kubeconfig();
       // Both listeners default to all interfaces.
       const args = ['--metrics-addr=0', '--live-addr=0'];

@@ -1,22 +1,21 @@
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { stringify } from 'yaml';
 import { ref } from '../support/cluster/api.ts';
-import { startCluster } from '../support/cluster/control-plane.ts';
 import { dataOf } from '../support/cluster/objects.ts';
 import { eventually } from '../support/eventually.ts';
-import { resyncCrd } from '../support/program/program.ts';
 import { createWorkspace } from './support/fleet-workspace.ts';
 import { FLEET_FILES, startFleetControllers } from './support/fleet.ts';
 import { FLUX_FILES, startFlux } from './support/flux.ts';
 import { startGitRemote } from './support/git-remote.ts';
 import { startUpstream } from './support/upstream-process.ts';
-import { describeUpstream, upstreamCrds, upstreamFile } from './support/upstream.ts';
+import { startToolCluster } from './support/tool-cluster.ts';
+import { describeUpstream, upstreamFile } from './support/upstream.ts';
 
 const FILES = ['external-secrets', 'crds/external-secrets.yaml'];
 const apiVersion = 'external-secrets.io/v1';
 
 async function startClusterWithExternalSecrets(suite, toolFiles) {
-  const cluster = await startCluster({ crds: [...upstreamCrds(...FILES, ...toolFiles), await resyncCrd()] });
+  const cluster = await startToolCluster([...FILES, ...toolFiles]);
   // Both listeners default to all interfaces.
   const args = ['--metrics-addr=0', '--live-addr=0'];
   const env = { KUBECONFIG: cluster.kubeconfig() };

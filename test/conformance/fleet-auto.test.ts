@@ -3,18 +3,17 @@ import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vites
 import { stringify } from 'yaml';
 import { ref } from '../support/cluster/api.ts';
 import { kubeconfigOf } from '../support/cluster/cluster.ts';
-import { startCluster } from '../support/cluster/control-plane.ts';
 import { secret } from '../support/cluster/objects.ts';
 import { DEPLOYMENT } from '../support/cluster/workloads.ts';
 import { eventually } from '../support/eventually.ts';
-import { resyncCrd } from '../support/program/program.ts';
 import { eventOn, recordIn } from '../support/scenes/records.ts';
 import { App } from './support/app.ts';
 import { chartFiles, startChartRepository } from './support/chart-repository.ts';
 import { agentPass, createWorkspace } from './support/fleet-workspace.ts';
 import { FLEET_FILES, fleetObject, registerCluster, startFleetControllers } from './support/fleet.ts';
 import { startGitRemote } from './support/git-remote.ts';
-import { describeUpstream, upstreamCrds } from './support/upstream.ts';
+import { startToolCluster } from './support/tool-cluster.ts';
+import { describeUpstream } from './support/upstream.ts';
 
 const HOLD = 'gitops-resync.io/hold';
 const CHOOSE_AUTO = { 'gitops-resync.io/fleet-strategy': 'auto' };
@@ -23,7 +22,7 @@ describeUpstream('Fleet', FLEET_FILES, () => {
   let cluster, api, git, charts;
 
   beforeAll(async () => {
-    cluster = await startCluster({ crds: [...upstreamCrds(...FLEET_FILES), await resyncCrd()] });
+    cluster = await startToolCluster(FLEET_FILES);
     api = cluster.api;
     [git, charts] = await Promise.all([
       startGitRemote(),
@@ -56,10 +55,9 @@ describeUpstream('Fleet', FLEET_FILES, () => {
     return { app, sibling, owner, gitRepo, trial, siblingState, before: await siblingState() };
   }
 
-  /** No kubelet runs, and the agent's watch of deployed objects gets no events from this server, so it is woken. */
+  /** No kubelet runs here, so that a case decides when the pods are ready. */
   async function startPods(app, owner) {
-    await agentPass(api, owner);
-    const { metadata } = await api.get(ref(DEPLOYMENT, app.namespace, app.name));
+    const { metadata } = await eventually(() => api.get(ref(DEPLOYMENT, app.namespace, app.name)));
     const counts = { replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1 };
     const conditions = [
       { type: 'Available', status: 'True' },
@@ -70,7 +68,6 @@ describeUpstream('Fleet', FLEET_FILES, () => {
       conditions,
       observedGeneration: metadata.generation,
     });
-    await agentPass(api, owner);
     await eventually(async () => (await api.get(owner)).status.ready === true);
   }
 

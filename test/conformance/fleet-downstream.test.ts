@@ -1,15 +1,14 @@
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { ref } from '../support/cluster/api.ts';
 import { kubeconfigOf } from '../support/cluster/cluster.ts';
-import { startCluster } from '../support/cluster/control-plane.ts';
 import { NAMESPACE, secret } from '../support/cluster/objects.ts';
-import { resyncCrd } from '../support/program/program.ts';
 import { recordIn } from '../support/scenes/records.ts';
 import { App } from './support/app.ts';
 import { createWorkspace } from './support/fleet-workspace.ts';
 import { FLEET_FILES, startFleetControllers } from './support/fleet.ts';
 import { startGitRemote } from './support/git-remote.ts';
-import { describeUpstream, upstreamCrds } from './support/upstream.ts';
+import { startToolCluster } from './support/tool-cluster.ts';
+import { describeUpstream } from './support/upstream.ts';
 
 const READ = ['get', 'list', 'watch'];
 
@@ -17,10 +16,9 @@ describeUpstream('Fleet with a downstream cluster', FLEET_FILES, () => {
   let management, downstream, git;
 
   beforeAll(async () => {
-    const records = await resyncCrd();
     [management, downstream, git] = await Promise.all([
-      startCluster({ crds: [...upstreamCrds(...FLEET_FILES), records] }),
-      startCluster({ crds: [records] }),
+      startToolCluster(FLEET_FILES),
+      startToolCluster([]),
       startGitRemote(),
     ]);
     await startFleetControllers(management, 'downstream');

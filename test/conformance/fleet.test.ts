@@ -1,24 +1,18 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { startCluster } from '../support/cluster/control-plane.ts';
 import { eventually } from '../support/eventually.ts';
-import { resyncCrd } from '../support/program/program.ts';
 import { App } from './support/app.ts';
 import { startChartRepository } from './support/chart-repository.ts';
 import { createWorkspace, optionsFor } from './support/fleet-workspace.ts';
 import { FLEET_FILES, startFleetControllers, watchesCopies } from './support/fleet.ts';
 import { startGitRemote } from './support/git-remote.ts';
-import { describeUpstream, upstreamCrds } from './support/upstream.ts';
+import { startToolCluster } from './support/tool-cluster.ts';
+import { describeUpstream } from './support/upstream.ts';
 
 describeUpstream('Fleet', FLEET_FILES, () => {
   let cluster, api, git, charts;
 
   beforeAll(async () => {
-    // With it, an etcd before 3.4.31 fails the watch by which the agent finds drift.
-    const apiServerFlags = ['--feature-gates=WatchList=false'];
-    cluster = await startCluster({
-      apiServerFlags,
-      crds: [...upstreamCrds(...FLEET_FILES), await resyncCrd()],
-    });
+    cluster = await startToolCluster(FLEET_FILES);
     api = cluster.api;
     [git, charts] = await Promise.all([
       startGitRemote(),
@@ -87,7 +81,6 @@ describeUpstream('Fleet', FLEET_FILES, () => {
       const revision = await app.revision();
 
       await api.patch(app.output, { data: { value: 'edited' } });
-      await trial.settle();
       await eventually(async () =>
         expect(await app.state()).toEqual({ value: 'second', revision: revision + 1 }),
       );

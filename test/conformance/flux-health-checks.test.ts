@@ -1,9 +1,7 @@
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { ref } from '../support/cluster/api.ts';
-import { startCluster } from '../support/cluster/control-plane.ts';
 import { SECRET } from '../support/cluster/objects.ts';
 import { eventually } from '../support/eventually.ts';
-import { resyncCrd } from '../support/program/program.ts';
 import { recordIn } from '../support/scenes/records.ts';
 import {
   conditionOf,
@@ -13,7 +11,8 @@ import {
   startFlux,
   watchNatively,
 } from './support/flux.ts';
-import { describeUpstream, upstreamCrds } from './support/upstream.ts';
+import { startToolCluster } from './support/tool-cluster.ts';
+import { describeUpstream } from './support/upstream.ts';
 
 const DEPLOYMENT = { apiVersion: 'apps/v1', kind: 'Deployment' };
 
@@ -32,7 +31,7 @@ describeUpstream('Flux with CancelHealthCheckOnNewRevision', FLUX_FILES, () => {
   let cluster, api, flux;
 
   beforeAll(async () => {
-    cluster = await startCluster({ crds: [...upstreamCrds(...FLUX_FILES), await resyncCrd()] });
+    cluster = await startToolCluster(FLUX_FILES);
     api = cluster.api;
     flux = await startFlux(cluster, 'health', {
       flags: ['--feature-gates=CancelHealthCheckOnNewRevision=true'],

@@ -1,7 +1,5 @@
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { startCluster } from '../support/cluster/control-plane.ts';
 import { eventually } from '../support/eventually.ts';
-import { resyncCrd } from '../support/program/program.ts';
 import {
   conditionOf,
   FLUX_FILES,
@@ -10,13 +8,14 @@ import {
   startFlux,
   watchNatively,
 } from './support/flux.ts';
-import { describeUpstream, upstreamCrds } from './support/upstream.ts';
+import { startToolCluster } from './support/tool-cluster.ts';
+import { describeUpstream } from './support/upstream.ts';
 
 describeUpstream('Flux', FLUX_FILES, () => {
   let cluster, api, flux;
 
   beforeAll(async () => {
-    cluster = await startCluster({ crds: [...upstreamCrds(...FLUX_FILES), await resyncCrd()] });
+    cluster = await startToolCluster(FLUX_FILES);
     api = cluster.api;
     flux = await startFlux(cluster, 'flux');
   });

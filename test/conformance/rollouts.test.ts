@@ -1,21 +1,32 @@
+// Policies on the real Fleet and Flux, with real pods.
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { ref } from '../support/cluster/api.ts';
 import { kubeconfigOf } from '../support/cluster/cluster.ts';
-import { startCluster } from '../support/cluster/control-plane.ts';
 import { NAMESPACE, secret } from '../support/cluster/objects.ts';
+import { DEPLOYMENT } from '../support/cluster/workloads.ts';
+import { eventually } from '../support/eventually.ts';
+import type { RealNode } from '../support/node/node.ts';
 import { startController } from '../support/program/controller.ts';
-import { resyncCrd } from '../support/program/program.ts';
 import { recordIn } from '../support/scenes/records.ts';
 import { App } from './support/app.ts';
-import { agentPass, createWorkspace } from './support/fleet-workspace.ts';
+import { agentPass, createWorkspace, optionsFor } from './support/fleet-workspace.ts';
 import { FLEET_FILES, fleetObject, registerCluster, startFleetControllers } from './support/fleet.ts';
 import { FLUX_FILES, startFlux } from './support/flux.ts';
 import { startGitRemote } from './support/git-remote.ts';
-import { describeUpstream, upstreamCrds } from './support/upstream.ts';
+import { startToolNode } from './support/tool-cluster.ts';
+import { describeOnNode } from './support/upstream.ts';
 
 const CANARY = { matchLabels: { tier: 'canary' } };
 const policyOf = (...waves: object[]) => ['--policies', JSON.stringify([{ name: 'prod', waves }])];
+/** Has the chart add a Deployment whose pods restart with each new value. */
+const WITH_PODS = { values: { consumer: 'checksum' } };
 const valuesOf = (apps: App[]) => Promise.all(apps.map((app) => app.value()));
+
+/** Waits until the app's only pod holds the value. */
+function running(node: RealNode, { namespace, name }: App, value: string) {
+  const web = ref(DEPLOYMENT, namespace, `${name}-web`);
+  return eventually(async () => expect(await node.env(web, 'VALUE')).toEqual([value]));
+}
 
 async function install(cluster, options, owners) {
   const controller = await startController(cluster, options);
@@ -24,29 +35,27 @@ async function install(cluster, options, owners) {
 }
 
 /** By the server's own order of writes, so the apps must share one. */
-async function expectDeployedInOrder(apps: App[], value: string) {
-  for (const app of apps) await app.deployed(value);
+async function expectDeployedInOrder(node: RealNode, apps: App[], value: string) {
+  for (const app of apps) await running(node, app, value);
   const outputs = await Promise.all(apps.map(({ api, output }) => api.get(output)));
   const versions = outputs.map(({ metadata }) => Number(metadata.resourceVersion));
   expect(versions).toEqual(versions.toSorted((a, b) => a - b));
 }
 
-describeUpstream('A rollout on Fleet', FLEET_FILES, () => {
-  let management, downstream, git;
+describeOnNode('A rollout on Fleet', FLEET_FILES, () => {
+  let node: RealNode, canaryNode: RealNode, management, downstream, git;
 
   beforeAll(async () => {
-    [management, downstream, git] = await Promise.all([
-      startCluster({ crds: [...upstreamCrds(...FLEET_FILES), await resyncCrd()] }),
-      startCluster({ crds: [] }),
-      startGitRemote(),
-    ]);
+    [node, canaryNode] = await Promise.all([startToolNode(FLEET_FILES), startToolNode([])]);
+    [management, downstream] = [node.cluster, canaryNode.cluster];
+    git = await startGitRemote(node.address);
     await startFleetControllers(management, 'rollouts');
   });
   afterAll(() => git?.stop());
 
   it('stops a bad value at the canary cluster, and takes its correction to both, in order', async () => {
     const { api } = management;
-    const workspace = await createWorkspace(management);
+    const workspace = await createWorkspace(node);
     const spec = { kubeConfigSecret: 'canary' };
     const { agent, namespace } = await registerCluster(management, downstream, {
       workspace: workspace.name,
@@ -67,10 +76,13 @@ describeUpstream('A rollout on Fleet', FLEET_FILES, () => {
     const canary = new App(downstream.api, production.namespace);
     await canary.set('first');
     const targets = [{ clusterName: 'canary' }, { clusterName: 'local' }];
-    const { gitRepo } = await workspace.gitRepo(git, [production], {}, { targets });
+    const { gitRepo } = await workspace.gitRepo(git, [production], optionsFor(production, WITH_PODS), {
+      targets,
+    });
     const owners = [fleetObject('BundleDeployment', namespace, 'app'), workspace.deployment('app')];
-    for (const app of [canary, production]) await app.deployed('first');
-    for (const owner of owners) await agentPass(api, owner);
+    await running(canaryNode, canary, 'first');
+    await running(node, production, 'first');
+    for (const owner of owners) await eventually(async () => (await api.get(owner)).status.ready === true);
     const scope = workspace.scope('--fleet-downstream', ...policyOf({ clusterSelector: CANARY, soak: '2s' }));
     await install(management, { ...scope, namespaces: [...scope.namespaces, namespace] }, owners);
 
@@ -82,13 +94,15 @@ describeUpstream('A rollout on Fleet', FLEET_FILES, () => {
     await recordIn(api, owners[1], 'Blocked/RolloutHalted');
     await agentPass(api, owners[1]);
     expect(await production.state()).toEqual({ value: 'first', revision: 1 });
+    await running(node, production, 'first');
 
     await production.set('second');
     await recordIn(api, owners[1], 'Pending/AwaitingWave');
     expect(await valuesOf([canary, production])).toEqual(['first', 'first']);
     await canary.set('second');
     await production.deployed('second');
-    expect(await canary.value()).toBe('second');
+    expect(await canaryNode.holding(canary.namespace, 'second')).toHaveLength(1);
+    await running(node, production, 'second');
     await recordIn(api, owners[1], 'Current/Deployed');
     expect([await production.revision(), (await api.get(gitRepo)).spec.forceSyncGeneration ?? 0]).toEqual([
       2, 0,
@@ -96,28 +110,28 @@ describeUpstream('A rollout on Fleet', FLEET_FILES, () => {
   });
 
   it('deploys a Bundle after the one that it depends on', async () => {
-    const workspace = await createWorkspace(management);
+    const workspace = await createWorkspace(node);
     const [migrate, serve] = await Promise.all([workspace.app('migrate'), workspace.app('serve')]);
     Object.assign(serve, { source: migrate.source });
-    await workspace.bundle(migrate);
-    await workspace.bundle(serve, { dependsOn: [{ name: 'migrate' }] });
-    await serve.deployed('first');
+    await workspace.bundle(migrate, optionsFor(migrate, WITH_PODS));
+    await workspace.bundle(serve, { ...optionsFor(serve, WITH_PODS), dependsOn: [{ name: 'migrate' }] });
+    await running(node, serve, 'first');
     const owners = ['migrate', 'serve'].map(workspace.deployment);
     await install(management, workspace.scope(), owners);
     for (const value of ['second', 'third', 'fourth']) {
       await migrate.set(value);
-      await expectDeployedInOrder([migrate, serve], value);
+      await expectDeployedInOrder(node, [migrate, serve], value);
       for (const owner of owners) await recordIn(management.api, owner, 'Current/Deployed');
     }
   });
 });
 
-describeUpstream('A rollout on Flux', FLUX_FILES, () => {
-  let cluster, api, flux;
+describeOnNode('A rollout on Flux', FLUX_FILES, () => {
+  let node: RealNode, cluster, api, flux;
 
   beforeAll(async () => {
-    cluster = await startCluster({ crds: [...upstreamCrds(...FLUX_FILES), await resyncCrd()] });
-    api = cluster.api;
+    node = await startToolNode(FLUX_FILES);
+    ({ cluster, api } = node);
     flux = await startFlux(cluster, 'rollouts');
   });
   afterAll(() => flux?.stop());
@@ -128,11 +142,11 @@ describeUpstream('A rollout on Flux', FLUX_FILES, () => {
     const apps = Object.keys(specs).map((name) => Object.assign(new App(api, namespace, name), { source }));
     const owners = await Promise.all(
       apps.map((app) => {
-        const manifest = flux.helmRelease(app, specs[app.name]);
+        const manifest = flux.helmRelease(app, { ...WITH_PODS, ...specs[app.name] });
         return api.create({ ...manifest, metadata: { ...manifest.metadata, labels: { tier: app.name } } });
       }),
     );
-    for (const app of apps) await app.deployed('first');
+    for (const app of apps) await running(node, app, 'first');
     for (const owner of owners) await flux.settle(owner);
     await install(cluster, { namespaces: [namespace], flags }, owners);
     return { apps, owners };
@@ -148,9 +162,10 @@ describeUpstream('A rollout on Flux', FLUX_FILES, () => {
       await flux.settle(owner);
       expect(await apps[n].state()).toEqual({ value: 'first', revision: 1 });
       expect((await api.get(owner)).status.lastHandledReconcileAt).toBeUndefined();
+      await running(node, apps[n], 'first');
     }
     await apps[0].set('second');
-    await expectDeployedInOrder(apps, 'second');
+    await expectDeployedInOrder(node, apps, 'second');
   });
 
   it("keeps an emptied Secret from deploying the chart's defaults", async () => {
@@ -159,13 +174,14 @@ describeUpstream('A rollout on Flux', FLUX_FILES, () => {
     await recordIn(api, owners[0], 'Blocked/ValuesEmptied');
     await flux.settle(owners[0]);
     expect(await valuesOf(apps)).toEqual(['first']);
+    await running(node, apps[0], 'first');
   });
 
   it('deploys a HelmRelease after the one that it depends on, five times out of five', async () => {
     const { apps, owners } = await begin({ migrate: {}, serve: { dependsOn: [{ name: 'migrate' }] } });
     for (let round = 0; round < 5; round++) {
       await apps[0].set(`round-${round}`);
-      await expectDeployedInOrder(apps, `round-${round}`);
+      await expectDeployedInOrder(node, apps, `round-${round}`);
       await recordIn(api, owners[1], 'Current/Deployed');
     }
   });

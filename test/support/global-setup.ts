@@ -22,12 +22,12 @@ export default async function setUp(project: TestProject) {
   if (lacks('etcd', 'kube-apiserver')) return project.provide('skipAll', true);
   const [crd, first, second] = await Promise.all([
     buildProgram().then(resyncCrd),
-    project.name !== 'conformance' && startCluster({ crds: toolCrds() }),
+    startCluster({ crds: toolCrds() }),
     project.name === 'e2e' && startCluster({ crds: fluxCrds() }),
   ]);
   await Promise.all([first, second].map((cluster) => cluster && installCrds(cluster.api, [crd])));
   project.provide('program', programPath());
-  if (first) project.provide('cluster', first.info);
+  project.provide('cluster', first.info);
   if (second) project.provide('secondCluster', second.info);
   if (second && !lacks('kube-controller-manager')) await startControllerManager(second);
   return cleanUp;

@@ -5,7 +5,7 @@ label: valid
 broken: false
 # Fails in a way that Fleet does not retry.
 hopeless: false
-# Adds a Deployment. No kubelet runs, so it is healthy only once a test writes its status.
+# Adds a Deployment. Without a real node, it is healthy only once a test writes its status.
 workload: false
 # Adds a Secret, and a Deployment NAME-web that gets the value by: env, checksum, volume, subPath or literal.
 consumer: ''

@@ -4,7 +4,7 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parse, stringify } from 'yaml';
-import { serveOnLoopback } from './loopback-server.ts';
+import { serve } from './http-server.ts';
 
 const CHART = fileURLToPath(new URL('../chart', import.meta.url));
 
@@ -31,7 +31,7 @@ export async function startChartRepository() {
     ['/index.yaml', stringify({ apiVersion: 'v1', entries: { [metadata.name]: [entry] } })],
     [`/${name}`, archive],
   ]);
-  const server = await serveOnLoopback((request, response) => {
+  const server = await serve((request, response) => {
     response.writeHead(files.has(request.url) ? 200 : 404).end(files.get(request.url));
   });
   return { ...server, chart: metadata.name, version: metadata.version };

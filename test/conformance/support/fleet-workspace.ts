@@ -4,6 +4,7 @@ import { stringify } from 'yaml';
 import type { Manifest } from '../../support/cluster/api.ts';
 import type { Cluster } from '../../support/cluster/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
+import { RealNode } from '../../support/node/node.ts';
 import { App } from './app.ts';
 import { chartFiles } from './chart-repository.ts';
 import { fleetObject, registerCluster } from './fleet.ts';
@@ -17,7 +18,12 @@ export function optionsFor(app: App, helm = {}) {
 }
 
 /** It lasts until the end of the test. `target` is the cluster to deploy to, and `spec` that of its Cluster. */
-export async function createWorkspace(management: Cluster, { target = management, spec = {} } = {}) {
+export async function createWorkspace(
+  place: Cluster | RealNode,
+  options: { target?: Cluster; spec?: object } = {},
+) {
+  const management = place instanceof RealNode ? place.cluster : place;
+  const { target = management, spec = {} } = options;
   const { api } = management;
   const workspace = await management.namespace('workspace');
   const clusterName = target === management ? 'local' : 'downstream';
@@ -26,9 +32,9 @@ export async function createWorkspace(management: Cluster, { target = management
     name: clusterName,
     spec,
   });
-  const jobs = await startJobRunner(management, workspace);
+  const jobs = place instanceof RealNode ? undefined : await startJobRunner(management, workspace);
   onTestFinished(async () => {
-    jobs.stop();
+    jobs?.stop();
     await agent.stop();
   });
   const apps = await target.namespace('apps');
@@ -94,8 +100,8 @@ export async function createWorkspace(management: Cluster, { target = management
 }
 
 /**
- * Has the agent reconcile a deployed BundleDeployment from start to end. It wakes when
- * `status.syncGeneration` changes, and its last step is to put the right number back.
+ * Has the agent reconcile a deployed BundleDeployment from start to end, for a case that must show that the agent
+ * then deploys nothing. A change of `status.syncGeneration` starts it, and its last step puts the right number back.
  */
 export async function agentPass(api, deployment: Manifest) {
   const { status } = await eventually(async () => {

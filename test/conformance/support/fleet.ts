@@ -9,6 +9,8 @@ import { upstreamFile } from './upstream.ts';
 
 export const FLEET_FILES = ['fleetcontroller', 'fleetagent', 'fleet', 'crds/fleet.yaml'];
 
+export const GITJOB_IMAGE = 'localhost/fleet:test';
+
 export function fleetObject(kind: string, namespace: string, name: string) {
   return ref({ apiVersion: 'fleet.cattle.io/v1alpha1', kind }, namespace, name);
 }
@@ -42,10 +44,7 @@ function withoutElection(program: string, command: string[]) {
   return help.includes('--leader-elect') ? [...command, '--leader-elect=false'] : command;
 }
 
-/**
- * `suite` names the logs. Their listeners, which default to all interfaces, are off or on loopback.
- * fleetcontroller's profiler cannot be moved from localhost:6060; it carries on if that port is taken.
- */
+/** `suite` names the logs. Their listeners are off or on free ports, because the defaults would collide. */
 export async function startFleetControllers(cluster: Cluster, suite: string) {
   const system = 'cattle-fleet-system';
   await cluster.api.create(ref(NAMESPACE, undefined, system));
@@ -55,6 +54,7 @@ export async function startFleetControllers(cluster: Cluster, suite: string) {
   await cluster.api.create({
     ...ref({ apiVersion: 'apps/v1', kind: 'Deployment' }, system, 'fleet-controller'),
     spec: {
+      replicas: 0,
       selector: { matchLabels: labels },
       template: { metadata: { labels }, spec: { containers: [{ name: 'fleet', image: 'never-pulled' }] } },
     },
@@ -67,7 +67,11 @@ export async function startFleetControllers(cluster: Cluster, suite: string) {
     FLEET_HEALTHPROBE_BIND_ADDRESS: '0',
     ...ELECTION,
   };
-  const commands = { controller: [], gitjob: ['gitjob', '--listen=127.0.0.1:0'], helmops: ['helmops'] };
+  const commands = {
+    controller: [],
+    gitjob: ['gitjob', '--listen=127.0.0.1:0', `--gitjob-image=${GITJOB_IMAGE}`],
+    helmops: ['helmops'],
+  };
   await Promise.all(
     Object.entries(commands).map(([name, command]) => {
       const args = [...withoutElection('fleetcontroller', command), '--disable-metrics'];

@@ -3,18 +3,18 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { temporaryFolder } from '../../support/program/processes.ts';
-import { serveOnLoopback } from './loopback-server.ts';
+import { serve } from './http-server.ts';
 
 const GIT_ENV = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: '1' };
 
 /** Serves repositories over git's smart HTTP protocol, the one that every tool's client speaks. */
-export async function startGitRemote() {
+export async function startGitRemote(host?: string) {
   const root = temporaryFolder('git');
   const unreachable = new Set();
-  const server = await serveOnLoopback((request, response) => {
+  const server = await serve((request, response) => {
     if (unreachable.has(request.url.split('/')[1])) response.writeHead(503).end();
     else answer(root, request, response).catch(() => response.destroy());
-  });
+  }, host);
 
   return {
     /** A new repository whose branch `main` holds these files, given by path. */

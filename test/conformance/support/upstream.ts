@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { describe, it } from 'vitest';
+import { describe, inject, it } from 'vitest';
 import { parseManifests } from '../../support/cluster/crds.ts';
 
 const folder = process.env.UPSTREAM_BIN ? resolve(process.env.UPSTREAM_BIN) : undefined;
@@ -18,13 +18,20 @@ export function upstreamCrds(...files: string[]) {
     .flatMap((name) => parseManifests(readFileSync(upstreamFile(name), 'utf8')));
 }
 
+function skip(title: string, cause: string) {
+  // Reporters leave out the console output of a skipped file, so this goes past them.
+  process.stderr.write(`SKIPPED ${title}: ${cause}. See docs/development/testing.md.\n`);
+  return describe(title, () => it.skip(cause));
+}
+
 /** A suite that needs these files of UPSTREAM_BIN. Without one of them it is skipped, and says why. */
-export function describeUpstream(title: string, files: string[], suite: () => void) {
+export function describeUpstream(title: string, files: readonly string[], suite: () => void) {
   const missing = files.filter((name) => !folder || !existsSync(join(folder, name)));
   if (missing.length === 0) return describe(title, suite);
+  return skip(title, folder ? `${folder} lacks ${missing.join(', ')}` : 'UPSTREAM_BIN is not set');
+}
 
-  const cause = folder ? `${folder} lacks ${missing.join(', ')}` : 'UPSTREAM_BIN is not set';
-  // Reporters leave out the console output of a skipped file, so this goes past them.
-  process.stderr.write(`SKIPPED ${title}: ${cause}. See docs/compatibility.md.\n`);
-  return describe(title, () => it.skip(`needs ${files.join(', ')}`));
+/** The same for a suite that also needs a real node. The global set-up has said what that lacks. */
+export function describeOnNode(title: string, files: readonly string[], suite: () => void) {
+  return inject('images') ? describeUpstream(title, files, suite) : skip(title, 'no real node can run here');
 }

@@ -8,17 +8,14 @@ import { canIsolate, IS_ROOT } from './isolated-pool.ts';
 const KUBERNETES = ['kubelet', 'kube-controller-manager', 'kube-scheduler', 'kubectl', 'helm'];
 const TOOLS = ['runtime/usr/bin/containerd', 'busybox', 'postgresql/bin/postgres', 'nodejs-24/bin/node'];
 
-export const NEEDS_NAMESPACES =
-  'Linux with user namespaces allowed, and `unshare`, `setpriv` and `ip` on the PATH';
-
 /** Each need that this machine does not meet, with its remedy. */
-export function unmetNeeds() {
+function unmetNeeds() {
   const binaries = KUBERNETES.filter((name) => !findBinary(name));
   const tools = TOOLS.filter((name) => !existsSync(testTool(name))).map((name) => `.cache/tools/${name}`);
   if (spawnSync('buildah', ['--version']).status !== 0) tools.push('buildah');
   return [
     !IS_ROOT && 'root, to map the user ids of containers',
-    !canIsolate() && NEEDS_NAMESPACES,
+    !canIsolate() && 'Linux with user namespaces allowed, and `unshare`, `setpriv` and `ip` on the PATH',
     binaries.length > 0 && `${binaries.join(', ')} (install micromamba, or add them to the PATH)`,
     tools.length > 0 && `${tools.join(', ')} (run scripts/install-test-tools.sh as root on Debian or Ubuntu)`,
   ].filter((need) => need !== false);

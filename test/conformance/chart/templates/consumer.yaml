@@ -32,7 +32,7 @@ spec:
     spec:
       containers:
         - name: app
-          image: never-pulled
+          image: app:1
           {{- if has . (list "volume" "subPath") }}
           volumeMounts:
             - name: secret

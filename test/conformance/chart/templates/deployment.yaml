@@ -16,5 +16,5 @@ spec:
     spec:
       containers:
         - name: app
-          image: never-pulled
+          image: app:1
 {{- end }}
