@@ -8,7 +8,7 @@ const OURS = ['enabled', 'sources', 'exclude', 'debounce', 'min-interval', 'hold
 const LONGEST_QUOTE = 80;
 
 /** What an owner's annotations ask for. A bad value is left out and named in `warnings`. */
-export interface Settings {
+export interface OwnerSettings {
   enabled?: boolean;
   hold?: boolean;
   debounce?: number;
@@ -28,7 +28,7 @@ export function readSettings(
   annotations: Readonly<Record<string, string>>,
   namespace: string,
   adapterChoices: Record<string, string[]> = {},
-): Settings {
+): OwnerSettings {
   const warnings: string[] = [];
   const reject = (name: string, value: string, expected: string) => {
     warnings.push(

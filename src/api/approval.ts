@@ -1,13 +1,13 @@
 // The value of the approve annotation: `CONTENT:NONCE`, and `:now` to pass a closed window.
 import { hash } from 'node:crypto';
-import { contentOf } from './content.ts';
+import { contentHashOf } from './content.ts';
 import type { ResyncStatus } from './resync.ts';
 
 const NOW = 'now';
 
 /** Differs for any later change, also for one back to content that was approved before. */
 function subjectOf(status: ResyncStatus): string {
-  return hash('sha256', `${status.request?.token} ${contentOf(status)}`, 'base64url').slice(0, 16);
+  return hash('sha256', `${status.request?.token} ${contentHashOf(status)}`, 'base64url').slice(0, 16);
 }
 
 export function approvalFor(status: ResyncStatus, nonce: string, now: boolean): string {

@@ -1,4 +1,4 @@
-import { hash as hashOf } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { z } from 'zod';
 import type { SourceKind } from '../adapter.ts';
 import type { ApiResource } from '../kube/resources.ts';
@@ -40,8 +40,8 @@ function open<Shape extends z.ZodRawShape>(shape: Shape) {
 
 const fingerprints = z.record(z.string(), z.string());
 
-/** What is only told is dropped if it is damaged, as nothing is decided by it. */
-function told<Schema extends z.ZodType>(schema: Schema) {
+/** Fields that are only displayed are dropped when they do not parse, because no decision depends on them. */
+function displayed<Schema extends z.ZodType>(schema: Schema) {
   return schema.optional().catch(undefined);
 }
 
@@ -59,9 +59,9 @@ export const referenceSchema = open({
   values: z.string().optional(),
   requestedValues: z.string().optional(),
   /** Of a whole source, the fingerprint of each key. */
-  keys: told(fingerprints),
+  keys: displayed(fingerprints),
   /** Every change after the second `since`, newest first, as `formatChange` writes it. */
-  since: told(time),
+  since: displayed(time),
   // Damage must stay visible, or it would say that nothing has changed.
   changes: z.array(z.string()).optional().catch(['damaged']),
   missingSince: time.optional(),
@@ -108,7 +108,7 @@ const requestSchema = open({
 });
 
 /** An owner's part in the rollout of one source's last change. */
-const turnSchema = open({
+const rolloutEntrySchema = open({
   source: z.string(),
   changedAt: time,
   /** The source's version with the change, and the last one without it. */
@@ -144,7 +144,7 @@ const turnSchema = open({
   }).optional(),
 });
 
-const rolloutSchema = open({ policy: z.string(), wave: z.number(), turns: z.array(turnSchema) });
+const rolloutSchema = open({ policy: z.string(), wave: z.number(), turns: z.array(rolloutEntrySchema) });
 
 const verificationSchema = open({
   verdict: z.enum(['Current', 'Stale', 'Unknown']),
@@ -170,7 +170,7 @@ export const statusSchema = open({
   lastChange: open({ source: z.string(), at: time }).optional(),
   lastTriggerAt: time.optional(),
   /** How many rollouts in a row were followed at once by another change of `lastChange.source`. */
-  echoes: told(z.number()),
+  echoes: displayed(z.number()),
   /** The last trigger that it wrote to another object, and which so redeployed others too. */
   lastSharedTrigger: open({ target: z.string(), cause: z.string(), at: time }).optional(),
   lastResync: open({ reason: z.string(), message: z.string(), at: time }).optional(),
@@ -180,8 +180,8 @@ export const statusSchema = open({
   /** Under a policy, from the first change on. Waves are counted from 1. */
   rollout: rolloutSchema.optional(),
   /** Newest first, as `formatEntry` writes them. */
-  history: told(z.array(z.string())),
-  verification: told(verificationSchema),
+  history: displayed(z.array(z.string())),
+  verification: displayed(verificationSchema),
   /** The content for which a stale release was last repaired. */
   repaired: z.string().optional(),
 });
@@ -194,7 +194,7 @@ export type Verification = z.infer<typeof verificationSchema>;
 export type StoredRequest = z.infer<typeof requestSchema>;
 
 export type Approval = z.infer<typeof approvalSchema>;
-export type Turn = z.infer<typeof turnSchema>;
+export type RolloutEntry = z.infer<typeof rolloutEntrySchema>;
 
 export interface StoredRecord {
   /** With the record's namespace, also when the owner is cluster-scoped. */
@@ -222,9 +222,9 @@ const LONGEST_STEM = 54;
 
 /** Stored records are found by this name, so it can never change. */
 export function recordName({ group, kind, name }: Omit<OwnerId, 'namespace'>): string {
-  const hash = hashOf('sha256', `${group}/${kind}/${name}`).slice(0, 8);
+  const suffix = hash('sha256', `${group}/${kind}/${name}`).slice(0, 8);
   const stem = `${kind}-${name}`.toLowerCase().slice(0, LONGEST_STEM);
-  return `${stem.replace(/[^a-z0-9]+/g, '-').replace(/-$/, '')}-${hash}`;
+  return `${stem.replace(/[^a-z0-9]+/g, '-').replace(/-$/, '')}-${suffix}`;
 }
 
 export function timestamp(milliseconds: number): string {

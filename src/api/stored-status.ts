@@ -34,7 +34,7 @@ export function readStatus(stored: unknown, now: number): Pick<StoredRecord, 'st
   const parsed = statusSchema.safeParse(stored).data;
   if (!parsed) return { status: salvage({ ...stored }, now), damaged: true };
   const status = { ...parsed, stage: parsed.stage ?? stageOfOlder(parsed) };
-  return hasLostItsChange(status) ? { status: owing(status, now), damaged: true } : { status };
+  return hasLostItsChange(status) ? { status: withForcedRequest(status, now), damaged: true } : { status };
 }
 
 /** It shows that a change is undelivered, and no longer holds what would deliver it. */
@@ -62,11 +62,11 @@ function salvage(stored: Record<string, unknown>, now: number): ResyncStatus {
     references,
   };
   const waiting = stored.request !== undefined || stored.phase === 'Resyncing';
-  return waiting && !status.request?.startedAt ? owing(status, now) : status;
+  return waiting && !status.request?.startedAt ? withForcedRequest(status, now) : status;
 }
 
 /** With a request that is delivered whatever the digests say. */
-function owing(status: ResyncStatus, now: number): ResyncStatus {
+function withForcedRequest(status: ResyncStatus, now: number): ResyncStatus {
   const at = timestamp(now);
   const causes = status.references
     .slice(0, 1)

@@ -6,13 +6,12 @@ import { REASONS } from '../api/reasons.ts';
 import { isReported } from '../api/references.ts';
 import type { ResyncStatus, StoredReference } from '../api/resync.ts';
 import { hasCode, TooLargeError } from '../kube/errors.ts';
-import type { Observed } from '../plan/changes.ts';
-import type { Observation, Reading } from '../plan/reference.ts';
+import type { Observed } from '../plan/changes/compare.ts';
+import type { Observation, Reading } from '../plan/changes/reference.ts';
 import type { SourceWrite } from '../plan/timeline.ts';
 import type { TrackedReference } from '../plan/tracking.ts';
 import { readReport } from './reported.ts';
 import { type SourceSnapshot, type ValuesPart, valuesPartOf } from './snapshot.ts';
-import type { SourceMetadata } from './sources.ts';
 import type { WriteLog } from './write-log.ts';
 
 /** How recent a read must be, besides being no older than the metadata. */
@@ -28,7 +27,7 @@ export interface SourceReader {
   writes: WriteLog;
   /** Completes a sentence about the source, if its changes cannot be seen. */
   whyUnwatched(source: Source): string | undefined;
-  metadata(source: Source): SourceMetadata | undefined;
+  metadata(source: Source): { resourceVersion: string; marks?: Record<string, string> } | undefined;
   /** Whether `snapshot` knows something that the metadata may not show yet. */
   hasFetched(source: Source): boolean;
   snapshot(
@@ -127,7 +126,7 @@ async function readDigest(
       rekeyed,
       completed,
       write: writeOf(snapshot, reference, stored, overwrittenAt),
-      ...contentOf(snapshot, reference, digester),
+      ...readingOf(snapshot, reference, digester),
     };
   } catch (error) {
     // Any other error passes, so the whole owner is tried again and a burst stays one trigger.
@@ -136,7 +135,7 @@ async function readDigest(
   }
 }
 
-function contentOf(
+function readingOf(
   snapshot: SourceSnapshot | undefined,
   reference: TrackedReference,
   digester: Digester,

@@ -2,8 +2,8 @@ import type { Cluster, Source } from '../adapter.ts';
 import type { Digester } from '../api/digest.ts';
 import { resourceKey } from '../api/keys.ts';
 import type { ResyncStatus } from '../api/resync.ts';
-import type { Standing } from '../plan/action.ts';
-import type { Observed } from '../plan/changes.ts';
+import type { StatusSummary } from '../plan/action.ts';
+import type { Observed } from '../plan/changes/compare.ts';
 import type { Tracking } from '../plan/tracking.ts';
 import { NotSynced } from '../runtime/errors.ts';
 import type { Cache } from './cache.ts';
@@ -59,7 +59,7 @@ export class Observer {
     { tracking, status }: { tracking: Tracking; status: ResyncStatus },
     view: CacheView,
     signal: AbortSignal,
-  ): Promise<Observed | { outage: Standing }> {
+  ): Promise<Observed | { outage: StatusSummary }> {
     const { cluster } = tracking.description;
     const references = tracking.references.filter(({ report }) => !report);
     for (const reference of references) view.dependOn(dependencyKey.source(cluster?.name ?? '', reference));
@@ -85,7 +85,7 @@ export class Observer {
     return this.#local;
   }
 
-  #remoteSources(owner: string, cluster: Cluster, read: Source[]): SourceReader | Standing {
+  #remoteSources(owner: string, cluster: Cluster, read: Source[]): SourceReader | StatusSummary {
     const { outage, sources } = this.pool.acquire(cluster, owner, read);
     if (outage) return outage;
     if (!sources?.knows(read)) throw new NotSynced();

@@ -1,7 +1,7 @@
 import type { OwnerId } from '../api/keys.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { Discovery } from '../kube/discovery.ts';
-import type { OwnerSnapshot } from '../plan/subject.ts';
+import type { OwnerSnapshot } from '../plan/identify.ts';
 import { NotSynced } from '../runtime/errors.ts';
 import type { CachedObject, ObjectCache, OwnerType } from './objects.ts';
 import type { RecordCache } from './records.ts';

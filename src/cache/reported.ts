@@ -1,7 +1,7 @@
 import type { ReportedSource } from '../adapter.ts';
 import type { Digester } from '../api/digest.ts';
 import type { StoredReference } from '../api/resync.ts';
-import type { Reading } from '../plan/reference.ts';
+import type { Reading } from '../plan/changes/reference.ts';
 import type { TrackedReference } from '../plan/tracking.ts';
 
 /** The reading of a source whose content its adapter reports. */

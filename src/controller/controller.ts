@@ -9,7 +9,7 @@ import { Observer } from '../cache/observer.ts';
 import type { OwnerCluster } from '../cache/owner-cluster.ts';
 import { EventRecorder } from '../kube/event-recorder.ts';
 import type { OwnerMemory } from '../plan/action.ts';
-import type { Policy } from '../plan/policy.ts';
+import type { Settings } from '../plan/settings.ts';
 import { withDeadline } from '../runtime/deadline.ts';
 import { bugFramesOf, messageOf } from '../runtime/errors.ts';
 import { WorkQueue } from '../runtime/workqueue.ts';
@@ -27,7 +27,7 @@ const EVENT_YIELD = { step: 200, longest: 10_000 };
 
 export interface ControllerOptions {
   cache: Cache;
-  policy: Policy;
+  policy: Settings;
   digester: Digester;
   rate: number;
   burst: number;
@@ -56,10 +56,10 @@ export class Controller {
 
   constructor(options: ControllerOptions) {
     this.#options = options;
-    const { cache, policy, rate, burst, telemetry } = options;
+    const { cache, policy: settings, rate, burst, telemetry } = options;
     const { clock, log } = telemetry;
     const { memories } = this;
-    const observer = new Observer(cache, { ...options, deleteGrace: policy.deleteGrace });
+    const observer = new Observer(cache, { ...options, deleteGrace: settings.deleteGrace });
     const pool = (this.pool = observer.pool);
     const index = new DependencyIndex();
     const laneOf = (owner: string) => pool.clusterOf(owner) ?? parseOwnerKey(owner).namespace;
@@ -70,24 +70,29 @@ export class Controller {
       onError: (key, error, failures) => this.#logFailure(key, error, failures),
     }));
     const scheduler = new Scheduler({
-      ...{ clock, rate, burst, laneOf },
+      clock,
+      rate,
+      burst,
+      laneOf,
       wake: (owner) => queue.add(owner, 'urgent'),
       mayShareTarget: (owner, other) => this.#mayShareTarget(owner, other),
     });
     const requeue = (owner: string) => queue.add(owner, 'routine');
-    const tracker = (this.tracker = new RolloutTracker(cache, observer, policy, requeue));
+    const tracker = (this.tracker = new RolloutTracker(cache, observer, settings, requeue));
     const verifier = (this.#verifier = new Verifier({
-      ...{ cache, observer, clock },
+      cache,
+      observer,
+      clock,
       isBusy: () => queue.depth > 0,
       onChecked: requeue,
       onError: (key, error, failures) => this.#logFailure(key, error, failures, 'verification'),
     }));
     for (const ownerCluster of cache.ownerClusters) {
       const { client, objects } = ownerCluster;
-      const events = policy.dryRun
+      const events = settings.dryRun
         ? undefined
         : new EventRecorder(client, clock, log, (since) => this.#yield(since));
-      const records = new (policy.dryRun ? DryRunRecordWriter : RecordWriter)({ ...ownerCluster, clock });
+      const records = new (settings.dryRun ? DryRunRecordWriter : RecordWriter)({ ...ownerCluster, clock });
       const adapterOf = (owner: Resource) => objects.ownerType(owner.type)?.adapter.name ?? '';
       const recorder = new Recorder({ ...telemetry, events, adapterOf });
       const parts = {
@@ -100,14 +105,19 @@ export class Controller {
         scheduler,
         verifier,
         tracker,
-        policy,
+        settings,
         clock,
         requeue,
       };
       this.#writers.set(ownerCluster, { reconciler: new Reconciler(parts), records, events });
     }
     this.#handlers = new Handlers({
-      ...{ cache, clock, index, pool, scheduler, queue },
+      cache,
+      clock,
+      index,
+      pool,
+      scheduler,
+      queue,
       isKnown: (owner) => memories.has(owner),
       isWritingRecordOf: (owner) =>
         [...this.#writers.values()].some(({ records }) => records.isWriting(owner)),

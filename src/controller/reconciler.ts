@@ -7,12 +7,13 @@ import type { Observer } from '../cache/observer.ts';
 import { type OwnerCluster, takeSnapshot } from '../cache/owner-cluster.ts';
 import type { CacheView } from '../cache/view.ts';
 import type { Next, OwnerMemory, Plan, Result, Save } from '../plan/action.ts';
+import { isSameTrigger } from '../plan/delivery/trigger.ts';
+import { identify } from '../plan/identify.ts';
+import type { PlanInput } from '../plan/input.ts';
 import { peerStatus } from '../plan/peer.ts';
-import { plan, type PlanInput } from '../plan/plan.ts';
-import type { Policy } from '../plan/policy.ts';
+import { plan } from '../plan/plan.ts';
+import type { Settings } from '../plan/settings.ts';
 import { isWriteDue, whenRefused } from '../plan/status.ts';
-import { identify } from '../plan/subject.ts';
-import { isSameTrigger } from '../plan/trigger.ts';
 import type { Clock } from '../runtime/clock.ts';
 import { NotSynced } from '../runtime/errors.ts';
 import type { Scheduler } from '../scheduler/scheduler.ts';
@@ -34,7 +35,7 @@ export interface ReconcilerOptions {
   scheduler: Scheduler;
   verifier: Verifier;
   tracker: RolloutTracker;
-  policy: Policy;
+  settings: Settings;
   clock: Clock;
   /** Has the owner reconciled again, after more urgent work. */
   requeue: (owner: string) => void;
@@ -97,7 +98,7 @@ export class Reconciler {
     live: LiveReads,
     signal: AbortSignal,
   ): Promise<PlanInput> {
-    const { ownerCluster, observer, memories, recorder, scheduler, policy, clock } = this.#options;
+    const { ownerCluster, observer, memories, recorder, scheduler, settings, clock } = this.#options;
     const id = parseOwnerKey(key);
     if (!memories.has(key)) memories.set(key, {});
     const snapshot = takeSnapshot(ownerCluster, type, id);
@@ -106,7 +107,7 @@ export class Reconciler {
       memories.get(key) ?? {},
       type,
       view,
-      policy,
+      settings,
       (digest) => observer.digester.canCompare(digest),
     );
     memories.set(key, memory);
@@ -123,19 +124,30 @@ export class Reconciler {
       return peerStatus(other, ownerCluster.records.get(parseOwnerKey(otherKey)), memories.get(otherKey));
     };
     return {
-      id: { type: type.kind, ...id },
-      ...{ subject, type, record, memory, view, sources, ordered, policy },
-      live: live.objects,
-      aheadOfWatch: type.informer.isAheadOfWatch(id.namespace, id.name),
-      isWatched: (kind) => ownerCluster.objects.watches(kind),
-      statusOf,
-      awaitedStatusOf: (other) => {
-        view.dependOn(dependencyKey.record(resourceKey(other)));
-        return ownerCluster.scope.includes(other.namespace) ? statusOf(other) : undefined;
+      id: { ...id, type: type.kind },
+      subject,
+      type,
+      record,
+      memory,
+      sources,
+      settings,
+      cluster: {
+        view,
+        ordered,
+        live: live.objects,
+        aheadOfWatch: type.informer.isAheadOfWatch(id.namespace, id.name),
+        isWatched: (kind) => ownerCluster.objects.watches(kind),
+        isMissing: (source) => view.isMissing(source),
       },
-      rollouts: this.#options.tracker.rollouts,
-      opensAt: (other, interval) => scheduler.opensAt(resourceKey(other), interval),
-      isMissing: (source) => view.isMissing(source),
+      others: {
+        statusOf,
+        awaitedStatusOf: (other) => {
+          view.dependOn(dependencyKey.record(resourceKey(other)));
+          return ownerCluster.scope.includes(other.namespace) ? statusOf(other) : undefined;
+        },
+        rollouts: this.#options.tracker.rollouts,
+        opensAt: (other, interval) => scheduler.opensAt(resourceKey(other), interval),
+      },
       checked: this.#options.verifier.checked(key),
       now: clock.now(),
       newToken: () => clock.uuid(),
@@ -184,7 +196,7 @@ export class Reconciler {
     { memory, action }: Plan & { action: Save },
     signal: AbortSignal,
   ): Promise<StoredRecord | undefined> {
-    const { memories, recorder, scheduler, policy, tracker } = this.#options;
+    const { memories, recorder, scheduler, settings, tracker } = this.#options;
     const { owner } = action;
     memories.set(resourceKey(owner), memory);
     const stored = isWriteDue(action) ? await this.#put(memory, action, signal) : action.record;
@@ -196,7 +208,12 @@ export class Reconciler {
       memory.target === undefined ? undefined : action.reports.find((report) => report.type === 'covered');
     if (covered) {
       const changedAt = Date.parse(covered.request.changedAt);
-      scheduler.covered({ owner: resourceKey(owner), interval: policy.minInterval, retry: false, changedAt });
+      scheduler.covered({
+        owner: resourceKey(owner),
+        interval: settings.minInterval,
+        retry: false,
+        changedAt,
+      });
     }
     return stored;
   }

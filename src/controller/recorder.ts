@@ -5,7 +5,7 @@ import { REASONS } from '../api/reasons.ts';
 import { RESYNC_KIND, RESYNCS, type StoredRequest, timestamp } from '../api/resync.ts';
 import type { EventRecorder } from '../kube/event-recorder.ts';
 import type { Report } from '../plan/action.ts';
-import { causeOf } from '../plan/gates.ts';
+import { causeOf } from '../plan/changes/request.ts';
 import type { Clock } from '../runtime/clock.ts';
 import type { Metrics } from '../telemetry/metrics.ts';
 

@@ -6,13 +6,13 @@ import type { CachedObject, OwnerType } from '../cache/objects.ts';
 import type { Observer } from '../cache/observer.ts';
 import type { OwnerCluster } from '../cache/owner-cluster.ts';
 import type { Plan, Report } from '../plan/action.ts';
+import { latestStatus } from '../plan/identify.ts';
+import type { PlanInput } from '../plan/input.ts';
 import { participantOf } from '../plan/participant.ts';
-import type { PlanInput } from '../plan/plan.ts';
-import type { Policy } from '../plan/policy.ts';
-import { latestStatus } from '../plan/subject.ts';
+import type { Settings } from '../plan/settings.ts';
 import { judgeOwner } from '../plan/tracking.ts';
+import { entriesOf, isOpen } from '../rollout/entries.ts';
 import { Rollouts } from '../rollout/rollouts.ts';
-import { isOpen, turnsOf } from '../rollout/turns.ts';
 import { WaitQueues } from '../rollout/wait-queues.ts';
 import { NotSynced } from '../runtime/errors.ts';
 
@@ -35,24 +35,24 @@ export class RolloutTracker {
   readonly rollouts: Rollouts;
   readonly #cache: Cache;
   readonly #observer: Observer;
-  readonly #policy: Policy;
+  readonly #settings: Settings;
   readonly #queues: WaitQueues;
   readonly #reserved = new Set<string>();
   readonly #stops = new Map<string, Stop>();
   readonly #stopOf = new Map<string, string>();
 
-  constructor(cache: Cache, observer: Observer, policy: Policy, wake: (owner: string) => void) {
+  constructor(cache: Cache, observer: Observer, settings: Settings, wake: (owner: string) => void) {
     this.#cache = cache;
     this.#observer = observer;
-    this.#policy = policy;
+    this.#settings = settings;
     this.#queues = new WaitQueues(wake);
     this.rollouts = new Rollouts((...change) => this.#queues.onChange(...change));
-    this.rollouts.isComplete = !policy.rolloutPolicies?.length;
+    this.rollouts.isComplete = !settings.rolloutPolicies?.length;
   }
 
   countStops(): { policy: string; reason: string; count: number }[] {
     const stops = [...this.#stops.values()];
-    return (this.#policy.rolloutPolicies ?? []).flatMap(({ name }) =>
+    return (this.#settings.rolloutPolicies ?? []).flatMap(({ name }) =>
       STOPS.map((reason) => ({
         policy: name,
         reason,
@@ -83,18 +83,18 @@ export class RolloutTracker {
     const status = latestStatus(owner, ownerCluster.records.get(parseOwnerKey(key)));
     if (!status || !ownerCluster.scope.includes(owner.namespace) || this.rollouts.of(key)) return;
     const view = this.#observer.viewFor(ownerCluster, undefined);
-    const verdict = unlessNotSynced(() => judgeOwner(owner, type, view, status, this.#policy));
+    const verdict = unlessNotSynced(() => judgeOwner(owner, type, view, status, this.#settings));
     if (verdict?.type === 'untracked' || verdict?.type === 'unwatched') return;
     this.rollouts.update(
       key,
-      participantOf(owner, type.kind, { ...verdict, status }, this.#policy.rolloutPolicies),
+      participantOf(owner, type.kind, { ...verdict, status }, this.#settings.rolloutPolicies),
     );
     this.recorded(key, status, []);
   }
 
   /** At once after each plan, so that the next plan of any other owner counts on it. */
   planned(key: string, { subject, type }: PlanInput, { memory, action, waiting }: Plan): void {
-    const { rolloutPolicies = [] } = this.#policy;
+    const { rolloutPolicies = [] } = this.#settings;
     if (rolloutPolicies.length === 0) return;
     const isMember = subject.type === 'tracked' || subject.type === 'stuck';
     const participant = isMember
@@ -118,9 +118,9 @@ export class RolloutTracker {
     this.#leaveStop(key);
     const { rollout, reason } = status;
     if (!rollout || status.stage !== 'gated' || !STOPS.includes(reason)) return reports;
-    const open = turnsOf(status).filter(isOpen);
-    const turn = open.find(({ haltedBy }) => haltedBy) ?? open[0];
-    const id = [rollout.policy, reason, turn?.source, turn?.haltedBy?.changedAt].join(' ');
+    const open = entriesOf(status).filter(isOpen);
+    const entry = open.find(({ haltedBy }) => haltedBy) ?? open[0];
+    const id = [rollout.policy, reason, entry?.source, entry?.haltedBy?.changedAt].join(' ');
     const known = this.#stops.get(id);
     const stop = known ?? { policy: rollout.policy, reason, owners: new Set<string>() };
     stop.owners.add(key);

@@ -7,9 +7,15 @@ import type { KubeClient } from '../kube/client.ts';
 import { ApiError, hasCode, isStale } from '../kube/errors.ts';
 import { pathOf } from '../kube/resources.ts';
 import type { OwnerMemory, Plan, Save, Trigger } from '../plan/action.ts';
-import { causeOf } from '../plan/gates.ts';
+import { causeOf } from '../plan/changes/request.ts';
+import {
+  afterPatch,
+  beforePatch,
+  isShared,
+  type PatchResult,
+  whileDelayed,
+} from '../plan/delivery/trigger.ts';
 import { withDraft } from '../plan/status.ts';
-import { afterPatch, beforePatch, isShared, type PatchResult, whileDelayed } from '../plan/trigger.ts';
 import type { Clock } from '../runtime/clock.ts';
 import { messageOf } from '../runtime/errors.ts';
 import { KeyedLock } from '../runtime/keyed-lock.ts';
@@ -43,19 +49,19 @@ export class TriggerWriter {
   /** `isStillPlanned` is asked once no owner that shares a target with this one is writing. */
   write(trigger: Trigger, isStillPlanned: () => boolean, signal: AbortSignal): Promise<AfterTrigger> {
     const { objects, scheduler, clock } = this.#options;
-    const { basis, status, request, write, interval } = trigger;
+    const { context, status, request, write, interval } = trigger;
     const { type, namespace, name, resourceVersion } = write.target;
     const target = resourceKey(write.target);
-    const group = basis.memory.target;
+    const group = context.memory.target;
     return this.#locks.exclusively(group ?? target, async () => {
       signal.throwIfAborted();
       // Another owner may have written the same trigger while this one waited for the lock.
       const moved = objects.informerOf(type).get(namespace, name)?.resourceVersion !== resourceVersion;
-      if (moved || (group !== undefined && !isStillPlanned())) return replan(withDraft(basis, status));
+      if (moved || (group !== undefined && !isStillPlanned())) return replan(withDraft(context, status));
       if (write.followUp) return this.#send(trigger, undefined, signal);
       const { lastTriggerAt } = status;
       const turn = scheduler.acquire({
-        owner: resourceKey(basis.owner),
+        owner: resourceKey(context.owner),
         target,
         group,
         lastTriggerAt,
@@ -69,10 +75,10 @@ export class TriggerWriter {
 
   async #send(trigger: Trigger, permit: Permit | undefined, signal: AbortSignal): Promise<AfterTrigger> {
     const { clock } = this.#options;
-    const { owner } = trigger.basis;
+    const { owner } = trigger.context;
     const ahead = beforePatch(trigger, clock.now());
     const record = await this.#options.save(ahead, signal);
-    if (!record) return replan(withDraft(trigger.basis, trigger.status));
+    if (!record) return replan(withDraft(trigger.context, trigger.status));
 
     permit?.spend();
     let result: PatchResult = { type: 'accepted' };
@@ -105,7 +111,7 @@ export class TriggerWriter {
   #reportAccepted(trigger: Trigger, permit: Permit | undefined): void {
     const { recorder } = this.#options;
     const { request, write } = trigger;
-    const { owner } = trigger.basis;
+    const { owner } = trigger.context;
     recorder.report(owner, { type: 'triggered', request, write, shared: isShared(trigger) });
     if (!permit) return;
     if (permit.accepted()) {

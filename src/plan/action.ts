@@ -1,6 +1,7 @@
 import type { Explanation, Kind, Resource, Write } from '../adapter.ts';
-import type { Phase, ResyncStatus, Stage, StoredRecord, StoredRequest } from '../api/resync.ts';
-import type { Position } from '../rollout/turns.ts';
+import type { Phase, ResyncStatus, RolloutEntry, Stage, StoredRecord, StoredRequest } from '../api/resync.ts';
+import type { Position } from '../rollout/entries.ts';
+import type { Pass } from '../rollout/rollout.ts';
 import type { Waiting } from '../rollout/wait-queues.ts';
 
 /** What is kept of an owner between reconciles. Losing it loses no change. */
@@ -23,7 +24,7 @@ export interface OwnerMemory {
   /** The version of its record whose damage was reported. */
   readonly damaged?: string;
   /** The token of the request whose memo was thrown away. */
-  readonly renoted?: string;
+  readonly memoDiscarded?: string;
   /** Until then, a status that only follows the sources is not written. */
   readonly coalesceUntil?: number;
   /** The server refuses to write its record, which is at this version. */
@@ -80,7 +81,7 @@ export interface Trigger {
   /** The shortest time since the last trigger on the same object. */
   interval: number;
   /** What a wait for its turn is saved from. */
-  basis: Basis;
+  context: PlanContext;
 }
 
 export type Action =
@@ -109,7 +110,7 @@ export interface Plan {
 }
 
 /** What a new status is compared with, and written over. */
-export interface Basis {
+export interface PlanContext {
   owner: Resource;
   record: StoredRecord | undefined;
   memory: OwnerMemory;
@@ -120,8 +121,24 @@ export interface Basis {
   position?: Position;
 }
 
+/** Something that forbids writing for now. */
+export interface Gate extends StatusSummary {
+  phase: 'Pending' | 'Blocked';
+  /** When it opens by itself. */
+  until?: number;
+  /** It may stay shut for so long that the tool deploys the change by itself. */
+  holds?: boolean;
+  /** Every owner of a large rollout waits here, so their releases are not read: that would cost as much again. */
+  routine?: boolean;
+  /** What the owner is to be woken for. */
+  behind?: Waiting['behind'];
+  /** What an approval at this moment lets the owner past, besides what every approval does. */
+  pass?: Pass;
+  halt?: { source: string; by: RolloutEntry['haltedBy'] };
+}
+
 /** Where an owner stands, as its record is to show it. */
-export interface Standing extends Explanation {
+export interface StatusSummary extends Explanation {
   phase: Phase;
   stage?: Stage;
   /** For the log, if a bug is the cause. */

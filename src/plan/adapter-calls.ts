@@ -3,7 +3,7 @@ import { resourceKey } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
 import type { ReducedObject } from '../api/resource.ts';
 import { bugFramesOf, messageOf, NotSynced } from '../runtime/errors.ts';
-import type { Standing } from './action.ts';
+import type { StatusSummary } from './action.ts';
 
 /** An adapter threw, or gave an answer that makes no sense. It fails that owner alone. */
 export class AdapterError extends Error {}
@@ -19,7 +19,7 @@ export function callAdapter<T>(question: () => T): T {
 }
 
 /** Why an adapter could not look at this owner. Any other error is thrown on. */
-export function explainFailure(adapter: string, owner: ReducedObject, error: unknown): Standing {
+export function explainFailure(adapter: string, owner: ReducedObject, error: unknown): StatusSummary {
   if (!(error instanceof AdapterError)) throw error;
   if (owner.tooLarge) {
     const message = `It is not read, as ${owner.broken}. Move its inline data into a Secret or ConfigMap; changes are delivered then.`;

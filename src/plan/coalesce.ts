@@ -1,14 +1,14 @@
 import { referenceId } from '../api/keys.ts';
 import type { ResyncStatus } from '../api/resync.ts';
 import { jsonEqual } from '../runtime/equal.ts';
-import type { Basis, Plan } from './action.ts';
+import type { Plan, PlanContext } from './action.ts';
 import { isWriteDue } from './status.ts';
 
 /** A source that is written without pause costs each of its records one write in this time, or two. */
 const WINDOW = 1500;
 
 /** Puts off a save that only follows the sources, if another such save was made a moment ago. */
-export function coalesce({ record, memory, now, urgent }: Basis, plan: Plan): Plan {
+export function coalesce({ record, memory, now, urgent }: PlanContext, plan: Plan): Plan {
   const { action } = plan;
   if (action.type !== 'save' || action.next === 'replan' || action.reports.length > 0) return plan;
   const before = record?.damaged ? undefined : record?.status;
@@ -57,7 +57,7 @@ function essenceOf(status: ResyncStatus): object {
         failure,
       ])
       .filter(([, ...facts]) => facts.some(Boolean)),
-    standing: waiting ? undefined : [phase, reason, message],
+    summary: waiting ? undefined : [phase, reason, message],
     request: committed ? { ...request, burstAt: '', changedAt: '', sourceVersion: '' } : undefined,
   };
 }

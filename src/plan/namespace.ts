@@ -1,6 +1,6 @@
 // What the annotations of a Namespace mean for the owners that deploy to it.
 import type { Description, Resource, View } from '../adapter.ts';
-import { readSettings, type Settings } from '../api/annotations.ts';
+import { type OwnerSettings, readSettings } from '../api/annotations.ts';
 
 export interface NamespaceSettings {
   hold?: string;
@@ -12,7 +12,7 @@ export interface TrackingView extends View {
   namespace(name: string): NamespaceSettings | undefined;
 }
 
-export interface Inherited extends Pick<Settings, 'hold' | 'enabled' | 'warnings'> {
+export interface Inherited extends Pick<OwnerSettings, 'hold' | 'enabled' | 'warnings'> {
   /** `Namespace NAME`. */
   from: string;
 }

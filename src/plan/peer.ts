@@ -3,12 +3,12 @@ import { readSettings } from '../api/annotations.ts';
 import { ABSENT } from '../api/digest.ts';
 import type { ResyncStatus, StoredRecord } from '../api/resync.ts';
 import type { OwnerMemory } from './action.ts';
-import { debounceEnd, timingOf } from './gates.ts';
-import type { Policy } from './policy.ts';
+import { debounceEnd, timingOf } from './gates/timing.ts';
+import { latestStatus } from './identify.ts';
+import type { Settings } from './settings.ts';
 import { withRequest } from './status.ts';
-import { latestStatus } from './subject.ts';
 
-export type Pace = Pick<Policy, 'hold' | 'debounce' | 'maxDelay' | 'minInterval' | 'deleteGrace'>;
+export type Pace = Pick<Settings, 'hold' | 'debounce' | 'maxDelay' | 'minInterval' | 'deleteGrace'>;
 
 /** What is known of another owner besides its status. */
 export interface Circumstances extends Pick<Peer, 'governed' | 'gatedBy'> {

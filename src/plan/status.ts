@@ -1,10 +1,9 @@
 import type { ObjectId } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
 import type { ResyncStatus, StoredRequest } from '../api/resync.ts';
-import { failTurns } from '../rollout/turns.ts';
+import { failEntries } from '../rollout/entries.ts';
 import { jsonEqual } from '../runtime/equal.ts';
-import type { Basis, Next, OwnerMemory, Plan, Report, Save, Standing } from './action.ts';
-import type { Gate } from './gates.ts';
+import type { Gate, Next, OwnerMemory, Plan, PlanContext, Report, Save, StatusSummary } from './action.ts';
 
 /** A shorter wait is not worth a write. */
 const VISIBLE_AFTER = 1000;
@@ -25,7 +24,7 @@ export const VERIFIED = {
 
 /** Keeps a status that is not written yet. */
 export function withDraft(
-  { memory, record }: Pick<Basis, 'memory' | 'record'>,
+  { memory, record }: Pick<PlanContext, 'memory' | 'record'>,
   status: ResyncStatus,
 ): OwnerMemory {
   return { ...memory, draft: { status, basedOn: record?.resourceVersion } };
@@ -35,44 +34,48 @@ export function withRequest(status: ResyncStatus, changes: Partial<StoredRequest
   return status.request ? { ...status, request: { ...status.request, ...changes } } : status;
 }
 
-function withStanding(status: ResyncStatus, { phase, reason, message, stage }: Standing): ResyncStatus {
+function withSummary(status: ResyncStatus, { phase, reason, message, stage }: StatusSummary): ResyncStatus {
   return { ...status, phase, reason, message, stage };
 }
 
-export function read(basis: Basis, status: ResyncStatus, { type: kind, namespace, name }: ObjectId): Plan {
-  return { memory: withDraft(basis, status), action: { type: 'read', kind, namespace, name } };
+export function read(
+  context: PlanContext,
+  status: ResyncStatus,
+  { type: kind, namespace, name }: ObjectId,
+): Plan {
+  return { memory: withDraft(context, status), action: { type: 'read', kind, namespace, name } };
 }
 
-/** Shows the standing in the record. */
+/** Shows the summary in the record. */
 export function save(
-  basis: Basis,
+  context: PlanContext,
   draft: ResyncStatus,
-  standing: Standing,
+  summary: StatusSummary,
   next: Next = {},
 ): Plan & { action: Save } {
-  const { owner, record } = basis;
+  const { owner, record } = context;
   // Our own trouble with an owner says nothing about the change.
   const hasFailed =
-    standing.phase === 'Failed' && standing.stage !== 'patch-failed' && standing.stage !== 'unobserved';
-  const status = withStanding(hasFailed ? failTurns(draft, standing.reason, basis.now) : draft, standing);
+    summary.phase === 'Failed' && summary.stage !== 'patch-failed' && summary.stage !== 'unobserved';
+  const status = withSummary(hasFailed ? failEntries(draft, summary.reason, context.now) : draft, summary);
   const before = record?.status;
   const reports: Report[] = before ? [] : [{ type: 'baselined', status }];
-  let { trouble } = basis.memory;
-  const { phase, stack } = standing;
+  let { trouble } = context.memory;
+  const { phase, stack } = summary;
   if (phase === 'Failed' || phase === 'Blocked') {
     const known = [trouble, before && troubleOf(before)];
     trouble = troubleOf(status);
     if (!known.includes(trouble)) reports.push({ type: 'troubled', phase, status, stack });
   }
   const memory = {
-    ...basis.memory,
+    ...context.memory,
     recorded: { phase, reason: status.reason, request: status.request },
     draft: undefined,
     refusal: undefined,
     trouble,
   };
   return {
-    memory: withDraft(basis, status),
+    memory: withDraft(context, status),
     action: { type: 'save', owner, record, status, memory, reports, next },
   };
 }
@@ -83,14 +86,14 @@ function troubleOf({ reason, request }: ResyncStatus): string {
 }
 
 /** Shows the gate, unless it may open before that is worth a write. `latest` is a time to look again anyway. */
-export function wait(basis: Basis, status: ResyncStatus, gate: Gate, latest?: number): Plan {
+export function wait(context: PlanContext, status: ResyncStatus, gate: Gate, latest?: number): Plan {
   const visibleAt = status.request ? Date.parse(status.request.since) + VISIBLE_AFTER : 0;
-  const mayBeShort = basis.now < visibleAt && (gate.until ?? visibleAt) <= visibleAt;
-  if (gate.phase !== 'Pending' || !mayBeShort || basis.urgent) {
-    return save(basis, status, gate, { requeueAt: gate.until ?? latest });
+  const mayBeShort = context.now < visibleAt && (gate.until ?? visibleAt) <= visibleAt;
+  if (gate.phase !== 'Pending' || !mayBeShort || context.urgent) {
+    return save(context, status, gate, { requeueAt: gate.until ?? latest });
   }
   return {
-    memory: withDraft(basis, status),
+    memory: withDraft(context, status),
     action: { type: 'defer', next: { requeueAt: gate.until ?? visibleAt } },
   };
 }

@@ -17,7 +17,7 @@ export interface SourceWrite {
   notBefore?: number;
 }
 
-export type Timeline = Pick<StoredReference, 'keys' | 'since' | 'changes'>;
+export type KeyTimes = Pick<StoredReference, 'keys' | 'since' | 'changes'>;
 
 export interface Edit {
   /** Absent if they are not known. */
@@ -31,7 +31,7 @@ export function extendTimeline(
   { digest, key, write }: { digest: string; key?: string; write: SourceWrite },
   withKeys: boolean,
   now: number,
-): { timeline: Timeline; edit: Edit } {
+): { timeline: KeyTimes; edit: Edit } {
   const fits = key === undefined && withKeys && write.keys.size > 0 && write.keys.size <= MOST_KEYS;
   const keys = fits
     ? Object.fromEntries([...write.keys].map(([name, it]) => [name, it.fingerprint]))
@@ -54,9 +54,9 @@ export function extendTimeline(
 function withChange(
   stored: StoredReference,
   before: Map<string, string>,
-  { keys, write, earlier }: Pick<Timeline, 'keys'> & { write: SourceWrite; earlier: StoredChange[] },
+  { keys, write, earlier }: Pick<KeyTimes, 'keys'> & { write: SourceWrite; earlier: StoredChange[] },
   now: number,
-): { timeline: Timeline; edit: Edit } {
+): { timeline: KeyTimes; edit: Edit } {
   const changed = [...new Set([...before.keys(), ...write.keys.keys()])]
     .filter((name) => before.get(name) !== write.keys.get(name)?.fingerprint)
     .sort();

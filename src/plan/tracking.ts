@@ -9,18 +9,18 @@ import type {
   Source,
   SourceKind,
 } from '../adapter.ts';
-import { readSettings, type Settings } from '../api/annotations.ts';
+import { type OwnerSettings, readSettings } from '../api/annotations.ts';
 import { referenceId, sourceKey } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
 import { isValid, type WrittenReference } from '../api/references.ts';
 import { intact, type ReducedObject } from '../api/resource.ts';
 import type { ResyncStatus } from '../api/resync.ts';
+import { mayBeHeld } from '../api/stored-reference.ts';
 import { place, type Placement, selectsClusters } from '../rollout/policy.ts';
-import type { Standing } from './action.ts';
+import type { StatusSummary } from './action.ts';
 import { callAdapter, explainFailure } from './adapter-calls.ts';
 import { inheritedBy, type TrackingView } from './namespace.ts';
-import type { Policy } from './policy.ts';
-import { mayBeHeld } from './reference.ts';
+import type { Settings } from './settings.ts';
 
 export interface TrackedReference extends Reference {
   /** Keys of a whole source that the `exclude` annotation leaves out. */
@@ -31,7 +31,7 @@ export interface TrackedReference extends Reference {
 /** An adapter's description of an owner, after its annotations and our options have had their say. */
 export interface Tracking {
   description: Description;
-  settings: Settings;
+  settings: OwnerSettings;
   references: TrackedReference[];
   /** Left out by the `exclude` annotation. */
   excluded: Reference[];
@@ -50,16 +50,21 @@ const OPTED_OUT = {
   message: 'It has the annotation gitops-resync.io/enabled: "false".',
 };
 
-export type Verdict =
+const NO_REFERENCES = {
+  reason: REASONS.noReferences,
+  message: 'It reads no Secret or ConfigMap that is tracked.',
+};
+
+export type TrackingDecision =
   | { type: 'tracked'; tracking: Tracking }
   /** It is to have no record. */
   | { type: 'untracked'; tracking?: Tracking; why: Explanation }
   /** Its sources cannot be watched from here, and a record that it has is left alone. */
   | { type: 'unwatched'; tracking: Tracking; why: Explanation }
   /** Its sources are not read, and its record says why. */
-  | { type: 'stuck'; tracking?: Tracking; why: Standing };
+  | { type: 'stuck'; tracking?: Tracking; why: StatusSummary };
 
-export type TrackingPolicy = Pick<Policy, 'optIn' | 'allowCrossNamespace' | 'rolloutPolicies'>;
+export type TrackingPolicy = Pick<Settings, 'optIn' | 'allowCrossNamespace' | 'rolloutPolicies'>;
 
 /** Whether an owner is tracked, and by which references. The controller and the commands both ask here. */
 export function judgeOwner(
@@ -68,7 +73,7 @@ export function judgeOwner(
   view: TrackingView,
   recorded: Pick<ResyncStatus, 'references' | 'remembered'> | undefined,
   policy: TrackingPolicy,
-): Verdict {
+): TrackingDecision {
   let tracking: Tracking;
   try {
     tracking = callAdapter(() => trackInNamespace(intact(owner), { adapter, kind }, view, policy));
@@ -90,8 +95,7 @@ export function judgeOwner(
   const exists = (source: Source) => view.marks(source, description.cluster) !== undefined;
   const { references: followed = [], remembered = [] } = recorded ?? {};
   const vanished = vanishedReferences(owner, tracking, followed, exists).slice(0, MOST_REFERENCES);
-  const holdsContent =
-    untracked?.reason === REASONS.noReferences && [...followed, ...remembered].some(mayBeHeld);
+  const holdsContent = untracked === NO_REFERENCES && [...followed, ...remembered].some(mayBeHeld);
   if (untracked && vanished.length === 0 && !holdsContent)
     return { type: 'untracked', tracking, why: untracked };
   tracking = { ...tracking, references: [...references, ...vanished] };
@@ -151,12 +155,7 @@ export function track(
   tracking.references = [...merged.values()];
   tracking.heldBy = description.heldBy;
   tracking.placement = placementOf(owner, description, policy, warnings);
-  if (merged.size === 0) {
-    tracking.untracked = {
-      reason: REASONS.noReferences,
-      message: 'It reads no Secret or ConfigMap that is tracked.',
-    };
-  }
+  if (merged.size === 0) tracking.untracked = NO_REFERENCES;
   return tracking;
 }
 
@@ -183,7 +182,7 @@ export function vanishedReferences(
   recorded: TrackedReference[],
   exists: (source: Source) => boolean,
 ): TrackedReference[] {
-  if (untracked && untracked.reason !== REASONS.noReferences) return [];
+  if (untracked && untracked !== NO_REFERENCES) return [];
   // Whoever can edit the record must not be able to make us look into another namespace.
   const namespace = description.namespace ?? owner.namespace;
   return recorded
@@ -193,7 +192,12 @@ export function vanishedReferences(
     .map((stored) => ({ ...stored, optional: true }));
 }
 
-function whyNotWanted(owner: Resource, { optIn }: Description, settings: Settings, optInEverywhere: boolean) {
+function whyNotWanted(
+  owner: Resource,
+  { optIn }: Description,
+  settings: OwnerSettings,
+  optInEverywhere: boolean,
+) {
   if (owner.deleting) return { reason: REASONS.deleting, message: 'It is being deleted.' };
   if (settings.enabled === false) return OPTED_OUT;
   const needsOptIn = optIn === 'required' || (optInEverywhere && optIn !== 'given');

@@ -1,14 +1,14 @@
 // When the controller checks what is deployed, and what it does with the answer.
 import type { Done, Explanation } from '../adapter.ts';
-import { contentOf } from '../api/content.ts';
+import { contentHashOf } from '../api/content.ts';
 import { sourceKey } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
 import { type ResyncStatus, timestamp, type Verification } from '../api/resync.ts';
-import type { Standing } from './action.ts';
-import { distinct } from './changes.ts';
-import { withChanges } from './history.ts';
-import type { Policy } from './policy.ts';
-import { isUndelivered } from './reference.ts';
+import { isUndelivered } from '../api/stored-reference.ts';
+import type { StatusSummary } from './action.ts';
+import { withChanges } from './changes/history-entries.ts';
+import { distinct } from './changes/request.ts';
+import type { Settings } from './settings.ts';
 import { withRequest } from './status.ts';
 import type { Tracking } from './tracking.ts';
 
@@ -24,7 +24,7 @@ export interface Checked extends Explanation {
 }
 
 export interface Verifying {
-  verify: Policy['verify'];
+  verify: Settings['verify'];
   tracking: Tracking;
   checked: Checked | undefined;
   now: number;
@@ -64,10 +64,10 @@ function findingOf(
   return { verdict, reason, message: remedy ? `${message} ${remedy}` : message };
 }
 
-export function standingIfStale(status: ResyncStatus): Standing | undefined {
+export function summaryIfStale(status: ResyncStatus): StatusSummary | undefined {
   if (status.verification?.verdict !== 'Stale') return undefined;
   const advice =
-    status.repaired === contentOf(status)
+    status.repaired === contentHashOf(status)
       ? 'A repair has not mended that.'
       : 'Run "gitops-resync trigger --stale" to resync it.';
   const message = `${status.verification.message} ${advice} "gitops-resync audit" names the values.`;
@@ -82,7 +82,7 @@ export function withRepair(
 ): ResyncStatus | undefined {
   const { verdict, of } = status.verification ?? {};
   if (verify !== 'repair' || verdict !== 'Stale' || of !== tracking.description.deployed) return undefined;
-  const repaired = contentOf(status);
+  const repaired = contentHashOf(status);
   if (status.repaired === repaired) return undefined;
   const at = timestamp(now);
   const causes = distinct(tracking.references.filter(({ passive }) => !passive));

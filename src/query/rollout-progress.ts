@@ -1,8 +1,8 @@
 import { ownerKey } from '../api/keys.ts';
+import { hasFailed } from '../rollout/entries.ts';
 import { isBusy, isSameChange, isWaiter, type Member, type Waiter } from '../rollout/member.ts';
 import type { Rollout } from '../rollout/rollout.ts';
 import { Rollouts } from '../rollout/rollouts.ts';
-import { hasFailed } from '../rollout/turns.ts';
 import { labelOf, type Owner } from '../inspect/owner.ts';
 
 export const MEMBER_STATES = ['waiting', 'underWay', 'soaking', 'done', 'failed', 'unchanged'] as const;
@@ -19,19 +19,19 @@ export function rolloutsOf(all: Owner[], chosen: Owner[]): RolloutProgress[] {
     const active = [...rollout.members.values()].filter(
       (member): member is Waiter => isWaiter(member) || isBusy(member),
     );
-    const latest = active.sort((a, b) => a.turn.changedAt.localeCompare(b.turn.changedAt)).at(-1);
+    const latest = active.sort((a, b) => a.entry.changedAt.localeCompare(b.entry.changedAt)).at(-1);
     return latest ? progressOf(rollout, latest, owners) : [];
   });
 }
 
 function stateOf(member: Member, latest: Waiter, skew: number): State {
-  const { turn } = member;
-  if (!turn || turn.undone) return 'unchanged';
+  const { entry } = member;
+  if (!entry || entry.undone) return 'unchanged';
   const isPast = !isWaiter(member) && !isBusy(member);
-  if (isPast && !isSameChange(latest, member, turn, skew)) return 'unchanged';
-  if (hasFailed(turn)) return 'failed';
-  if (turn.endedAt) return turn.soaked ? 'done' : 'soaking';
-  return turn.startedAt ? 'underWay' : 'waiting';
+  if (isPast && !isSameChange(latest, member, entry, skew)) return 'unchanged';
+  if (hasFailed(entry)) return 'failed';
+  if (entry.endedAt) return entry.soaked ? 'done' : 'soaking';
+  return entry.startedAt ? 'underWay' : 'waiting';
 }
 
 function progressOf({ policy, source, waves, members }: Rollout, latest: Waiter, owners: Map<string, Owner>) {

@@ -1,8 +1,8 @@
 import { sourceKey } from '../api/keys.ts';
 import { isReported } from '../api/references.ts';
-import type { Approval, ResyncStatus, Turn } from '../api/resync.ts';
+import type { Approval, ResyncStatus, RolloutEntry } from '../api/resync.ts';
 import { compareVersions } from '../kube/resource-version.ts';
-import { ASKED, hasFailed, isOpen, type Position, turnsOf } from './turns.ts';
+import { ASKED, entriesOf, hasFailed, isOpen, type Position } from './entries.ts';
 
 /** Resyncs that are asked for within this time of each other are one rollout. */
 const ASKED_TOGETHER = 60_000;
@@ -24,7 +24,7 @@ export interface Member extends Pick<Participant, 'key' | 'name' | 'cluster' | '
   wave: number;
   /** The version of the source that it last saw. */
   seen: string | undefined;
-  turn: Turn | undefined;
+  entry: RolloutEntry | undefined;
   approval: Approval | undefined;
   /** Its request has yet to start, or a change of another source has made it start again. */
   unstarted: boolean;
@@ -35,7 +35,7 @@ export interface Member extends Pick<Participant, 'key' | 'name' | 'cluster' | '
 /** For each source that can make it wait, or make others wait for it. */
 export function membersOf(participant: Participant): Map<string, Member> {
   const { key, name, cluster, health, reserved, placement, status } = participant;
-  const turns = new Map(turnsOf(status).map((turn) => [turn.source, turn]));
+  const entries = new Map(entriesOf(status).map((entry) => [entry.source, entry]));
   const members = new Map<string, Member>();
   const add = (source: string, seen?: string, place = cluster) =>
     members.set(source, {
@@ -46,7 +46,7 @@ export function membersOf(participant: Participant): Map<string, Member> {
       reserved,
       seen,
       wave: placement.wave,
-      turn: turns.get(source),
+      entry: entries.get(source),
       approval: status.request?.approval,
       unstarted: status.request !== undefined && !status.request.startedAt,
       stuck: status.stage === 'unobserved' || status.stage === 'source-unreadable',
@@ -54,33 +54,33 @@ export function membersOf(participant: Participant): Map<string, Member> {
   // Each owner learns of a reported source's change by itself, as if it had a copy in a cluster of its own.
   for (const reference of status.references)
     add(sourceKey(reference), reference.resourceVersion, isReported(reference) ? key : cluster);
-  if (turns.has(ASKED)) add(ASKED);
+  if (entries.has(ASKED)) add(ASKED);
   return members;
 }
 
 /** Later waves wait for it. */
-export function isBusy({ turn }: Member): boolean {
+export function isBusy({ entry }: Member): boolean {
   return Boolean(
-    turn && !turn.undone && !turn.soaked && !hasFailed(turn) && !(turn.excused && turn.startedAt),
+    entry && !entry.undone && !entry.soaked && !hasFailed(entry) && !(entry.excused && entry.startedAt),
   );
 }
 
 /** It counts towards `maxUpdate`. */
-export function isUnderWay({ turn, reserved, unstarted }: Member): boolean {
-  if (!turn || turn.undone || turn.healthyAt || turn.soaked || hasFailed(turn)) return false;
+export function isUnderWay({ entry, reserved, unstarted }: Member): boolean {
+  if (!entry || entry.undone || entry.healthyAt || entry.soaked || hasFailed(entry)) return false;
   // It gives its slot up while it waits for another source's, or two owners could wait for each other.
-  return Boolean(reserved) || (turn.startedAt !== undefined && !(unstarted && isOpen(turn)));
+  return Boolean(reserved) || (entry.startedAt !== undefined && !(unstarted && isOpen(entry)));
 }
 
-export function failureOf({ turn }: Member): Turn['failure'] {
-  return turn?.excused && hasFailed(turn) ? undefined : turn?.failure;
+export function failureOf({ entry }: Member): RolloutEntry['failure'] {
+  return entry?.excused && hasFailed(entry) ? undefined : entry?.failure;
 }
 
 /** A member with a change that it has yet to finish. */
-export type Waiter = Member & { turn: Turn };
+export type Waiter = Member & { entry: RolloutEntry };
 
 export function isWaiter(member: Member): member is Waiter {
-  return member.turn !== undefined && isOpen(member.turn);
+  return member.entry !== undefined && isOpen(member.entry);
 }
 
 /** Whether an owner that last saw `version` of a source has yet to see the change that another saw in `changed`. */
@@ -93,15 +93,16 @@ export function lags(version: string, changed: string | undefined, seen: string 
  * have the same content, so between clusters only the time does.
  */
 export function isSameChange(
-  { cluster, turn }: Waiter,
+  { cluster, entry }: Waiter,
   other: Member,
-  { version, changedAt }: Pick<Turn, 'version' | 'changedAt'>,
+  { version, changedAt }: Pick<RolloutEntry, 'version' | 'changedAt'>,
   skew: number,
 ): boolean {
-  if (cluster === other.cluster && version && turn.version)
+  if (cluster === other.cluster && version && entry.version)
     return (
-      compareVersions(version, turn.version) >= 0 || compareVersions(version, turn.base || turn.version) > 0
+      compareVersions(version, entry.version) >= 0 ||
+      compareVersions(version, entry.base || entry.version) > 0
     );
-  const reach = turn.source === ASKED ? ASKED_TOGETHER : skew;
-  return changedAt > (turn.after ?? '') && Date.parse(changedAt) >= Date.parse(turn.changedAt) - reach;
+  const reach = entry.source === ASKED ? ASKED_TOGETHER : skew;
+  return changedAt > (entry.after ?? '') && Date.parse(changedAt) >= Date.parse(entry.changedAt) - reach;
 }

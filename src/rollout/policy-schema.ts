@@ -174,7 +174,10 @@ const policy = map({
   skew: optional(duration),
 }).transform(
   ({ waves = [], windows = [], approval = false, skew = DEFAULT_SKEW, ...rest }): RolloutPolicy => ({
-    ...{ ...rest, windows, approval, skew },
+    ...rest,
+    windows,
+    approval,
+    skew,
     waves: waves.some(takesTheRest) ? waves : [...waves, { soak: 0 }],
     schedule: new Windows(windows),
   }),

@@ -1,7 +1,7 @@
-import type { Turn } from '../api/resync.ts';
+import type { RolloutEntry } from '../api/resync.ts';
+import { ASKED, hasFailed, isOpen } from './entries.ts';
 import { failureOf, isSameChange, lags, type Member, type Waiter } from './member.ts';
 import { type RolloutPolicy, slotsOf } from './policy.ts';
-import { ASKED, hasFailed, isOpen } from './turns.ts';
 import { changedAtOf, type Summary, WaveMembers } from './wave.ts';
 
 /** What an approval may pass if the owner waits for it at that moment. */
@@ -9,7 +9,7 @@ export type Pass = 'skew' | 'canary' | 'window';
 
 /** Why a waiter may not go. `member` is the one that it waits for. */
 export type Obstacle =
-  | { type: 'halted'; halt: NonNullable<Turn['haltedBy']> }
+  | { type: 'halted'; halt: NonNullable<RolloutEntry['haltedBy']> }
   /** An earlier wave's copy of the source has not changed. */
   | { type: 'skew'; member: Member; until: number }
   | { type: 'wave'; wave: number }
@@ -55,8 +55,8 @@ export class Rollout {
 
   /** One that has failed itself already has the content, and its tool may try again. */
   haltOf(waiter: Waiter): Obstacle | undefined {
-    if (hasFailed(waiter.turn)) return undefined;
-    const { haltedBy } = waiter.turn;
+    if (hasFailed(waiter.entry)) return undefined;
+    const { haltedBy } = waiter.entry;
     const isApproved = (at: string) => at <= (waiter.approval?.at ?? '');
     if (haltedBy && !isApproved(haltedBy.at) && !this.#isCorrected(waiter, haltedBy))
       return { type: 'halted', halt: haltedBy };
@@ -70,46 +70,48 @@ export class Rollout {
     return undefined;
   }
 
-  /** What keeps it back, other than a halt. */
+  /** What keeps it back, other than a halt or `maxUpdate`. */
   obstacleOf(waiter: Waiter, now: number): Obstacle | undefined {
     const earlier = this.waves.slice(0, waiter.wave);
     const skew = this.#skewOf(waiter, earlier, now);
     if (skew) return skew;
     const wave = earlier.findIndex(({ busy }) => busy.size > Number(busy.has(waiter.key)));
     if (wave >= 0) return { type: 'wave', wave };
-    const doubt = this.#doubtOf(
+    return this.#doubtOf(
       waiter,
       earlier.flatMap((each) => [...each.summaries()]),
     );
-    if (doubt) return doubt;
+  }
+
+  hasSlotFor(waiter: Waiter): boolean {
     const underWay = this.waves[waiter.wave]?.underWay ?? new Set();
-    return underWay.has(waiter.key) || underWay.size < this.slots(waiter.wave) ? undefined : { type: 'slot' };
+    return underWay.has(waiter.key) || underWay.size < this.slots(waiter.wave);
   }
 
   /** The object that they both read has had new content for the one that failed. */
-  #isCorrected(waiter: Waiter, { owner, changedAt }: NonNullable<Turn['haltedBy']>): boolean {
+  #isCorrected(waiter: Waiter, { owner, changedAt }: NonNullable<RolloutEntry['haltedBy']>): boolean {
     const member = this.members.get(owner);
-    return member?.cluster === waiter.cluster && (member.turn?.changedAt ?? '') > changedAt;
+    return member?.cluster === waiter.cluster && (member.entry?.changedAt ?? '') > changedAt;
   }
 
-  #concerns(waiter: Waiter, member: Member, failure: NonNullable<Turn['failure']>): boolean {
-    if (failure.until && (member.cluster === waiter.cluster || failure.until <= waiter.turn.changedAt))
+  #concerns(waiter: Waiter, member: Member, failure: NonNullable<RolloutEntry['failure']>): boolean {
+    if (failure.until && (member.cluster === waiter.cluster || failure.until <= waiter.entry.changedAt))
       return false;
     // However late a copy changes, it must not get what the canary is still failing with.
     const isFailing =
-      !failure.until && (member.health === 'unhealthy' || (member.turn && isOpen(member.turn)));
+      !failure.until && (member.health === 'unhealthy' || (member.entry && isOpen(member.entry)));
     return isSameChange(waiter, member, failure, isFailing ? Infinity : this.policy.skew);
   }
 
   #shares(waiter: Waiter, member: Member | undefined): member is Member {
-    if (!member?.turn || !changedAtOf(member)) return false;
+    if (!member?.entry || !changedAtOf(member)) return false;
     // A copy that is late with an undo, which the waiter needed no trigger for, has not had the change after it.
-    if (member.cluster !== waiter.cluster && member.turn.reverts && !waiter.turn.reverts) return false;
-    return isSameChange(waiter, member, member.turn, this.policy.skew);
+    if (member.cluster !== waiter.cluster && member.entry.reverts && !waiter.entry.reverts) return false;
+    return isSameChange(waiter, member, member.entry, this.policy.skew);
   }
 
   #skewOf(waiter: Waiter, earlier: WaveMembers[], now: number): Obstacle | undefined {
-    const until = Math.min(Date.parse(waiter.turn.changedAt), now) + this.policy.skew;
+    const until = Math.min(Date.parse(waiter.entry.changedAt), now) + this.policy.skew;
     if (now >= until || this.source === ASKED || passes(waiter, 'skew')) return undefined;
     for (const wave of earlier) {
       for (const { oldest } of wave.summaries((cluster) => cluster !== waiter.cluster))
@@ -124,7 +126,8 @@ export class Rollout {
     const laggard = summaries
       .flatMap(({ oldest, seen }) => (oldest.cluster === waiter.cluster ? [...seen] : []))
       .find(
-        ([version, { stuck }]) => lags(version, waiter.turn.version, waiter.seen) && !(stuck && isVouchedFor),
+        ([version, { stuck }]) =>
+          lags(version, waiter.entry.version, waiter.seen) && !(stuck && isVouchedFor),
       );
     if (laggard) return { type: 'lagging', member: laggard[1] };
     if (isVouchedFor) return undefined;

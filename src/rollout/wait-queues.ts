@@ -51,7 +51,7 @@ export class WaitQueues {
     const failure = after && failureOf(after);
     if (failure && !failure.until && !jsonEqual(failure, before && failureOf(before)))
       this.#wakeAll(rollout, RUNNING);
-    if (after?.turn?.changedAt !== before?.turn?.changedAt) this.#wakeAll(rollout, 'canary');
+    if (after?.entry?.changedAt !== before?.entry?.changedAt) this.#wakeAll(rollout, 'canary');
     for (const member of [before, after]) {
       if (!member) continue;
       this.#wakeAll(rollout, `member ${member.key}`);

@@ -1,5 +1,5 @@
+import { hasFailed } from './entries.ts';
 import { isBusy, isUnderWay, type Member } from './member.ts';
-import { hasFailed } from './turns.ts';
 
 /** What later waves need to know of a wave's members in one cluster, whichever change they wait for. */
 export interface Summary {
@@ -14,21 +14,21 @@ export interface Summary {
   unhealthy: Member[];
 }
 
-export function changedAtOf({ turn }: Member): string {
-  return !turn || turn.undone ? '' : turn.changedAt;
+export function changedAtOf({ entry }: Member): string {
+  return !entry || entry.undone ? '' : entry.changedAt;
 }
 
 function summarize(first: Member, members: Iterable<Member>): Summary {
   const summary: Summary = { oldest: first, seen: new Map(), unhealthy: [] };
   for (const member of members) {
-    const { turn, seen } = member;
+    const { entry, seen } = member;
     const changedAt = changedAtOf(member);
     if (changedAt < changedAtOf(summary.oldest)) summary.oldest = member;
     if (seen !== undefined) summary.seen.set(seen, member);
-    if (!turn || !changedAt) continue;
-    const role = turn.excused ? 'excused' : 'tried';
-    if (changedAt > changedAtOf(summary[role] ?? { ...member, turn: undefined })) summary[role] = member;
-    if (!turn.excused && !hasFailed(turn) && member.health === 'unhealthy') summary.unhealthy.push(member);
+    if (!entry || !changedAt) continue;
+    const role = entry.excused ? 'excused' : 'tried';
+    if (changedAt > changedAtOf(summary[role] ?? { ...member, entry: undefined })) summary[role] = member;
+    if (!entry.excused && !hasFailed(entry) && member.health === 'unhealthy') summary.unhealthy.push(member);
   }
   return summary;
 }

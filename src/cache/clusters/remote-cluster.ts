@@ -3,11 +3,11 @@ import type { Cluster, Source } from '../../adapter.ts';
 import type { Payload } from '../../api/digest.ts';
 import { REASONS } from '../../api/reasons.ts';
 import type { KubeClient } from '../../kube/client.ts';
-import { hasCode } from '../../kube/errors.ts';
 import { loadUntrustedKubeconfig } from '../../kube/config/kubeconfig.ts';
 import type { RestConfig } from '../../kube/config/rest-config.ts';
+import { hasCode } from '../../kube/errors.ts';
 import { pathOf, SECRETS } from '../../kube/resources.ts';
-import type { Standing } from '../../plan/action.ts';
+import type { StatusSummary } from '../../plan/action.ts';
 import { retry } from '../../runtime/backoff.ts';
 import { messageOf, SetupError } from '../../runtime/errors.ts';
 import type { SourceCacheOptions } from '../sources.ts';
@@ -34,7 +34,7 @@ export class RemoteCluster {
   #loading = new AbortController();
   #session: { kubeconfig: string; client: KubeClient; sources: RemoteSources; end(): void } | undefined;
   #cancelGrace: (() => void) | undefined;
-  #outage: Standing | undefined;
+  #outage: StatusSummary | undefined;
 
   constructor(cluster: Cluster, options: RemoteClusterOptions, readers = new Map<string, Source[]>()) {
     this.cluster = cluster;
@@ -54,7 +54,7 @@ export class RemoteCluster {
   }
 
   /** Why its sources cannot be read. */
-  get outage(): Standing | undefined {
+  get outage(): StatusSummary | undefined {
     const problem = this.sources?.problem;
     return problem ? this.#unreachable(problem) : this.#outage;
   }
@@ -148,14 +148,14 @@ export class RemoteCluster {
     this.#session = undefined;
   }
 
-  #report(outage: Standing): void {
+  #report(outage: StatusSummary): void {
     if (outage.message === this.#outage?.message) return;
     this.#outage = outage;
     this.#log.warn({ error: outage.message }, 'cluster is not watched');
     this.#options.local.listener.onHealth(this.cluster.name);
   }
 
-  #refused(cause: string): Standing {
+  #refused(cause: string): StatusSummary {
     return {
       phase: 'Blocked',
       stage: 'unobserved',
@@ -164,7 +164,7 @@ export class RemoteCluster {
     };
   }
 
-  #unreachable(cause: string): Standing {
+  #unreachable(cause: string): StatusSummary {
     const message = `Cluster ${this.cluster.name} cannot be watched (${cause}). Changes are caught up when it returns.`;
     return { phase: 'Pending', reason: REASONS.clusterUnreachable, message };
   }

@@ -7,7 +7,7 @@ import { run, temporaryFolder } from '../program/processes.ts';
 export const PLANTS = {
   /** Takes one version of a source in three for a new baseline. */
   lost: {
-    file: 'src/plan/reference.ts',
+    file: 'src/plan/changes/reference.ts',
     find: 'if (reference.passive ||',
     put: 'if (reference.passive || (Number(reading.resourceVersion) % 3 === 0 && !stored?.requested) ||',
   },
@@ -19,16 +19,16 @@ export const PLANTS = {
   },
   /** Starts the request afresh when it does not know whether a trigger was written. */
   repeated: {
-    file: 'src/plan/trigger.ts',
+    file: 'src/plan/delivery/trigger.ts',
     find: '{ ...ahead, lastTriggerAt: before.lastTriggerAt }',
-    put: '{ ...before, request: { ...request, token: `again-${basis.now}` } }',
+    put: '{ ...before, request: { ...request, token: `again-${context.now}` } }',
   },
   /** These five each leave one gate of a policy open. */
   wave: { file: 'src/rollout/rollout.ts', find: 'if (wave >= 0)', put: 'if (wave > 0)' },
   maxUpdate: { file: 'src/rollout/rollout.ts', find: 'underWay.size <', put: 'underWay.size <=' },
-  halt: { file: 'src/plan/policy-gates.ts', find: 'if (halted) return halted;', put: '' },
-  window: { file: 'src/plan/policy-gates.ts', find: 'if (open ||', put: 'if (open || opens ||' },
-  approval: { file: 'src/plan/changes.ts', find: '    approval: undefined,', put: '' },
+  halt: { file: 'src/plan/gates/gates.ts', find: '  haltGate,\n  approvalGate,', put: 'approvalGate,' },
+  window: { file: 'src/plan/gates/policy.ts', find: 'if (open ||', put: 'if (open || opens ||' },
+  approval: { file: 'src/plan/changes/request.ts', find: '    approval: undefined,', put: '' },
   /** Keeps about 2 KiB for each trigger. */
   leak: {
     file: 'src/controller/trigger-writer.ts',

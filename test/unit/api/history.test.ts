@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { closeEntry, formatEntry, openEntry, parseEntry } from '../../../src/api/history.ts';
-import { withOutcome } from '../../../src/plan/history.ts';
+import { withOutcome } from '../../../src/plan/changes/history-entries.ts';
 
 const at = '2030-01-01T00:00:00.000Z';
 

@@ -2,8 +2,11 @@
 import { Digester } from '../../../src/api/digest.ts';
 import { referenceId } from '../../../src/api/keys.ts';
 import { statusSchema } from '../../../src/api/resync.ts';
-import { compare, start } from '../../../src/plan/changes.ts';
-import { decide } from '../../../src/plan/gates.ts';
+import { compare } from '../../../src/plan/changes/compare.ts';
+import { start } from '../../../src/plan/changes/request.ts';
+import { firstClosedGate } from '../../../src/plan/gates/gates.ts';
+import { missingGate } from '../../../src/plan/gates/timing.ts';
+import { classifyChanges } from '../../../src/plan/state.ts';
 
 export const TIMING = { hold: false, debounce: 2000, maxDelay: 30_000, deleteGrace: 30_000 };
 
@@ -21,6 +24,16 @@ function digestOf(digester: Digester, reference, payload) {
   if (!known.has(key))
     known.set(key, digester.of(payload && digester.snapshot('', reference, payload), reference));
   return known.get(key)!;
+}
+
+const ALONE = { policy: undefined, waits: [], isPlaced: true, dependencies: { warnings: [] } };
+
+function decide(comparison, timing, now) {
+  const state = classifyChanges(comparison.status);
+  const input = { ...comparison, ...ALONE, ...state, timing, now };
+  const gate = state.type === 'at-rest' ? missingGate(input) : firstClosedGate(input);
+  if (gate && state.type !== 'under-way') return { type: 'wait', gate };
+  return state.type === 'at-rest' ? { type: 'rest' } : { type: 'deliver', request: state.request, gate };
 }
 
 export class OwnerModel {

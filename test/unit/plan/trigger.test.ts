@@ -1,7 +1,12 @@
 // The write-ahead protocol: what the record and the memory hold before a patch, and after each way that it can end.
 import { describe, expect, test } from 'vitest';
 import { timestamp } from '../../../src/api/resync.ts';
-import { afterPatch, beforePatch, type PatchResult, whileDelayed } from '../../../src/plan/trigger.ts';
+import {
+  afterPatch,
+  beforePatch,
+  type PatchResult,
+  whileDelayed,
+} from '../../../src/plan/delivery/trigger.ts';
 
 const NOW = Date.parse('2030-01-01T00:01:00Z');
 const EARLIER = '2030-01-01T00:00:00.000Z';
@@ -20,9 +25,9 @@ function trigger({ status: fields, request: more, write }: any = {}): any {
     lastTriggerAt: EARLIER,
     ...fields,
   };
-  const basis = { owner, record: { resourceVersion: '1', status }, memory: { written: 't' }, now: NOW };
+  const context = { owner, record: { resourceVersion: '1', status }, memory: { written: 't' }, now: NOW };
   return deepFreeze({
-    basis,
+    context,
     status,
     request,
     write: { target: owner, summary: 'Asked', memo: 'sent', ...write },

@@ -1,7 +1,7 @@
 import type { RolloutPolicy } from '../rollout/policy.ts';
 
 /** The settings that govern every owner. Times are milliseconds. */
-export interface Policy {
+export interface Settings {
   hold: boolean;
   optIn: boolean;
   allowCrossNamespace: boolean;

@@ -1,9 +1,9 @@
-import type { Explanation } from '../adapter.ts';
-import { ABSENT, hasNoValues, invalidLineOf } from '../api/digest.ts';
-import { sourceKey } from '../api/keys.ts';
-import { REASONS } from '../api/reasons.ts';
-import type { StoredReference } from '../api/resync.ts';
-import { isUndelivered } from './reference.ts';
+import type { Explanation } from '../../adapter.ts';
+import { ABSENT, hasNoValues, invalidLineOf } from '../../api/digest.ts';
+import { sourceKey } from '../../api/keys.ts';
+import { REASONS } from '../../api/reasons.ts';
+import type { StoredReference } from '../../api/resync.ts';
+import { isUndelivered } from '../../api/stored-reference.ts';
 
 /** The first undelivered change to Helm values that is surely a mistake, or very likely one. */
 export function badValuesIn(references: StoredReference[]): (Explanation & { source: string }) | undefined {

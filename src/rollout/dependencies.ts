@@ -1,8 +1,8 @@
 import { nameOf, type OwnerKind, type Resource, type View } from '../adapter.ts';
 import { resourceKey, sourceKey } from '../api/keys.ts';
 import type { ResyncStatus } from '../api/resync.ts';
-import { lags } from '../rollout/member.ts';
-import { isUndelivered } from './reference.ts';
+import { isUndelivered } from '../api/stored-reference.ts';
+import { lags } from './member.ts';
 
 const MOST_DEPENDENCIES = 1000;
 

@@ -8,7 +8,7 @@ import { compareVersions } from '../kube/resource-version.ts';
 import type { OwnerMemory, Report } from './action.ts';
 import type { TrackingView } from './namespace.ts';
 import { BASELINED } from './status.ts';
-import { judgeOwner, type TrackingPolicy, type Verdict } from './tracking.ts';
+import { judgeOwner, type TrackingDecision, type TrackingPolicy } from './tracking.ts';
 
 /** What the caches hold of one owner at one moment. */
 export interface OwnerSnapshot {
@@ -22,12 +22,14 @@ export interface OwnerSnapshot {
 }
 
 /** What a reconcile is about, before any source is read. */
-export type Subject =
+export type IdentifiedOwner =
   /** It is another instance's to look after. */
-  { type: 'foreign' } | { type: 'gone' } | (Verdict & { owner: ReducedObject; status: ResyncStatus });
+  | { type: 'foreign' }
+  | { type: 'gone' }
+  | (TrackingDecision & { owner: ReducedObject; status: ResyncStatus });
 
 export interface Identified {
-  subject: Subject;
+  subject: IdentifiedOwner;
   memory: OwnerMemory;
   reports: Report[];
 }

@@ -1,11 +1,10 @@
-import type { Settings } from '../api/annotations.ts';
-import { sourceKey } from '../api/keys.ts';
-import { REASONS } from '../api/reasons.ts';
-import type { StoredReference, StoredRequest } from '../api/resync.ts';
-import type { Standing } from './action.ts';
-import type { Comparison } from './changes.ts';
-import { echoGate } from './echo.ts';
-import { isUndelivered } from './reference.ts';
+import type { OwnerSettings } from '../../api/annotations.ts';
+import { sourceKey } from '../../api/keys.ts';
+import { REASONS } from '../../api/reasons.ts';
+import type { StoredReference, StoredRequest } from '../../api/resync.ts';
+import type { Gate } from '../action.ts';
+import type { Comparison } from '../changes/compare.ts';
+import { causeOf } from '../changes/request.ts';
 
 /** A source that vanishes is often about to be replaced, or no longer referenced. */
 const LONGEST_SETTLING = 5000;
@@ -22,7 +21,7 @@ export interface Timing {
 /** The flags, with an owner's annotations laid over them. */
 export function timingOf(
   { hold, debounce, maxDelay, deleteGrace }: Timing,
-  settings: Settings,
+  settings: OwnerSettings,
   heldBy?: string,
 ): Timing {
   return {
@@ -34,44 +33,10 @@ export function timingOf(
   };
 }
 
-/** Something that forbids writing for now. */
-export interface Gate extends Standing {
-  phase: 'Pending' | 'Blocked';
-  /** When it opens by itself. */
-  until?: number;
-  /** It may stay shut for so long that the tool deploys the change by itself. */
-  holds?: boolean;
-}
-
-export type Decision =
-  /** Nothing is undelivered. */
-  | { type: 'rest' }
-  | { type: 'wait'; gate: Gate }
-  /** Ask the adapter. A request that has started is followed even while a gate forbids more writes. */
-  | { type: 'deliver'; request: StoredRequest; gate?: Gate };
-
-export function decide(comparison: Comparison, timing: Timing, now: number): Decision {
-  const { request, references } = comparison.status;
-  const undelivered = request?.startedAt || request?.forced || references.some(isUndelivered);
-  const gate = missingGate(comparison, timing, now);
-  if (!request || !undelivered) return gate ? { type: 'wait', gate } : { type: 'rest' };
-
-  const closed =
-    gate ??
-    holdGate(request, timing) ??
-    echoGate(comparison.status) ??
-    graceGate(comparison.removed, timing, now);
-  if (request.startedAt) return { type: 'deliver', request, gate: closed };
-  const waiting = closed ?? debounceGate(request, timing, now);
-  return waiting ? { type: 'wait', gate: waiting } : { type: 'deliver', request };
-}
-
-/** "Secret a/b changed", for messages. */
-export function causeOf({ causes, manual, repair }: StoredRequest): string {
-  if (repair) return 'Its release was found stale';
-  const [first, ...others] = causes;
-  if (!first || manual) return 'A resync was asked for';
-  return `${sourceKey(first)}${others.length > 0 ? ` and ${others.length} more` : ''} changed`;
+export interface OwnGateInput extends Pick<Comparison, 'status' | 'missing' | 'removed'> {
+  request: StoredRequest;
+  timing: Timing;
+  now: number;
 }
 
 function absenceOf(reference: StoredReference): string {
@@ -85,7 +50,11 @@ function after(time: string, delay: number, now: number): number {
   return from > now + delay ? now : from + delay;
 }
 
-function missingGate({ missing: [first] }: Comparison, { debounce }: Timing, now: number): Gate | undefined {
+export function missingGate({
+  missing: [first],
+  timing: { debounce },
+  now,
+}: Pick<OwnGateInput, 'missing' | 'timing' | 'now'>): Gate | undefined {
   if (!first) return undefined;
   const until = first.missingSince
     ? after(first.missingSince, Math.min(debounce, LONGEST_SETTLING), now)
@@ -96,7 +65,7 @@ function missingGate({ missing: [first] }: Comparison, { debounce }: Timing, now
   return { phase: 'Blocked', reason: REASONS.sourceMissing, message, stage: 'source-missing' };
 }
 
-function holdGate(request: StoredRequest, { hold, heldBy }: Timing): Gate | undefined {
+export function holdGate({ request, timing: { hold, heldBy } }: OwnGateInput): Gate | undefined {
   if (!hold) return undefined;
   const until = heldBy
     ? `gitops-resync.io/hold is taken off ${heldBy}`
@@ -105,7 +74,7 @@ function holdGate(request: StoredRequest, { hold, heldBy }: Timing): Gate | unde
   return { phase: 'Pending', reason: REASONS.held, message, holds: true };
 }
 
-function graceGate(removed: StoredReference[], { deleteGrace }: Timing, now: number): Gate | undefined {
+export function graceGate({ removed, timing: { deleteGrace }, now }: OwnGateInput): Gate | undefined {
   for (const reference of removed) {
     const until = reference.missingSince ? after(reference.missingSince, deleteGrace, now) : now;
     const message = `${absenceOf(reference)}. It is optional, and has until --delete-grace ends to return.`;
@@ -127,9 +96,9 @@ export function debounceEnd(request: StoredRequest, timing: Timing, now: number)
   return Math.min(after(request.changedAt, timing.debounce, now), dueBy(request, timing, now));
 }
 
-function debounceGate(request: StoredRequest, timing: Timing, now: number): Gate | undefined {
+export function debounceGate({ request, timing, now }: OwnGateInput): Gate | undefined {
   const until = debounceEnd(request, timing, now);
-  if (now >= until) return undefined;
+  if (request.startedAt || now >= until) return undefined;
   const message = `${causeOf(request)}. Waiting for further changes.`;
   return { phase: 'Pending', reason: REASONS.debouncing, message, until };
 }

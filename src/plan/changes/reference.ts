@@ -1,7 +1,7 @@
-import { ABSENT, areSameValues, EMPTY } from '../api/digest.ts';
-import { type StoredReference, timestamp } from '../api/resync.ts';
-import { type Edit, extendTimeline, type SourceWrite } from './timeline.ts';
-import type { TrackedReference } from './tracking.ts';
+import { ABSENT, areSameValues, EMPTY } from '../../api/digest.ts';
+import { type StoredReference, timestamp } from '../../api/resync.ts';
+import { type Edit, extendTimeline, type SourceWrite } from '../timeline.ts';
+import type { TrackedReference } from '../tracking.ts';
 
 /** Stands for content that cannot be compared, such as that under another key. It equals nothing. */
 const UNKNOWN = 'unknown';
@@ -34,18 +34,9 @@ export interface Observation {
 }
 
 type Content = Pick<Reading, 'digest' | 'values'>;
-type History = Pick<StoredReference, 'requested' | 'requestedValues' | 'missingSince' | 'created'> & {
+type DeliveryState = Pick<StoredReference, 'requested' | 'requestedValues' | 'missingSince' | 'created'> & {
   hasMoved: boolean;
 };
-
-export function isUndelivered({ requested, ignored }: StoredReference): boolean {
-  return Boolean(requested) && !ignored;
-}
-
-/** Its source was found by looking and has gone, but the owner may still hold the content. */
-export function mayBeHeld({ discovered, transient, digest, requested }: StoredReference): boolean {
-  return Boolean(discovered && !transient && digest === ABSENT && requested);
-}
 
 /** It was missing when it could last be read, and a trigger would have had to wait for it. */
 export function mayStillBeGone({ reference, stored, reading }: Observation): boolean {
@@ -63,7 +54,7 @@ export function follow(
   const { kind, namespace, name, key, binary, except, discovered, transient } = reference;
   const { digest, values, resourceVersion, write } = reading;
   const ignored = (resourceVersion ? reading.ignored : stored?.ignored) || undefined;
-  const { hasMoved, requested, requestedValues, missingSince, created } = historyOf(
+  const { hasMoved, requested, requestedValues, missingSince, created } = deliveryStateOf(
     observation,
     Boolean(ignored),
     now,
@@ -99,11 +90,11 @@ export function follow(
   };
 }
 
-function historyOf(
+function deliveryStateOf(
   { reference, stored, reading, replaces = [] }: Observation & { reading: Reading },
   ignored: boolean,
   now: number,
-): History {
+): DeliveryState {
   if (reference.passive || reading.held) return { hasMoved: false };
   if (!stored) {
     // A digest does not tell which key changed, so a change in any part that they share is kept.
@@ -114,10 +105,10 @@ function historyOf(
       requested: changed[0] && UNKNOWN,
     };
   }
-  const history = advance(stored, reading, reference, now);
+  const state = advance(stored, reading, reference, now);
   // What waited before the source was ignored is set aside, and what changes meanwhile is no cause.
-  if (!ignored) return history;
-  const { requested, requestedValues } = history;
+  if (!ignored) return state;
+  const { requested, requestedValues } = state;
   return { hasMoved: false, ...(stored.requested && { requested, requestedValues }) };
 }
 
@@ -126,7 +117,7 @@ function advance(
   reading: Reading,
   { optional }: TrackedReference,
   now: number,
-): History {
+): DeliveryState {
   // To its reader, an optional source that is missing looks like one that is empty.
   const alike = (a: Content, b: Content) =>
     a.digest === b.digest ||

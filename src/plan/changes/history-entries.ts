@@ -1,13 +1,13 @@
-import { closeEntry, formatEntry, type HistoryEntry, openEntry } from '../api/history.ts';
-import { sourceKey } from '../api/keys.ts';
-import { REASONS } from '../api/reasons.ts';
-import { type ResyncStatus, type StoredReference, timestamp } from '../api/resync.ts';
-import type { Edit } from './timeline.ts';
+import { closeEntry, formatEntry, type HistoryEntry, openEntry } from '../../api/history.ts';
+import { sourceKey } from '../../api/keys.ts';
+import { REASONS } from '../../api/reasons.ts';
+import { type ResyncStatus, type StoredReference, timestamp } from '../../api/resync.ts';
+import type { Edit } from '../timeline.ts';
 
 const MOST_ENTRIES = 10;
 const MOST_KEYS = 10;
 
-type History = ResyncStatus['history'];
+type HistoryLines = ResyncStatus['history'];
 
 export interface Moved extends Edit {
   reference: StoredReference;
@@ -19,7 +19,7 @@ export function withChanges(
   moved: Moved[],
   asked: 'Trigger' | 'Repair' | undefined,
   now: number,
-): History {
+): HistoryLines {
   let history = status.history ?? [];
   if (!status.request || status.request.startedAt) {
     const troubled = status.phase === 'Failed' || status.phase === 'Blocked';
@@ -37,7 +37,7 @@ export function withChanges(
   return history;
 }
 
-export function withApproval(history: History, now: number): History {
+export function withApproval(history: HistoryLines, now: number): HistoryLines {
   return add(history ?? [], { at: timestamp(now), cause: 'Approval' });
 }
 
@@ -58,7 +58,12 @@ function add(history: string[], entry: HistoryEntry): string[] {
 }
 
 /** Closes the entries of the request that ends. */
-export function withOutcome(history: History, outcome: string, now: number, revision?: string): History {
+export function withOutcome(
+  history: HistoryLines,
+  outcome: string,
+  now: number,
+  revision?: string,
+): HistoryLines {
   const secondsSince = (time: string) => Math.max(0, Math.round((now - Date.parse(time)) / 100) / 10);
   return history?.map((line) => {
     const entry = openEntry(line);

@@ -5,17 +5,16 @@ import {
   type Progress,
   type Step,
   type Write,
-} from '../adapter.ts';
-import { REASONS } from '../api/reasons.ts';
-import { type ResyncStatus, type StoredRequest, timestamp } from '../api/resync.ts';
-import { endTurns } from '../rollout/turns.ts';
-import { jsonEqual } from '../runtime/equal.ts';
-import type { Basis, Plan, Report, Standing } from './action.ts';
-import { start } from './changes.ts';
-import { causeOf, type Gate } from './gates.ts';
-import { withOutcome } from './history.ts';
-import type { Policy } from './policy.ts';
-import { read, save, wait, withDraft, withRequest } from './status.ts';
+} from '../../adapter.ts';
+import { REASONS } from '../../api/reasons.ts';
+import { type ResyncStatus, type StoredRequest, timestamp } from '../../api/resync.ts';
+import { endEntries } from '../../rollout/entries.ts';
+import { jsonEqual } from '../../runtime/equal.ts';
+import type { Gate, Plan, PlanContext, Report, StatusSummary } from '../action.ts';
+import { withOutcome } from '../changes/history-entries.ts';
+import { causeOf, start } from '../changes/request.ts';
+import type { Settings } from '../settings.ts';
+import { read, save, wait, withDraft, withRequest } from '../status.ts';
 
 const WATCH_POLL = 100;
 const LONGEST_REVISION = 128;
@@ -26,7 +25,7 @@ export interface Delivery {
   request: StoredRequest;
   /** It forbids writing. */
   gate?: Gate;
-  policy: Pick<Policy, 'confirmTimeout' | 'dryRun'>;
+  settings: Pick<Settings, 'confirmTimeout' | 'dryRun'>;
   /** The shortest time between two triggers. */
   interval: number;
   /** The owner is known from a read, and the watch has not got that far. */
@@ -34,34 +33,34 @@ export interface Delivery {
 }
 
 /** Turns the adapter's answer into a status and an action. */
-export function deliver(basis: Basis, delivery: Delivery, step: Step): Plan {
+export function deliver(context: PlanContext, delivery: Delivery, step: Step): Plan {
   const { status, request } = delivery;
   // A tool may have acted on an unanswered write and removed it. A read does not show that; the watch will.
-  const mayShowOnWatch = basis.memory.unanswered === request.token && delivery.aheadOfWatch;
+  const mayShowOnWatch = context.memory.unanswered === request.token && delivery.aheadOfWatch;
   if (mayShowOnWatch && (step.action === 'read' || step.action === 'write')) {
-    return save(basis, status, status, { requeueAt: basis.now + WATCH_POLL });
+    return save(context, status, status, { requeueAt: context.now + WATCH_POLL });
   }
   switch (step.action) {
     case 'read':
-      return read(basis, status, { ...step, type: step.kind });
+      return read(context, status, { ...step, type: step.kind });
     case 'write':
-      return write(basis, delivery, step);
+      return write(context, delivery, step);
     case 'wait':
       return awaitTool(
-        basis,
+        context,
         delivery,
-        step.indefinite ? untimed(status) : timed(status, basis.now),
+        step.indefinite ? untimed(status) : timed(status, context.now),
         explanationOf(step),
         step.until,
       );
     case 'progress':
-      return progress(basis, delivery, step);
+      return progress(context, delivery, step);
     case 'blocked':
-      return save(basis, untimed(status), { ...explanationOf(step), phase: 'Blocked' });
+      return save(context, untimed(status), { ...explanationOf(step), phase: 'Blocked' });
     case 'failed':
-      return save(basis, status, { ...explanationOf(step), phase: 'Failed', stage: 'tool-failed' });
+      return save(context, status, { ...explanationOf(step), phase: 'Failed', stage: 'tool-failed' });
     case 'done':
-      return finish(basis, delivery, step);
+      return finish(context, delivery, step);
   }
 }
 
@@ -84,30 +83,30 @@ function untimed(status: ResyncStatus): ResyncStatus {
   return withRequest(status, { waitingSince: undefined });
 }
 
-function write(basis: Basis, delivery: Delivery, step: Write): Plan {
+function write(context: PlanContext, delivery: Delivery, step: Write): Plan {
   const { status, request, gate, interval } = delivery;
-  if (gate && !(step.followUp && gate.stage === 'gated')) return wait(basis, status, gate);
-  if (delivery.policy.dryRun) {
+  if (gate && !(step.followUp && gate.stage === 'gated')) return wait(context, status, gate);
+  if (delivery.settings.dryRun) {
     const pretended = { reason: REASONS.dryRun, message: 'Nothing was written.' };
-    return finish(basis, delivery, pretended, { type: 'would-trigger', request, write: step });
+    return finish(context, delivery, pretended, { type: 'would-trigger', request, write: step });
   }
   return {
-    memory: withDraft(basis, status),
-    action: { type: 'trigger', status, request, write: step, interval, basis },
+    memory: withDraft(context, status),
+    action: { type: 'trigger', status, request, write: step, interval, context },
   };
 }
 
-function progress(basis: Basis, delivery: Delivery, step: Progress): Plan {
+function progress(context: PlanContext, delivery: Delivery, step: Progress): Plan {
   const { request } = delivery;
   const remembering = step.memo !== undefined && !jsonEqual(step.memo, request.memo);
-  let status = request.startedAt ? delivery.status : untimed(start(delivery.status, request, basis.now));
+  let status = request.startedAt ? delivery.status : untimed(start(delivery.status, request, context.now));
   if (remembering) status = withRequest(status, { memo: step.memo });
   // A tool that retries passes through "running" again and again; its verdict stands until it has another.
   if (request.startedAt && !step.reason && !remembering && status.stage === 'tool-failed') {
-    return save(basis, status, status);
+    return save(context, status, status);
   }
   const written = status.stage === 'triggered' ? status.message : undefined;
-  const plan = awaitTool(basis, delivery, timed(status, basis.now), {
+  const plan = awaitTool(context, delivery, timed(status, context.now), {
     reason: step.reason ?? REASONS.triggered,
     message: step.message ?? written ?? `${causeOf(request)}. Waiting for the outcome.`,
     stage: step.reason ? undefined : 'triggered',
@@ -122,45 +121,45 @@ function progress(basis: Basis, delivery: Delivery, step: Progress): Plan {
 }
 
 function awaitTool(
-  basis: Basis,
-  { policy }: Delivery,
+  context: PlanContext,
+  { settings }: Delivery,
   status: ResyncStatus,
-  why: Omit<Standing, 'phase'>,
+  why: Omit<StatusSummary, 'phase'>,
   until = Infinity,
 ): Plan {
-  const deadline = deadlineOf(status.request, policy.confirmTimeout);
-  if (basis.now >= deadline) {
-    const message = `No outcome within --confirm-timeout; a late one still counts. ${why.message} See: ${describeCommand(basis.owner)}`;
-    return save(basis, status, { phase: 'Failed', reason: REASONS.confirmTimeout, message });
+  const deadline = deadlineOf(status.request, settings.confirmTimeout);
+  if (context.now >= deadline) {
+    const message = `No outcome within --confirm-timeout; a late one still counts. ${why.message} See: ${describeCommand(context.owner)}`;
+    return save(context, status, { phase: 'Failed', reason: REASONS.confirmTimeout, message });
   }
-  const wakeAt = Math.min(deadline, until > basis.now ? until : Infinity);
+  const wakeAt = Math.min(deadline, until > context.now ? until : Infinity);
   const requeueAt = Number.isFinite(wakeAt) ? wakeAt : undefined;
   return status.request?.startedAt
-    ? save(basis, status, { ...why, phase: 'Resyncing' }, { requeueAt })
-    : wait(basis, status, { ...why, phase: 'Pending' }, requeueAt);
+    ? save(context, status, { ...why, phase: 'Resyncing' }, { requeueAt })
+    : wait(context, status, { ...why, phase: 'Pending' }, requeueAt);
 }
 
 /** `instead` is reported in place of the end of a resync. */
 export function finish(
-  basis: Basis,
+  context: PlanContext,
   { status, request }: Pick<Delivery, 'status' | 'request'>,
   outcome: Explanation & Pick<Done, 'revision'>,
   instead?: Report,
 ): Plan {
-  const lastResync = { ...explanationOf(outcome), at: timestamp(basis.now) };
+  const lastResync = { ...explanationOf(outcome), at: timestamp(context.now) };
   const revision =
     typeof outcome.revision === 'string' ? outcome.revision.slice(0, LONGEST_REVISION) : undefined;
-  const started = start(status, request, basis.now);
+  const started = start(status, request, context.now);
   const ended = {
-    ...(basis.position ? endTurns(started, basis.position, basis.now) : started),
+    ...(context.position ? endEntries(started, context.position, context.now) : started),
     request: undefined,
     lastResync,
-    history: withOutcome(status.history, outcome.reason, basis.now, revision),
+    history: withOutcome(status.history, outcome.reason, context.now, revision),
     // Any other is about an earlier revision, so there is another look.
     verification: status.verification?.verdict === 'Current' ? status.verification : undefined,
   };
-  const { memory, action } = save(basis, ended, { ...explanationOf(outcome), phase: 'Current' }, 'replan');
-  const recovered = basis.memory.trouble !== undefined;
+  const { memory, action } = save(context, ended, { ...explanationOf(outcome), phase: 'Current' }, 'replan');
+  const recovered = context.memory.trouble !== undefined;
   const reports = [
     ...action.reports,
     instead ?? { type: 'finished' as const, request, status: action.status, recovered },

@@ -1,9 +1,9 @@
 // What a record keeps of its owner's part in rollouts. The state of every rollout is worked out from this.
 import type { Health } from '../adapter.ts';
-import { contentOf } from '../api/content.ts';
+import { contentHashOf } from '../api/content.ts';
 import { sourceKey } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
-import { type ResyncStatus, type StoredReference, timestamp, type Turn } from '../api/resync.ts';
+import { type ResyncStatus, type RolloutEntry, type StoredReference, timestamp } from '../api/resync.ts';
 import type { Placement } from './policy.ts';
 
 /** Stands for the source in a resync that was asked for, or that repairs. */
@@ -20,27 +20,34 @@ export interface Moment extends Position {
   debounce: number;
 }
 
-export function isOpen({ endedAt, undone }: Turn): boolean {
+export function isOpen({ endedAt, undone }: RolloutEntry): boolean {
   return !endedAt && !undone;
 }
 
 /** It has failed with the content that it has now. */
-export function hasFailed({ failure }: Turn): boolean {
+export function hasFailed({ failure }: RolloutEntry): boolean {
   return failure !== undefined && !failure.until;
 }
 
-export function turnsOf(status: ResyncStatus): Turn[] {
+export function entriesOf(status: ResyncStatus): RolloutEntry[] {
   return status.rollout?.turns ?? [];
 }
 
-export function mapTurns(status: ResyncStatus, change: (turn: Turn) => Turn): ResyncStatus {
+export function mapEntries(
+  status: ResyncStatus,
+  change: (entry: RolloutEntry) => RolloutEntry,
+): ResyncStatus {
   const { rollout } = status;
   return rollout ? { ...status, rollout: { ...rollout, turns: rollout.turns.map(change) } } : status;
 }
 
-function withTurns(status: ResyncStatus, turns: Turn[], { policy, wave }: Placement): ResyncStatus {
-  const rollout = { ...status.rollout, policy: policy.name, wave: wave + 1, turns };
-  return { ...status, rollout: turns.length > 0 ? rollout : undefined };
+function withEntries(
+  status: ResyncStatus,
+  entries: RolloutEntry[],
+  { policy, wave }: Placement,
+): ResyncStatus {
+  const rollout = { ...status.rollout, policy: policy.name, wave: wave + 1, turns: entries };
+  return { ...status, rollout: entries.length > 0 ? rollout : undefined };
 }
 
 function versionsOf(references: StoredReference[]): Map<string, string> {
@@ -49,11 +56,11 @@ function versionsOf(references: StoredReference[]): Map<string, string> {
 
 function contentIn(all: StoredReference[], source: string): string | undefined {
   const references = all.filter((reference) => sourceKey(reference) === source);
-  return references.length > 0 ? contentOf({ references }) : undefined;
+  return references.length > 0 ? contentHashOf({ references }) : undefined;
 }
 
 /** Starts again for each of these sources, which have changed since the status had the references `before`. */
-export function openTurns(
+export function openEntries(
   status: ResyncStatus,
   sources: string[],
   before: StoredReference[],
@@ -61,7 +68,7 @@ export function openTurns(
 ): ResyncStatus {
   if (sources.length === 0) return status;
   const [versions, bases] = [versionsOf(status.references), versionsOf(before)];
-  const turns = new Map(turnsOf(status).map((turn) => [turn.source, turn]));
+  const entries = new Map(entriesOf(status).map((entry) => [entry.source, entry]));
   for (const source of new Set(sources)) {
     const fresh = {
       source,
@@ -71,21 +78,21 @@ export function openTurns(
       replaced: contentIn(before, source),
       excused: moment.health === 'unhealthy' || undefined,
     };
-    const previous = turns.get(source);
-    turns.set(
+    const previous = entries.get(source);
+    entries.set(
       source,
       previous ? following(previous, fresh, contentIn(status.references, source), moment) : fresh,
     );
   }
-  return withTurns(status, [...turns.values()], moment.placement);
+  return withEntries(status, [...entries.values()], moment.placement);
 }
 
 function following(
-  previous: Turn,
-  fresh: Turn,
+  previous: RolloutEntry,
+  fresh: RolloutEntry,
   content: string | undefined,
   { now, debounce }: Moment,
-): Turn {
+): RolloutEntry {
   const { failure, excused, soaked, undone, startedAt, haltedBy } = previous;
   const wasWaiting = isOpen(previous) && !startedAt;
   const isSameBurst = wasWaiting && now - Date.parse(previous.changedAt) < debounce;
@@ -104,53 +111,55 @@ function following(
   };
 }
 
-/** Makes the turns agree with the request, which may be older than the policy, or have lost a cause. */
-export function alignTurns(status: ResyncStatus, undelivered: string[], moment: Moment): ResyncStatus {
+/** Makes the entries agree with the request, which may be older than the policy, or have lost a cause. */
+export function alignEntries(status: ResyncStatus, undelivered: string[], moment: Moment): ResyncStatus {
   const { request } = status;
   if (!request && !status.rollout) return status;
   const isCommitted = Boolean(request?.forced ?? request?.startedAt);
   const wanted = new Set([...undelivered, ...((request?.manual ?? request?.repair) ? [ASKED] : [])]);
   const read = new Set([ASKED, ...status.references.map(sourceKey)]);
-  const turns = turnsOf(status)
+  const entries = entriesOf(status)
     .filter(({ source }) => read.has(source))
-    .map((turn) =>
-      isOpen(turn) && !isCommitted && !wanted.has(turn.source) ? { ...turn, undone: true } : turn,
+    .map((entry) =>
+      isOpen(entry) && !isCommitted && !wanted.has(entry.source) ? { ...entry, undone: true } : entry,
     );
-  const open = new Set(turns.filter(isOpen).map(({ source }) => source));
+  const open = new Set(entries.filter(isOpen).map(({ source }) => source));
   if (request && isCommitted && wanted.size + open.size === 0) {
     const causes = request.causes.map(sourceKey).filter((source) => read.has(source));
     for (const source of causes.length > 0 ? causes : [ASKED]) wanted.add(source);
   }
   const missing = request ? [...wanted].filter((source) => !open.has(source)) : [];
-  const aligned = openTurns(withTurns(status, turns, moment.placement), missing, [], moment);
-  return request?.startedAt ? startTurns(aligned, request.startedAt) : aligned;
+  const aligned = openEntries(withEntries(status, entries, moment.placement), missing, [], moment);
+  return request?.startedAt ? startEntries(aligned, request.startedAt) : aligned;
 }
 
-export function startTurns(status: ResyncStatus, at: string): ResyncStatus {
-  return mapTurns(status, (turn) =>
-    isOpen(turn) && !turn.startedAt ? { ...turn, startedAt: at, haltedBy: undefined } : turn,
+export function startEntries(status: ResyncStatus, at: string): ResyncStatus {
+  return mapEntries(status, (entry) =>
+    isOpen(entry) && !entry.startedAt ? { ...entry, startedAt: at, haltedBy: undefined } : entry,
   );
 }
 
-function failed(turn: Turn, reason: string, now: number): Turn {
-  const { changedAt, version } = turn;
-  return hasFailed(turn) ? turn : { ...turn, failure: { reason, at: timestamp(now), changedAt, version } };
+function failed(entry: RolloutEntry, reason: string, now: number): RolloutEntry {
+  const { changedAt, version } = entry;
+  return hasFailed(entry) ? entry : { ...entry, failure: { reason, at: timestamp(now), changedAt, version } };
 }
 
-export function failTurns(status: ResyncStatus, reason: string, now: number): ResyncStatus {
-  return mapTurns(status, (turn) => (isOpen(turn) ? failed(turn, reason, now) : turn));
+export function failEntries(status: ResyncStatus, reason: string, now: number): ResyncStatus {
+  return mapEntries(status, (entry) => (isOpen(entry) ? failed(entry, reason, now) : entry));
 }
 
-export function endTurns(status: ResyncStatus, position: Position, now: number): ResyncStatus {
-  const ended = mapTurns(status, (turn) => (isOpen(turn) ? { ...turn, endedAt: timestamp(now) } : turn));
-  return soakTurns(ended, position, now, 0).status;
+export function endEntries(status: ResyncStatus, position: Position, now: number): ResyncStatus {
+  const ended = mapEntries(status, (entry) =>
+    isOpen(entry) ? { ...entry, endedAt: timestamp(now) } : entry,
+  );
+  return soakEntries(ended, position, now, 0).status;
 }
 
 /**
  * Follows the health of an owner that has the change. It gets `patience` to become healthy, where 0 is for ever.
  * `wakeAt` is when that or its soak ends.
  */
-export function soakTurns(
+export function soakEntries(
   status: ResyncStatus,
   { placement: { policy, wave }, health }: Position,
   now: number,
@@ -160,20 +169,20 @@ export function soakTurns(
   // A time that lies ahead is from another clock.
   const past = (time: string) => (Date.parse(time) > now ? timestamp(now) : time);
   let wakeAt = Infinity;
-  const soaking = mapTurns(status, (turn) => {
-    if (!turn.endedAt || turn.soaked || hasFailed(turn)) return turn;
-    if (turn.excused) return { ...turn, soaked: true };
-    if (health === 'unhealthy') return failed(turn, REASONS.unhealthy, now);
+  const soaking = mapEntries(status, (entry) => {
+    if (!entry.endedAt || entry.soaked || hasFailed(entry)) return entry;
+    if (entry.excused) return { ...entry, soaked: true };
+    if (health === 'unhealthy') return failed(entry, REASONS.unhealthy, now);
     if (health === 'progressing') {
-      const deadline = patience > 0 ? Date.parse(turn.endedAt) + soak + patience : Infinity;
-      if (now >= deadline) return failed(turn, REASONS.unhealthy, now);
+      const deadline = patience > 0 ? Date.parse(entry.endedAt) + soak + patience : Infinity;
+      if (now >= deadline) return failed(entry, REASONS.unhealthy, now);
       wakeAt = Math.min(wakeAt, deadline);
-      return turn;
+      return entry;
     }
-    const healthyAt = past(turn.healthyAt ?? timestamp(now));
+    const healthyAt = past(entry.healthyAt ?? timestamp(now));
     const end = Date.parse(healthyAt) + soak;
     if (now < end) wakeAt = Math.min(wakeAt, end);
-    return { ...turn, healthyAt, soaked: now >= end || undefined };
+    return { ...entry, healthyAt, soaked: now >= end || undefined };
   });
   return { status: soaking, wakeAt };
 }

@@ -1,0 +1,90 @@
+import type { Peer, Request, Resource } from '../../adapter.ts';
+import { resourceKey } from '../../api/keys.ts';
+import type { ResyncStatus, StoredRequest } from '../../api/resync.ts';
+import { compareVersions } from '../../kube/resource-version.ts';
+import { isWaiter } from '../../rollout/member.ts';
+import type { Gate, Plan, PlanContext } from '../action.ts';
+import { callAdapter, checkStep } from '../adapter-calls.ts';
+import { firstClosedOrderGate } from '../gates/gates.ts';
+import { dependenciesOf } from '../gates/order.ts';
+import { dueBy } from '../gates/timing.ts';
+import type { Changes, PlanInput } from '../input.ts';
+import { inheritedBy } from '../namespace.ts';
+import { peerOf } from '../peer.ts';
+import { withDraft } from '../status.ts';
+import { deadlineOf, deliver } from './deliver.ts';
+/** Asks the adapter for the next step of a request. `gate` forbids a write. */
+export function askAdapter(
+  input: PlanInput,
+  context: PlanContext,
+  { status, tracking, timing }: Changes,
+  request: StoredRequest,
+  gate: Gate | undefined,
+): Plan {
+  const { type, cluster, settings, now } = input;
+  const { ordered, live, aheadOfWatch } = cluster;
+  if (ordered === undefined) return { memory: withDraft(context, status), action: { type: 'probe-order' } };
+  const shown: Request = {
+    now,
+    dueBy: dueBy(request, timing, now),
+    peer: (...peer) => describePeer(input, ...peer),
+    isMissing: cluster.isMissing,
+    token: request.token,
+    memo: request.memo,
+    started: request.startedAt !== undefined,
+    written: context.memory.written === request.token,
+    overdue: now >= deadlineOf(request, settings.confirmTimeout),
+    manual: request.manual ?? false,
+    causes: request.causes,
+    created: request.created ?? false,
+    settings: tracking.settings.adapter,
+    isLive: (resource) => live.has(resourceKey(resource)),
+    followsChange: (version) =>
+      Boolean(ordered && request.sourceVersion && compareVersions(version, request.sourceVersion) > 0),
+  };
+  const step = callAdapter(() =>
+    checkStep(type.kind.step(context.owner, shown, cluster.view), live, cluster.isWatched),
+  );
+  const interval = Math.max(settings.minInterval, tracking.settings.minInterval ?? 0);
+  return deliver(context, { status, request, gate, settings, interval, aheadOfWatch }, step);
+}
+
+function describePeer(
+  input: PlanInput,
+  ...[peer, annotations, deploysTo]: Parameters<Request['peer']>
+): Peer {
+  const { type, cluster, others, settings, now } = input;
+  const status = others.statusOf(peer);
+  return peerOf(status, annotations, type.adapter.annotations, settings, now, {
+    ...gatingOfPeer(input, peer, status),
+    held: inheritedBy(peer, deploysTo, cluster.view)?.hold,
+    opensAt: (interval) => others.opensAt(peer, interval),
+  });
+}
+
+/** Whether a trigger that reaches another owner would carry its change past a gate. */
+function gatingOfPeer(
+  input: PlanInput,
+  peer: Resource,
+  status: ResyncStatus | undefined,
+): Pick<Peer, 'governed' | 'gatedBy'> {
+  const { others, now } = input;
+  const key = resourceKey(peer);
+  const rollouts = others.rollouts.of(key);
+  const governed = rollouts && true;
+  const request = status?.request;
+  if (!status || !request) return { governed };
+  if (!others.rollouts.isComplete) return { governed, gatedBy: 'policy' };
+  const waits = (rollouts ?? []).flatMap((rollout) => {
+    const waiter = rollout.members.get(key);
+    return waiter && isWaiter(waiter) ? [{ rollout, waiter }] : [];
+  });
+  // One write for many cannot keep count.
+  const isCounted = waits.some(
+    ({ rollout, waiter: { wave } }) => rollout.slots(wave) < (rollout.waves[wave]?.size ?? 0),
+  );
+  const order = { policy: rollouts?.[0]?.policy, waits, isPlaced: true, dependencies: { warnings: [] } };
+  if (isCounted || firstClosedOrderGate({ ...order, status, request, now }))
+    return { governed, gatedBy: 'policy' };
+  return { governed, gatedBy: dependenciesOf(input, peer, status).awaited && 'dependency' };
+}
