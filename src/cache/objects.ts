@@ -63,10 +63,9 @@ export class ObjectCache {
     const { adapters, selection } = options;
     this.#stampKeys = selection?.chains ? adapters.flatMap(({ stampKeys = [] }) => stampKeys) : [];
     for (const adapter of adapters) {
-      const { owners, producers = [], related = [] } = adapter;
+      const { owners, producers = [], producerContext = [], related = [] } = adapter;
       if (selection?.producers)
-        for (const kind of [...producers, ...(owners.length > 0 ? [] : related)]) this.#watch(kind, true);
-      if (owners.length === 0) continue;
+        for (const kind of [...producers, ...producerContext]) this.#watch(kind, true);
       for (const kind of [...owners, ...related]) this.#watch(kind, isOptional(kind, adapter, selection));
       for (const kind of adapter.owners) {
         const rival = this.ownerType(kind)?.adapter.name;

@@ -18,8 +18,6 @@ import type { WriteLog } from './write-log.ts';
 export interface Freshness {
   /** Only of a baseline: when the owner's version arrived, on the monotonic clock. */
   notBefore?: number;
-  /** It must show every write up to this version. Without one, only a consistent read will do. */
-  version?: string;
 }
 
 /** The sources of one cluster. */
@@ -66,7 +64,7 @@ export async function readSources(
   const read = async (part: TrackedReference, stored: StoredReference | undefined, keys: string[] = []) => {
     signal.throwIfAborted();
     if (isReported(part)) return part.report && readReport(part, part.report, stored, digester);
-    const freshness = stored ? { version: stored.resourceVersion || undefined } : baseline;
+    const freshness = stored ? {} : baseline;
     const reading = await readDigest(part, stored, sources, digester, freshness, keys);
     if (typeof reading !== 'string') return reading;
     unreadable ??= { reason: REASONS.sourceUnreadable, message: `${sourceKey(part)} ${reading}.` };

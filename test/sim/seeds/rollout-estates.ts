@@ -74,6 +74,6 @@ function clusters(strategy: string[]) {
 
 export const ROLLOUT_SHAPES = {
   releases: { selectorKey: 'selector', build: releases },
-  clusters: { selectorKey: 'clusterSelector', build: clusters([]) },
+  clusters: { selectorKey: 'clusterSelector', build: clusters(['--fleet-strategy', 'owner']) },
   clustersAuto: { selectorKey: 'clusterSelector', build: clusters(['--fleet-strategy', 'auto']) },
 };

@@ -96,7 +96,14 @@ export async function buildEstate(
     owners: groups.flatMap((group) => group.owners),
     kinds,
     namespaces: [namespace, ...running.flatMap((tool) => tool.namespace ?? []), ...fleet.namespaces],
-    flags: [...fleet.flags, '--workloads', '--config', config, ...(downstream ? ['--fleet-downstream'] : [])],
+    flags: [
+      ...fleet.flags,
+      '--fleet-strategy=owner',
+      '--workloads',
+      '--config',
+      config,
+      ...(downstream ? ['--fleet-downstream'] : []),
+    ],
     stop: () => [fleet, ...running, downstream].forEach((part) => void part?.stop()),
   };
 }

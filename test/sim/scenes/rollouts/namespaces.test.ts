@@ -39,7 +39,7 @@ describe.concurrent('an annotation on a Namespace', () => {
 
   test(
     'keeps a raise from carrying a change into it',
-    inScene({ fleet: {} }, async (scene) => {
+    inScene({ fleet: {}, flags: ['--fleet-strategy=owner'] }, async (scene) => {
       const shop = await cluster.namespace('shop');
       await annotate(shop, 'hold', 'true');
       const app = await scene.gitRepo({
