@@ -4,7 +4,7 @@ import type { OwnerId } from '../api/keys.ts';
 import type { StoredRecord } from '../api/resync.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { Discovery } from '../kube/discovery.ts';
-import type { ClusterAccess, Informer } from '../kube/informer/informer.ts';
+import type { ClusterAccess, Informer, RunOptions } from '../kube/informer/informer.ts';
 import type { Versioned } from '../kube/informer/store.ts';
 import { SetupError } from '../runtime/errors.ts';
 import { type NamespaceEntry, namespaceInformer } from './namespaces.ts';
@@ -27,8 +27,8 @@ export interface CacheOptions extends ClusterAccess {
   dryRun: boolean;
   namespaceAnnotations?: boolean;
   selection?: Selection;
-  /** Secrets and ConfigMaps are not listed, so their informers never sync. */
-  withoutSources?: boolean;
+  /** Of the local cluster, if a command has begun to ask it. */
+  discovery?: Discovery;
 }
 
 /** Every watch but those of downstream sources. It only reads, so a standby and the CLI run it too. */
@@ -88,7 +88,7 @@ export class Cache {
   /** Why changes could go unseen at this moment. */
   problems(): string[] {
     return this.#informers
-      .filter((informer) => informer.problem ?? !informer.isSynced())
+      .filter((informer) => informer.problem ?? !(informer.idle || informer.isSynced()))
       .map((informer) => `${informer.name}: ${informer.problem ?? 'still being listed'}`);
   }
 
@@ -108,17 +108,20 @@ export class Cache {
     return api && (api.namespaced ? owner : { ...owner, namespace: '' });
   }
 
-  async run(signal: AbortSignal): Promise<void> {
-    await Promise.all(this.#informers.map((informer) => informer.run(signal)));
+  async run(signal: AbortSignal, options?: RunOptions): Promise<void> {
+    await Promise.all(this.#informers.map((informer) => informer.run(signal, options)));
   }
 
   #tell(call: (listener: CacheListener) => void): void {
     for (const listener of this.#listeners) call(listener);
   }
 
-  get #informers(): Pick<Informer<Versioned>, 'name' | 'problem' | 'settled' | 'isSynced' | 'run'>[] {
+  get #informers(): Pick<
+    Informer<Versioned>,
+    'name' | 'problem' | 'settled' | 'idle' | 'isSynced' | 'run'
+  >[] {
     return [
-      ...(this.#options.withoutSources ? [] : Object.values(this.sources.informers)),
+      ...Object.values(this.sources.informers),
       ...(this.namespaces ? [this.namespaces] : []),
       ...this.ownerClusters.flatMap(({ objects, records, scope }) => [
         ...objects.informers,
@@ -135,7 +138,7 @@ export class Cache {
     remote: boolean,
   ): OwnerCluster {
     const { clock, log, onRelist, dryRun, selection } = this.#options;
-    const discovery = new Discovery(client, clock);
+    const discovery = (!remote && this.#options.discovery) || new Discovery(client, clock);
     const onHealth = () => this.#tell((listener) => listener.onHealth(''));
     const common = { ...scopeOptions, client, discovery, clock, log, onRelist, onHealth };
     return {

@@ -13,6 +13,7 @@ export function inspect(flags: InspectFlags, names: Named[], purpose?: 'audit'):
     flags,
     names,
     purpose,
+    everywhere: Boolean(flags.wait ?? flags.stale),
     environment,
     defaultsToContext: AS_PLUGIN,
   });

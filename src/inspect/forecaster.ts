@@ -1,18 +1,18 @@
 import type { Change, Forecast, Source } from '../adapter.ts';
 import { ownerKey, resourceKey, sourceKey } from '../api/keys.ts';
-import type { SourceCache } from '../cache/sources.ts';
 import { type Pace, peerOf } from '../plan/peer.ts';
 import type { Placement } from '../rollout/policy.ts';
+import type { KnownSources } from './known-sources.ts';
 import { type Owner, referencesOf } from './owner.ts';
 
 /** Asks adapters what a change would lead to, with the other owners as their records show them. */
 export class Forecaster {
   readonly #owners: Map<string, Owner>;
-  readonly #sources: SourceCache;
+  readonly #sources: KnownSources;
   readonly #pace: Pace;
   readonly #now: number;
 
-  constructor(owners: Owner[], sources: SourceCache, pace: Pace, now: number) {
+  constructor(owners: Owner[], sources: KnownSources, pace: Pace, now: number) {
     this.#owners = new Map(owners.map((owner) => [ownerKey(owner.id), owner]));
     this.#sources = sources;
     this.#pace = pace;
@@ -61,7 +61,7 @@ export class Forecaster {
       causes,
       settings: owner.tracking.settings.adapter,
       peer,
-      isMissing: (other) => this.#sources.isMissing(other),
+      isMissing: (other) => this.#sources.exists(other) === false,
     });
   }
 

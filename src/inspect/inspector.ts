@@ -1,20 +1,18 @@
 import type { Adapter } from '../adapter.ts';
-import { RESYNCS } from '../api/resync.ts';
 import type { Cache } from '../cache/cache.ts';
 import type { KubeClient } from '../kube/client.ts';
-import { hasCode } from '../kube/errors.ts';
-import { type ApiResource, CONFIG_MAPS, METADATA_LIST, pathOf } from '../kube/resources.ts';
 import type { Clock } from '../runtime/clock.ts';
 import { SetupError } from '../runtime/errors.ts';
+import { Changes } from './changes.ts';
+import { Focus } from './focus.ts';
 import { Forecaster } from './forecaster.ts';
+import { KnownSources } from './known-sources.ts';
 import { knownAs, labelOf, type Owner, sourcesOf, titleOf } from './owner.ts';
 import { listOwners, type Rules } from './owners.ts';
 import { NOT_INSTALLED, type Presence } from './presence.ts';
 import { Progress } from './progress.ts';
 import { Refusals } from './refusals.ts';
 
-/** The longest time between two looks, for what no watch shows. */
-const WAIT_POLL = 1000;
 /** Events come in bursts, and one look serves a whole burst. */
 const SHORTEST_PAUSE = 50;
 /** A kind that has just been installed answers 429 for a moment. */
@@ -35,6 +33,10 @@ export interface InspectorOptions {
   guessedNamespaces: boolean;
   presence: Presence;
   withheld: string[];
+  /** The namespaces to begin with. Default: all that may be read. */
+  focus?: string[];
+  /** List the sources of those namespaces, instead of asking for each by name. */
+  listsSources: boolean;
   signal?: AbortSignal;
 }
 
@@ -45,6 +47,7 @@ export class Inspector {
   readonly adapters: Adapter[];
   /** The controller's flags that this command lacks, such as `--plugin`. */
   readonly withheld: string[];
+  readonly sources: KnownSources;
   readonly rules: Rules;
   readonly namespace: string | undefined;
   /** What makes the answer less than complete. */
@@ -53,8 +56,10 @@ export class Inspector {
   readonly #presence: Presence;
   readonly clock: Clock;
   readonly #signal: AbortSignal;
-  readonly #waiters = new Set<() => void>();
+  readonly #changes: Changes;
+  readonly #focus: Focus;
   readonly #refusals = new Refusals();
+  #problemNotes: string[] = [];
   #askedForRefusalsAt = -Infinity;
   #owners: Owner[] | undefined;
   #forecaster: { owners: Owner[]; of: Forecaster } | undefined;
@@ -71,10 +76,16 @@ export class Inspector {
     this.rules = rules;
     this.namespace = namespace;
     this.notes = notes;
+    this.#changes = new Changes(this.clock, this.#signal);
     const forget = () => {
       this.#owners = undefined;
-      for (const wake of this.#waiters) wake();
+      this.#changes.announce();
     };
+    this.#focus = new Focus(cache, options);
+    this.sources = new KnownSources(cache, forget, async (namespaces) => {
+      this.#focus.addSources(namespaces);
+      await this.#settle();
+    });
     cache.subscribe({ onChange: forget, onHealth: forget, onResource: forget, onRecord: forget });
   }
 
@@ -85,7 +96,7 @@ export class Inspector {
 
   /** Every owner that was read, in any namespace, as of now. */
   get owners(): Owner[] {
-    return (this.#owners ??= listOwners(this.cache, this.rules, this.#refusals));
+    return (this.#owners ??= listOwners(this, this.rules, this.#refusals));
   }
 
   get forecaster(): Forecaster {
@@ -93,7 +104,7 @@ export class Inspector {
     if (this.#forecaster?.owners !== owners)
       this.#forecaster = {
         owners,
-        of: new Forecaster(owners, this.cache.sources, this.rules, this.clock.now()),
+        of: new Forecaster(owners, this.sources, this.rules, this.clock.now()),
       };
     return this.#forecaster.of;
   }
@@ -131,31 +142,60 @@ export class Inspector {
     return this.installed ? this.#presence : { state: 'NotInstalled', note: NOT_INSTALLED };
   }
 
-  /** Lists everything, and goes on watching. What cannot be listed becomes a note. */
+  /** Lists what is in focus, and goes on watching. What cannot be listed becomes a note. */
   async fill(): Promise<void> {
-    void this.cache.run(this.#signal);
-    await this.#until(() => this.cache.settled, { timeout: 0, shortest: 0 });
-    await this.#until(() => this.failedLists.length === 0, { timeout: HICCUP, shortest: 0 });
+    void this.cache.run(this.#signal, { hurried: true });
+    await this.#settle();
+    if (this.#focus.followOwners()) await this.#settle();
+  }
 
+  /** Reads the owners and records of these namespaces too, or of all. */
+  async widen(namespaces?: string[]): Promise<void> {
+    if (this.#focus.addOwners(namespaces)) await this.#settle();
+  }
+
+  /** Reads what a full description of these owners needs of their sources, which is never their content. */
+  async learnSourcesOf(owners: Owner[]): Promise<void> {
+    const local = owners.filter((owner) => !owner.tracking?.description.cluster);
+    await Promise.all([
+      this.sources.list(local.flatMap(({ searches = [] }) => [...searches])),
+      this.sources.learn(local.flatMap((owner) => [...sourcesOf(owner), ...owner.readable()])),
+    ]);
+    this.#noteProblems();
+  }
+
+  async #settle(): Promise<void> {
+    const started = this.clock.monotonic();
+    await this.#changes.until(() => this.cache.settled, { timeout: 0, shortest: 0 });
+    const patience = started + HICCUP - this.clock.monotonic();
+    if (patience > 0)
+      await this.#changes.until(() => this.failedLists.length === 0, { timeout: patience, shortest: 0 });
+    this.#noteProblems();
+  }
+
+  #noteProblems(): void {
     const problems = this.cache.problems();
     const forbidden = problems
       .filter((problem) => FORBIDDEN.test(problem))
       .map((problem) => problem.split(':')[0]);
-    if (forbidden.length > 0) {
-      const kinds = [...new Set(forbidden)].join(', ');
-      this.notes.push(
-        `The answer may be incomplete: it needs list and watch on ${kinds} in every namespace that is read.`,
-      );
-    }
-    this.notes.push(
+    const kinds = [...new Set([...this.sources.refusedKinds, ...forbidden])].join(', ');
+    const notes = [
+      ...(kinds
+        ? [
+            `The answer may be incomplete: it needs list and watch on ${kinds} in every namespace that is read.`,
+          ]
+        : []),
       ...problems.filter((problem) => !FORBIDDEN.test(problem)).map((problem) => `Cannot list ${problem}.`),
-    );
+    ];
+    const others = this.notes.filter((note) => !this.#problemNotes.includes(note));
+    this.notes.splice(0, Infinity, ...others, ...notes);
+    this.#problemNotes = notes;
   }
 
   /** Finds out whether the server refuses the records of those owners that have none, or whose records lag. */
   async learnRefusals(owners: Owner[]): Promise<void> {
     if (!this.installed || this.clock.monotonic() < this.#askedForRefusalsAt + REFUSALS_POLL) return;
-    const progress = new Progress(this.cache);
+    const progress = new Progress(this.sources);
     const unrecorded = ({ record, untracked, recordHidden }: Owner) => !record && !untracked && !recordHidden;
     const suspects = owners.filter((owner) => unrecorded(owner) || progress.unseen(owner).length > 0);
     if (suspects.length === 0) return;
@@ -188,52 +228,15 @@ export class Inspector {
    * Asks `done` after each change in the cache, and at least every `pause`. False if the time ran out first. A
    * timeout of 0 is none. It throws the reason of `signal`, or of the inspector's own, once that is aborted.
    */
-  waitUntil(
+  async waitUntil(
     done: () => boolean | Promise<boolean>,
     timeout: number,
-    pause = WAIT_POLL,
+    pause?: number,
     signal?: AbortSignal,
   ): Promise<boolean> {
-    return this.#until(done, { timeout, pause, shortest: SHORTEST_PAUSE, signal });
+    const isDone = await this.#changes.until(done, { timeout, pause, shortest: SHORTEST_PAUSE, signal });
+    // A watch that fails may be why the time ran out.
+    if (!isDone) this.#noteProblems();
+    return isDone;
   }
-
-  async #until(
-    done: () => boolean | Promise<boolean>,
-    pace: { timeout: number; shortest: number; pause?: number; signal?: AbortSignal },
-  ): Promise<boolean> {
-    const { timeout, shortest, pause = WAIT_POLL } = pace;
-    const signal = AbortSignal.any([this.#signal, ...(pace.signal ? [pace.signal] : [])]);
-    const deadline = timeout > 0 ? this.clock.monotonic() + timeout : Infinity;
-    let changed = new AbortController();
-    const wake = () => changed.abort();
-    this.#waiters.add(wake);
-    signal.addEventListener('abort', wake);
-    try {
-      for (; ; changed = new AbortController()) {
-        signal.throwIfAborted();
-        if (await done()) return true;
-        const left = deadline - this.clock.monotonic();
-        if (left <= 0) return false;
-        await Promise.all([
-          this.clock.sleep(Math.min(pause, left), changed.signal),
-          this.clock.sleep(Math.min(shortest, left), signal),
-        ]);
-      }
-    } finally {
-      this.#waiters.delete(wake);
-      signal.removeEventListener('abort', wake);
-    }
-  }
-}
-
-/** False for a person whose rights are a Role in `namespace`. */
-export async function mayListEverywhere(client: KubeClient, namespace: string): Promise<boolean> {
-  const mayList = (api: ApiResource, where = '') =>
-    client.list(pathOf(api, where), { query: { limit: '1' }, accept: METADATA_LIST }).then(
-      () => true,
-      (error: unknown) => !hasCode(error, 403),
-    );
-  if (await mayList(RESYNCS)) return true;
-  // Before the install, no role mentions records.
-  return !(await mayList(RESYNCS, namespace)) && mayList(CONFIG_MAPS);
 }

@@ -2,12 +2,15 @@ import type { Cluster, Kind, NameFilter, Resource, Source, SourceKind } from '..
 import { CacheView, type ViewOptions } from '../cache/view.ts';
 import type { NamespaceSettings, TrackingView } from '../plan/namespace.ts';
 import { NotSynced } from '../runtime/errors.ts';
+import type { KnownSources } from './known-sources.ts';
 
 /** The controller's view, but for a person who may not list everything: it answers with what is known. */
 export class LenientView implements TrackingView {
   readonly #view: CacheView;
+  readonly #known: KnownSources | undefined;
 
-  constructor(options: ViewOptions) {
+  constructor(options: ViewOptions, known?: KnownSources) {
+    this.#known = known;
     this.#view = new CacheView(options);
   }
 
@@ -21,7 +24,8 @@ export class LenientView implements TrackingView {
 
   /** A source that cannot be seen is taken to exist. */
   marks(source: Source, cluster?: Cluster): Readonly<Record<string, string>> | undefined {
-    return orElse({}, () => this.#view.marks(source, cluster));
+    if (cluster || !this.#known) return orElse({}, () => this.#view.marks(source, cluster));
+    return this.#known.exists(source) === false ? undefined : (this.#known.metadata(source)?.marks ?? {});
   }
 
   namespace(name: string): NamespaceSettings | undefined {
@@ -29,7 +33,9 @@ export class LenientView implements TrackingView {
   }
 
   sourceNames(kind: SourceKind, namespace: string, filter?: NameFilter): string[] {
-    return orElse([], () => this.#view.sourceNames(kind, namespace, filter));
+    const listed = orElse([], () => this.#view.sourceNames(kind, namespace, filter));
+    const named = this.#known?.namedIn(kind, namespace).filter((name) => filter?.accepts(name) ?? true) ?? [];
+    return named.length > 0 ? [...new Set([...listed, ...named])].sort() : listed;
   }
 }
 

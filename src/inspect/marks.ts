@@ -1,6 +1,6 @@
 import type { Explanation, MarkFinding, Source, SourceKind } from '../adapter.ts';
 import { ANNOTATION_PREFIX, IGNORE_ANNOTATION, isTrue } from '../api/annotations.ts';
-import type { Cache } from '../cache/cache.ts';
+import type { Inspector } from './inspector.ts';
 
 /** Ours that work on an owner alone. The commands look for them on sources too. */
 export const OWNER_ANNOTATIONS = ['enabled', 'sources', 'exclude', 'debounce', 'min-interval', 'hold'].map(
@@ -8,26 +8,24 @@ export const OWNER_ANNOTATIONS = ['enabled', 'sources', 'exclude', 'debounce', '
 );
 
 /** What a source's own annotations do, or fail to do. */
-export function explainMarks(cache: Cache, source: Source): Explanation[] {
-  return findingsOn(cache, source).map(({ reason, message }) => ({ reason, message }));
+export function explainMarks(inspector: Inspector, source: Source): Explanation[] {
+  return findingsOn(inspector, source).map(({ reason, message }) => ({ reason, message }));
 }
 
 /** The annotations on the chosen sources that have no effect. */
-export function idleMarks(cache: Cache, isChosen: (source: Source) => boolean): [Source, Explanation][] {
-  return (['Secret', 'ConfigMap'] as const).flatMap((kind) =>
-    [...cache.sources.informers[kind].entries()].flatMap(([key, { marks }]) => {
-      const [namespace = '', name = ''] = key.split('/');
-      const source = { kind, namespace, name };
-      const findings = marks && isChosen(source) ? findingsOn(cache, source) : [];
-      return findings.filter(({ idle }) => idle).map((finding): [Source, Explanation] => [source, finding]);
-    }),
+export function idleMarks(
+  inspector: Inspector,
+  isChosen: (source: Source) => boolean,
+): [Source, Explanation][] {
+  return [...inspector.sources.marked()].filter(isChosen).flatMap((source) =>
+    findingsOn(inspector, source)
+      .filter(({ idle }) => idle)
+      .map((finding): [Source, Explanation] => [source, finding]),
   );
 }
 
-function findingsOn(cache: Cache, source: Source): MarkFinding[] {
-  const marks = cache.sources.metadata(source)?.marks ?? {};
-  const types = cache.ownerClusters.flatMap(({ objects }) => objects.ownerTypes);
-  const adapters = [...new Set(types.map(({ adapter }) => adapter))];
+function findingsOn({ sources, adapters }: Inspector, source: Source): MarkFinding[] {
+  const marks = sources.metadata(source)?.marks ?? {};
   return [
     ...explainOwn(source.kind, marks),
     ...adapters.flatMap((adapter) => adapter.explainMarks?.(source.kind, marks) ?? []),

@@ -1,10 +1,16 @@
 import { pino } from 'pino';
 import type { LabelSelector } from '../adapter.ts';
+import { sourceKindOf } from '../api/references.ts';
+import { RESYNC_KIND, RESYNCS } from '../api/resync.ts';
 import { resolveConfig } from '../config/resolve.ts';
 import { podNamespace } from '../kube/config/kubeconfig.ts';
+import type { KubeClient } from '../kube/client.ts';
+import { Discovery } from '../kube/discovery.ts';
+import { hasCode } from '../kube/errors.ts';
+import { type ApiResource, CONFIG_MAPS, METADATA_LIST, pathOf } from '../kube/resources.ts';
 import { retryAtStart } from '../manager/preflight.ts';
 import { assemble, type Host } from '../manager/setup.ts';
-import { Inspector, mayListEverywhere } from './inspector.ts';
+import { Inspector } from './inspector.ts';
 import { NOT_INSTALLED } from './presence.ts';
 import type { Named } from './target.ts';
 import { adaptersFor } from './adapters.ts';
@@ -25,6 +31,8 @@ export interface OpenOptions {
   names: Named[];
   /** An audit reads all of the cluster, whatever the controller leaves out, and lists no Secret or ConfigMap. */
   purpose?: 'audit';
+  /** Read the owners of every namespace from the start, as for a chain that may lead anywhere. */
+  everywhere?: boolean;
   /** The `GITOPS_RESYNC_` variables. */
   environment?: Record<string, string | undefined>;
   /** Without names and flags, look at the context's namespace as kubectl does, and not at all. */
@@ -45,6 +53,9 @@ export async function openInspector(options: OpenOptions): Promise<Inspector> {
   const asked = [...written, ...(namespace ? [namespace] : [])];
 
   const client = host.createClient(load);
+  const discovery = new Discovery(client, host.clock);
+  // Its first request serves every kind, and need not wait for the settings. The cache reports a failure.
+  discovery.locate(RESYNC_KIND).catch(() => undefined);
   const asker = { client, now: host.clock.now(), flags, environment, own, home, namespace: asked[0] };
   const [settings, unrestricted] = await Promise.all([
     retryAtStart(host.clock, server.origin, () =>
@@ -69,17 +80,30 @@ export async function openInspector(options: OpenOptions): Promise<Inspector> {
     {},
     {
       client,
+      discovery,
       adapters,
       labels: flags.selector?.matchExpressions?.map(({ key }) => key),
-      withoutSources: purpose === 'audit',
     },
   );
   const rules = { ...config, rolloutPolicies, controllerNamespace, switchedOff, certain };
+  // A plugin's owners and declared references can read a source from any namespace.
+  const isLocal =
+    !purpose &&
+    asked.length > 0 &&
+    !flags.allNamespaces &&
+    !config.allowCrossNamespace &&
+    config.plugin.length === 0;
   const inspector = new Inspector({
     ...{ cache, adapters, rules, namespace, notes, guessedNamespaces },
     ...{ presence, withheld, signal },
+    focus: isLocal && !options.everywhere ? asked : undefined,
+    listsSources: !purpose && (names.length === 0 || Boolean(options.everywhere)),
   });
-  await inspector.fill();
+  const named = names.flatMap(({ kind: word, namespace: where = namespace, name }) => {
+    const kind = sourceKindOf(word);
+    return kind && where && !purpose ? { kind, namespace: where, name } : [];
+  });
+  await Promise.all([inspector.fill(), inspector.sources.learn(named)]);
   if (!inspector.installed && !purpose) notes.push(NOT_INSTALLED);
   return inspector;
 }
@@ -89,4 +113,16 @@ function namespaceAskedFor({ flags, names, defaultsToContext }: OpenOptions, hom
   const isImplied =
     names.length > 0 ? names.some(({ namespace }) => namespace === undefined) : defaultsToContext;
   return flags.namespace ?? (isImplied ? home : undefined);
+}
+
+/** False for a person whose rights are a Role in `namespace`. */
+async function mayListEverywhere(client: KubeClient, namespace: string): Promise<boolean> {
+  const mayList = (api: ApiResource, where = '') =>
+    client.list(pathOf(api, where), { query: { limit: '1' }, accept: METADATA_LIST }).then(
+      () => true,
+      (error: unknown) => !hasCode(error, 403),
+    );
+  if (await mayList(RESYNCS)) return true;
+  // Before the install, no role mentions records.
+  return !(await mayList(RESYNCS, namespace)) && mayList(CONFIG_MAPS);
 }

@@ -30,6 +30,8 @@ export interface Owner {
   elsewhere?: string;
   /** The keys of the other objects that its description was made from. */
   related: Set<string>;
+  /** The namespaces in which it looks for sources by a pattern of their names. */
+  searches?: Set<string>;
   /** The sources that it would follow if it asked for all that it reads. */
   readable(): Source[];
   /** Absent if its adapter makes none. */
@@ -63,6 +65,11 @@ export function referencesOf({ record, tracking, untracked }: Owner): Followed[]
 export function sourcesOf(owner: Owner): (Source & { key?: string })[] {
   const { description, settings } = owner.tracking ?? {};
   return [...referencesOf(owner), ...(description?.references ?? []), ...(settings?.sources ?? [])];
+}
+
+/** Those that it follows in the cluster that the command reads. */
+export function localSourcesOf(owner: Owner): Followed[] {
+  return owner.elsewhere ? [] : referencesOf(owner);
 }
 
 /** An owner's phase, reason and message. `phase` is absent when there is no record to take it from. */

@@ -6,10 +6,12 @@ import type { ResyncStatus } from '../api/resync.ts';
 import type { Cache } from '../cache/cache.ts';
 import type { CachedObject, OwnerType } from '../cache/objects.ts';
 import type { OwnerCluster } from '../cache/owner-cluster.ts';
+import type { ViewOptions } from '../cache/view.ts';
 import { participantOf } from '../plan/participant.ts';
 import type { Pace } from '../plan/peer.ts';
 import { judgeOwner, type TrackingPolicy } from '../plan/tracking.ts';
 import { messageOf } from '../runtime/errors.ts';
+import type { KnownSources } from './known-sources.ts';
 import { LenientView } from './lenient-view.ts';
 import type { Owner } from './owner.ts';
 import type { Refusals } from './refusals.ts';
@@ -29,10 +31,16 @@ export interface Rules extends Pace, TrackingPolicy {
   certain: boolean;
 }
 
+/** What has been read of a cluster. */
+interface Estate {
+  cache: Cache;
+  sources: KnownSources;
+}
+
 /** Every owner and every record in the caches, judged with the controller's own code. */
-export function listOwners(cache: Cache, rules: Rules, refusals: Refusals): Owner[] {
-  return cache.ownerClusters
-    .flatMap((ownerCluster) => ownersIn(cache, ownerCluster, rules, refusals))
+export function listOwners(estate: Estate, rules: Rules, refusals: Refusals): Owner[] {
+  return estate.cache.ownerClusters
+    .flatMap((ownerCluster) => ownersIn(estate, ownerCluster, rules, refusals))
     .sort(
       ({ id: a }, { id: b }) =>
         order(a.namespace, b.namespace) || order(a.kind, b.kind) || order(a.name, b.name),
@@ -43,7 +51,8 @@ function order(a: string, b: string): number {
   return a < b ? -1 : Number(a > b);
 }
 
-function ownersIn(cache: Cache, ownerCluster: OwnerCluster, rules: Rules, refusals: Refusals): Owner[] {
+function ownersIn(estate: Estate, ownerCluster: OwnerCluster, rules: Rules, refusals: Refusals): Owner[] {
+  const { cache } = estate;
   const records = new Map<string, NonNullable<Owner['record']>>();
   const inUse = new Set<string | undefined>();
   for (const record of ownerCluster.records.all()) {
@@ -60,7 +69,7 @@ function ownersIn(cache: Cache, ownerCluster: OwnerCluster, rules: Rules, refusa
       const record = records.get(resourceKey(entry));
       records.delete(resourceKey(entry));
       const own = record?.status.ownerUID === entry.uid ? record : undefined;
-      const owner = judge({ cache, ownerCluster, type, entry }, own, { ...rules, switchedOff });
+      const owner = judge({ estate, ownerCluster, type, entry }, own, { ...rules, switchedOff });
       owners.push({ ...owner, refusal: refusals.of(entry.uid, record) });
     }
   }
@@ -68,7 +77,7 @@ function ownersIn(cache: Cache, ownerCluster: OwnerCluster, rules: Rules, refusa
     const id = parseOwnerKey(key);
     const type = ownerCluster.objects.ownerType(id);
     if (isGone(type, id)) continue;
-    const elsewhere = placeOfSources(cache, ownerCluster, undefined, record.status);
+    const elsewhere = placeOfSources(estate, ownerCluster, undefined, record.status);
     owners.push({
       id,
       ownerCluster,
@@ -83,20 +92,30 @@ function ownersIn(cache: Cache, ownerCluster: OwnerCluster, rules: Rules, refusa
 }
 
 function isGone(type: OwnerType | undefined, { namespace }: OwnerId): boolean {
-  return type?.informer.api !== undefined && type.informer.isSynced(namespace);
+  const { informer } = type ?? {};
+  if (!informer?.api) return false;
+  return informer.isSynced(namespace) && (!informer.api.namespaced || informer.covers(namespace));
 }
 
-interface Subject {
-  cache: Cache;
+interface Candidate {
+  estate: Estate;
   ownerCluster: OwnerCluster;
   type: OwnerType;
   entry: CachedObject;
 }
 
-function judge({ cache, ownerCluster, type, entry }: Subject, record: Owner['record'], rules: Rules): Owner {
+function judge(
+  { estate, ownerCluster, type, entry }: Candidate,
+  record: Owner['record'],
+  rules: Rules,
+): Owner {
   const { adapter, kind } = type;
   const related = new Set<string>();
-  const view = viewOf(cache, ownerCluster, (dependency) => related.add(dependency));
+  const searches = new Set<string>();
+  const view = viewOf(estate, ownerCluster, (dependency, query) => {
+    related.add(dependency);
+    if (query) searches.add(query.namespace);
+  });
   const judged = judgeOwner(entry, type, view, record?.status, rules);
   const { tracking } = judged;
   // The controller keeps a record of an owner that it is stuck on, which is no sign of other settings.
@@ -120,7 +139,7 @@ function judge({ cache, ownerCluster, type, entry }: Subject, record: Owner['rec
   };
   const forecast = (change: Change) => {
     try {
-      return kind.forecast?.(intact(entry), change, viewOf(cache, ownerCluster));
+      return kind.forecast?.(intact(entry), change, viewOf(estate, ownerCluster));
     } catch (error) {
       return {
         reason: REASONS.adapterError,
@@ -140,8 +159,9 @@ function judge({ cache, ownerCluster, type, entry }: Subject, record: Owner['rec
       record && participantOf(entry, kind, { tracking, status: record.status }, rules.rolloutPolicies),
     ...(record || recordHidden ? { disputed: verdict } : { untracked: verdict }),
     recordHidden,
-    elsewhere: placeOfSources(cache, ownerCluster, tracking?.description, record?.status),
+    elsewhere: placeOfSources(estate, ownerCluster, tracking?.description, record?.status),
     related,
+    searches,
     readable,
     forecast: kind.forecast && forecast,
   };
@@ -149,16 +169,16 @@ function judge({ cache, ownerCluster, type, entry }: Subject, record: Owner['rec
 
 /** Another cluster's sources are behind a kubeconfig in a Secret, which no command reads. */
 function viewOf(
-  { sources, namespaces }: Cache,
+  { cache: { sources, namespaces }, sources: known }: Estate,
   { objects }: OwnerCluster,
-  onRead?: (dependency: string) => void,
+  onRead?: ViewOptions['onRead'],
 ): LenientView {
-  return new LenientView({ objects, sources, namespaces, onRead });
+  return new LenientView({ objects, sources, namespaces, onRead }, known);
 }
 
 /** Undefined for the cluster that the command reads. */
 function placeOfSources(
-  cache: Cache,
+  { sources }: Estate,
   ownerCluster: OwnerCluster,
   description?: Description,
   status?: ResyncStatus,
@@ -168,7 +188,7 @@ function placeOfSources(
   if (description?.unwatched?.reason !== 'ClusterNotWatched') return undefined;
   // Our settings may mistake which cluster is the local one. A version that matches shows it.
   const local = status?.references.some(
-    (stored) => cache.sources.metadata(stored)?.resourceVersion === stored.resourceVersion,
+    (stored) => sources.metadata(stored)?.resourceVersion === stored.resourceVersion,
   );
   return local ? undefined : DOWNSTREAM;
 }

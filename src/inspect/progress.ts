@@ -1,24 +1,21 @@
-import type { KubeObject, Source } from '../adapter.ts';
+import type { Source } from '../adapter.ts';
 import { sourceKey } from '../api/keys.ts';
 import { isReported } from '../api/references.ts';
-import type { Cache } from '../cache/cache.ts';
-import { SOURCE_APIS } from '../cache/sources.ts';
-import { hasCode } from '../kube/errors.ts';
 import { compareVersions } from '../kube/resource-version.ts';
-import { METADATA, pathOf } from '../kube/resources.ts';
 import { SetupError } from '../runtime/errors.ts';
+import type { KnownSources } from './known-sources.ts';
 import { type Followed, type Owner, referencesOf } from './owner.ts';
 
 /** Tells whether records have caught up with their sources, from resourceVersions alone. */
 export class Progress {
-  readonly #cache: Cache;
+  readonly #sources: KnownSources;
   /** The versions when they were first asked for. Later ones do not count, or a busy source would never do. */
   readonly #goals = new Map<string, string>();
   readonly #expected = new Set<string>();
   readonly #matters: (source: Source) => boolean;
 
-  constructor(cache: Cache, matters: (source: Source) => boolean = () => true) {
-    this.#cache = cache;
+  constructor(sources: KnownSources, matters: (source: Source) => boolean = () => true) {
+    this.#sources = sources;
     this.#matters = (source) => matters(source) || this.#expected.has(sourceKey(source));
   }
 
@@ -30,22 +27,16 @@ export class Progress {
     }
   }
 
-  /** Asks for the metadata of sources that cannot be listed. A pipeline often has only `get`. */
+  /** Asks for the versions of the owners' sources, and again for those that a record has not caught up with. */
   async learnVersions(owners: Owner[]): Promise<void> {
-    const { client } = this.#cache.sourceOptions;
-    for (const source of owners.flatMap(comparable).filter(this.#matters)) {
-      if (this.#goals.has(sourceKey(source)) || this.#current(source) !== undefined) continue;
-      try {
-        const path = pathOf(SOURCE_APIS[source.kind], source.namespace, source.name);
-        const found = await client.find<KubeObject>(path, { accept: METADATA });
-        this.#goals.set(sourceKey(source), found?.metadata.resourceVersion ?? '');
-      } catch (error) {
-        if (!hasCode(error, 403)) throw error;
-        throw new SetupError(
-          `cannot tell whether the controller has seen the last write to ${sourceKey(source)}: grant get on it, or name the source to wait for, as in "status --wait secret/NAME"`,
-        );
-      }
-    }
+    const references = owners.flatMap(comparable).filter(this.#matters);
+    await this.#sources.learn(references);
+    await this.#sources.refresh(references.filter((reference) => !this.#hasSeen(reference)));
+    const hidden = references.find((source) => this.#sources.exists(source) === undefined);
+    if (!hidden) return;
+    throw new SetupError(
+      `cannot tell whether the controller has seen the last write to ${sourceKey(hidden)}: grant get on it, or name the source to wait for, as in "status --wait secret/NAME"`,
+    );
   }
 
   /** The sources that were written after the record was. */
@@ -58,19 +49,13 @@ export class Progress {
 
   #hasSeen(reference: Followed): boolean {
     // A version that was read directly may be ahead of the watch.
-    const current = this.#expected.has(sourceKey(reference)) ? undefined : this.#current(reference);
+    const current = this.#expected.has(sourceKey(reference)) ? undefined : this.#sources.versionOf(reference);
     const goal = this.#goals.get(sourceKey(reference)) ?? current;
     if (goal === undefined) return true;
     this.#goals.set(sourceKey(reference), goal);
     const seen = reference.seenVersion ?? '';
     if (seen === goal || seen === current) return true;
     return seen !== '' && goal !== '' && compareVersions(seen, goal) > 0;
-  }
-
-  /** Empty if the source is missing, undefined if that cannot be told. */
-  #current(source: Source): string | undefined {
-    if (this.#cache.sources.whyUnwatched(source)) return undefined;
-    return this.#cache.sources.metadata(source)?.resourceVersion ?? '';
   }
 }
 

@@ -4,7 +4,8 @@ import { SetupError } from '../runtime/errors.ts';
 import { abridged } from '../runtime/abridged.ts';
 import { causesOf } from './forecaster.ts';
 import type { Inspector } from './inspector.ts';
-import type { Owner } from './owner.ts';
+import { type Owner, referencesOf } from './owner.ts';
+import { isTroubled, isUnderWay } from './progress.ts';
 import { labelOfTarget, type Named, ownersOf, resolve, type Target } from './target.ts';
 
 /** What a command's arguments and `-n` choose. */
@@ -49,7 +50,9 @@ export async function select(
           ),
         ]
       : inspector.ownersInNamespace;
-  await inspector.learnRefusals(owners());
+  await inspector.sources.learn(targets.flatMap((target) => (target.type === 'source' ? target.source : [])));
+  await inspector.widen(knownByRecord(inspector.owners, owners()).map(({ id }) => id.namespace));
+  await Promise.all([inspector.learnSourcesOf(owners()), inspector.learnRefusals(owners())]);
   return {
     targets,
     owners,
@@ -60,6 +63,21 @@ export async function select(
     includesSource: (source) =>
       sources.length === 0 || sources.length < targets.length || sources.includes(sourceKey(source)),
   };
+}
+
+/** The owners that are known by their records alone, and are chosen or may be in a rollout with one that is. */
+function knownByRecord(all: Owner[], chosen: Owner[]): Owner[] {
+  const policyOf = ({ record }: Owner) => record?.status.rollout?.policy;
+  const policies = new Set(chosen.flatMap((owner) => policyOf(owner) ?? []));
+  const named = new Set(chosen.flatMap(referencesOf).map(sourceKey));
+  const fellows = all.filter(
+    (owner) =>
+      policies.has(policyOf(owner) ?? '') &&
+      (isUnderWay(owner) ||
+        isTroubled(owner) ||
+        referencesOf(owner).some((source) => named.has(sourceKey(source)))),
+  );
+  return [...chosen, ...fellows].filter(({ adapter, tracking }) => adapter && !tracking);
 }
 
 /** Only the owners with these labels. For those that a tool generates, they are what a policy would see. */

@@ -7,6 +7,7 @@ import { listAll } from '../kube/informer/pager.ts';
 import { type ApiResource, groupOf, pathOf, versionPath } from '../kube/resources.ts';
 import { SetupError } from '../runtime/errors.ts';
 import type { Inspector } from './inspector.ts';
+import { nameSelector } from './known-sources.ts';
 import { knownAs, labelOf, type Owner, referencesOf, sourcesOf } from './owner.ts';
 
 /** An argument, as it was typed. */
@@ -50,6 +51,8 @@ export async function resolve(inspector: Inspector, named: Named): Promise<Targe
   if (sourceKind) return resolveSource(inspector, sourceKind, namespace, named.name);
 
   const kinds = await kindsNamed(inspector, named.kind);
+  // What is not in focus may be known by the namespace that it deploys to, or be worth a hint.
+  if (objectsNamed(inspector, kinds, named.name).length === 0) await inspector.widen();
   const everywhere = objectsNamed(inspector, kinds, named.name);
   const found = everywhere.filter(
     (object) => !namespace || !object.namespace || object.namespace === namespace,
@@ -98,7 +101,7 @@ export async function namespacesHolding(
   name: string,
 ): Promise<string[]> {
   const found: string[] = [];
-  const fieldSelector = `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}`;
+  const fieldSelector = nameSelector(name);
   const lists = (cache.sourceOptions.namespaces ?? ['']).map((namespace) =>
     listAll(
       { client, path: pathOf(SOURCE_APIS[kind], namespace), metadataOnly: true, fieldSelector },

@@ -46,7 +46,7 @@ export interface Assembly {
 }
 
 /** What a command brings along. */
-export interface CommandAssembly extends Pick<CacheOptions, 'withoutSources'> {
+export interface CommandAssembly extends Pick<CacheOptions, 'discovery'> {
   /** Its connection is open already. */
   client?: KubeClient;
   adapters?: Adapter[];
@@ -86,7 +86,7 @@ export async function assemble(
         : undefined,
     },
     client: forCommand.client ?? connect(hooks),
-    withoutSources: forCommand.withoutSources,
+    discovery: forCommand.discovery,
     connect: (file) => ({
       client: host.createClient(() => host.loadKubeconfig(file), hooks),
       namespace: host.loadKubeconfig(file).namespace,

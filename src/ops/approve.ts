@@ -100,7 +100,7 @@ async function catchUp(
       `cannot approve ${labels}: no tracked owner was found. The "why" command says more.`,
     );
   }
-  const progress = new Progress(inspector.cache, selection.includesSource);
+  const progress = new Progress(inspector.sources, selection.includesSource);
   const behind = () => selection.owners().filter((owner) => progress.unseen(owner).length > 0);
   if (await inspector.waitUntil(() => behind().length === 0, timeout, undefined, signal)) return progress;
   throw new SetupError(

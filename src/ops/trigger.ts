@@ -3,7 +3,7 @@ import { TRIGGER_ANNOTATION } from '../api/resync.ts';
 import { abridged } from '../runtime/abridged.ts';
 import type { Inspector } from '../inspect/inspector.ts';
 import { type Outcome, outcomeOf, unlessIncomplete } from '../query/outcome.ts';
-import { type Owner, summaryOf, titlesOf } from '../inspect/owner.ts';
+import { localSourcesOf, type Owner, summaryOf, titlesOf } from '../inspect/owner.ts';
 import { awaitsPickUp, isUnderWay, Progress } from '../inspect/progress.ts';
 import { type OwnerRow, rowOf } from '../query/rows.ts';
 import { select } from '../inspect/selection.ts';
@@ -62,9 +62,10 @@ export async function trigger(
       return late.length === 0;
     };
     await inspector.waitUntil(isSettled, timeout, undefined, signal);
+    if (wait) await inspector.sources.refresh(current().flatMap(localSourcesOf));
   }
 
-  const progress = new Progress(inspector.cache);
+  const progress = new Progress(inspector.sources);
   const owners = current().map((owner) => ({
     ...rowOf(owner, progress),
     reach: reaches.get(ownerKey(owner.id)),

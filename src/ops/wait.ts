@@ -40,7 +40,7 @@ export async function wait(
   { timeout, onProgress }: WaitOptions,
   signal?: AbortSignal,
 ): Promise<Waited> {
-  const progress = new Progress(inspector.cache, selection.includesSource);
+  const progress = new Progress(inspector.sources, selection.includesSource);
   inspector.requireInstall();
   /** What was rendered, and the version that it was last waited for in. */
   const rendered = new Map<string, string>();

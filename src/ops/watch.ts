@@ -1,7 +1,7 @@
 import { ownerKey } from '../api/keys.ts';
 import type { Phase } from '../api/resync.ts';
 import type { Inspector } from '../inspect/inspector.ts';
-import type { Owner } from '../inspect/owner.ts';
+import { localSourcesOf, type Owner } from '../inspect/owner.ts';
 import { Progress } from '../inspect/progress.ts';
 import { type OwnerRow, rowOf } from '../query/rows.ts';
 import type { Selection } from '../inspect/selection.ts';
@@ -31,8 +31,14 @@ export async function watch(
     trouble = problem;
     if (seen === inspector.owners) return false;
     seen = inspector.owners;
+    await inspector.sources.list(
+      selection
+        .owners()
+        .flatMap(localSourcesOf)
+        .map(({ namespace }) => namespace),
+    );
     await inspector.learnRefusals(selection.owners());
-    const progress = new Progress(inspector.cache, selection.includesSource);
+    const progress = new Progress(inspector.sources, selection.includesSource);
     const all = listed(selection.owners(), selection).map((owner) => rowOf(owner, progress));
     const rows = inPhases(all, phases);
     const states = new Map(

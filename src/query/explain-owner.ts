@@ -24,7 +24,7 @@ export function explainOwner(inspector: Inspector, owner: Owner) {
   const reaches = causesOf(owner).map((source) => ({ source, ...reachOf(inspector, owner, source) }));
   const { target, reach, alsoRedeployed, warning } = reaches[0] ?? reachOf(inspector, owner);
   const { lastChange, lastResync, request } = record?.status ?? {};
-  const unseen = new Progress(inspector.cache).unseen(owner);
+  const unseen = new Progress(inspector.sources).unseen(owner);
   const row = ({ kind, namespace, name, ...part }: Source & { key?: string }, state: string) => ({
     source: { kind, namespace, name },
     key: partOf(part),

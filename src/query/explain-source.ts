@@ -14,11 +14,10 @@ export type SourceReport = Awaited<ReturnType<typeof explainSource>>;
 
 /** Everything that a change to a source would trigger, and why its other readers would not be triggered. */
 export async function explainSource(inspector: Inspector, source: Source) {
-  const { cache, owners, rules } = inspector;
-  const metadata = cache.sources.metadata(source);
-  const visible = cache.sources.informers[source.kind].isSynced(source.namespace);
-  const exists = visible ? metadata !== undefined : undefined;
-  const ignored = visible ? isTrue(metadata?.marks?.[IGNORE_ANNOTATION]) : undefined;
+  const { sources, clock, owners, rules } = inspector;
+  const metadata = sources.metadata(source);
+  const exists = sources.exists(source);
+  const ignored = exists !== undefined ? isTrue(metadata?.marks?.[IGNORE_ANNOTATION]) : undefined;
   const isIt = (other: Source) => sourceKey(other) === sourceKey(source);
 
   const triggers = [];
@@ -55,7 +54,7 @@ export async function explainSource(inspector: Inspector, source: Source) {
   }
   const findings = [
     ...warnings.values(),
-    ...explainMarks(cache, source),
+    ...explainMarks(inspector, source),
     ...(exists === false ? [await absenceOf(inspector, source)] : []),
     ...unwatched(
       inspector,
@@ -64,7 +63,7 @@ export async function explainSource(inspector: Inspector, source: Source) {
     ),
   ];
   const history = historyRows(owners, [], [{ type: 'source', source }]).slice(-LATEST);
-  const plans = plansFor(owners, source, cache.sourceOptions.clock.now());
+  const plans = plansFor(owners, source, clock.now());
   return { type: 'source' as const, source, exists, triggers, plans, notTriggered, findings, history };
 }
 

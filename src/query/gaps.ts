@@ -19,7 +19,7 @@ export function gapsOf(owners: Owner[], inspector: Inspector, isChosen: (source:
   const onOwners = [...own, ...unrestarted(inspector, owners)].map(
     ([owner, gap]) => [owner.id, gap] as const,
   );
-  for (const [id, { reason, message }] of [...onOwners, ...idleMarks(inspector.cache, isChosen)]) {
+  for (const [id, { reason, message }] of [...onOwners, ...idleMarks(inspector, isChosen)]) {
     const gap = gaps.get(message) ?? { reason, message, owners: [] };
     gap.owners.push(labelOf(id));
     gaps.set(message, gap);

@@ -35,7 +35,7 @@ function renderedBy(owners: Owner[]): (marks: Marks) => boolean {
 }
 
 /** The workloads that read what `renderers` render, and that nothing would restart. */
-export function unrestarted({ owners, cache }: Inspector, renderers: Owner[]): [Owner, Explanation][] {
+export function unrestarted({ owners, sources }: Inspector, renderers: Owner[]): [Owner, Explanation][] {
   const isRendered = renderedBy(renderers.filter(({ untracked }) => !untracked));
   return owners.flatMap((owner): [Owner, Explanation][] => {
     const { checksums } = owner.tracking?.description ?? {};
@@ -43,9 +43,7 @@ export function unrestarted({ owners, cache }: Inspector, renderers: Owner[]): [
     const followed = new Set(referencesOf(owner).map(sourceKey));
     const read = owner
       .readable()
-      .filter(
-        (source) => !followed.has(sourceKey(source)) && isRendered(cache.sources.metadata(source)?.marks),
-      );
+      .filter((source) => !followed.has(sourceKey(source)) && isRendered(sources.metadata(source)?.marks));
     if (read.length === 0) return [];
     if (checksums.length === 0) return [[owner, NOT_RESTARTED]];
     const readsBoth = new Set(read.map(({ kind }) => kind)).size > 1;

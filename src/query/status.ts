@@ -37,7 +37,7 @@ export function status(
   selection: Selection,
   { phases, waited }: StatusOptions,
 ): Status {
-  const progress = waited?.progress ?? new Progress(inspector.cache, selection.includesSource);
+  const progress = waited?.progress ?? new Progress(inspector.sources, selection.includesSource);
   const chosen = waited?.owners ?? selection.owners();
   const owners = listed(chosen, selection);
   const all = owners.map((owner) => rowOf(owner, progress));

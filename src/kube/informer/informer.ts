@@ -1,4 +1,4 @@
-import { setMaxListeners } from 'node:events';
+import { once, setMaxListeners } from 'node:events';
 import type { Logger } from 'pino';
 import type { KubeObject } from '../../adapter.ts';
 import { backoff } from '../../runtime/backoff.ts';
@@ -35,6 +35,11 @@ export interface InformerOptions<T> extends Reduction<T>, ClusterAccess {
   onHealth(): void;
 }
 
+export interface RunOptions {
+  /** For a command: it lists in large pages, and counts as synced before its watch has opened. */
+  hurried?: boolean;
+}
+
 interface Partition<T extends Versioned> {
   store: Store<T>;
   synced: boolean;
@@ -50,6 +55,10 @@ export class Informer<T extends Versioned> {
   /** By namespace; the empty name stands for the whole cluster. */
   readonly #partitions = new Map<string, Partition<T>>();
   #api: ApiResource | undefined;
+  #focus: string[] | undefined;
+  /** Aborting it ends the present watches. */
+  #round: AbortController | undefined;
+  #refocused = false;
 
   constructor(options: InformerOptions<T>) {
     this.#options = options;
@@ -63,6 +72,19 @@ export class Informer<T extends Versioned> {
     return this.#api;
   }
 
+  /** Its focus leaves nothing to read. */
+  get idle(): boolean {
+    return this.#namespaces?.length === 0;
+  }
+
+  /** Reads only these of its namespaces from now on, or all of them again. A cluster-scoped kind is read whole. */
+  focus(namespaces: string[] | undefined): void {
+    this.#focus = namespaces;
+    if (!this.#api || !this.#partition()) return;
+    this.#refocused = true;
+    this.#round?.abort();
+  }
+
   /** Whether `get` can be believed: for one namespace, or for all. */
   isSynced(namespace?: string): boolean {
     if (this.#partitions.size === 0) return false;
@@ -73,7 +95,9 @@ export class Informer<T extends Versioned> {
   /** The list of each namespace has either ended or failed. */
   get settled(): boolean {
     const partitions = [...this.#partitions.values()];
-    return partitions.length > 0 && partitions.every(({ synced, problem }) => synced || problem);
+    return (
+      (this.idle || partitions.length > 0) && partitions.every(({ synced, problem }) => synced || problem)
+    );
   }
 
   /** Why changes are not arriving, if they are not. */
@@ -88,7 +112,7 @@ export class Informer<T extends Versioned> {
   }
 
   covers(namespace: string): boolean {
-    return this.#options.namespaces?.includes(namespace) ?? true;
+    return this.#namespaces?.includes(namespace) ?? true;
   }
 
   get(namespace: string, name: string): T | undefined {
@@ -124,13 +148,13 @@ export class Informer<T extends Versioned> {
     this.#partitionOf(namespace)?.store.learnMissing(objectKey(namespace, name), known);
   }
 
-  async run(signal: AbortSignal): Promise<void> {
+  async run(signal: AbortSignal, options: RunOptions = {}): Promise<void> {
     const { clock } = this.#options;
     for (let failures = 0; !signal.aborted;) {
       try {
         const api = await this.#options.locate();
         this.#prepare(api);
-        if (api) await this.#follow(api, signal);
+        if (api) await this.#follow(api, signal, options);
         else await this.#empty();
         failures = 0;
         await clock.sleep(api ? DISCOVERY_INTERVAL / 5 : DISCOVERY_INTERVAL, signal);
@@ -141,6 +165,11 @@ export class Informer<T extends Versioned> {
         await clock.sleep(backoff(clock, ++failures, { longest: DISCOVERY_INTERVAL }, error), signal);
       }
     }
+  }
+
+  get #namespaces(): string[] | undefined {
+    const { namespaces } = this.#options;
+    return this.#focus?.filter((name) => namespaces?.includes(name) ?? true) ?? namespaces;
   }
 
   #partitionOf(namespace: string): Partition<T> | undefined {
@@ -156,9 +185,21 @@ export class Informer<T extends Versioned> {
     this.#api = api;
     if (!arrived && this.#partitions.size > 0) return;
     this.#partitions.clear();
-    for (const namespace of (api?.namespaced && this.#options.namespaces) || ['']) {
-      this.#partitions.set(namespace, { store: new Store(this.#options), synced: false });
+    this.#partition();
+  }
+
+  /** Makes one partition for each namespace that is to be read. True if that has changed anything. */
+  #partition(): boolean {
+    const wanted = (this.#api?.namespaced && this.#namespaces) || [''];
+    const dropped = [...this.#partitions].filter(([namespace]) => !wanted.includes(namespace));
+    const added = wanted.filter((namespace) => !this.#partitions.has(namespace));
+    for (const [namespace, { store }] of dropped) {
+      store.clear();
+      this.#partitions.delete(namespace);
     }
+    for (const namespace of added)
+      this.#partitions.set(namespace, { store: new Store(this.#options), synced: false });
+    return dropped.length + added.length > 0;
   }
 
   async #empty(): Promise<void> {
@@ -169,25 +210,40 @@ export class Informer<T extends Versioned> {
   }
 
   /** Returns when one watch finds that the kind is no longer served in this version. */
-  async #follow(api: ApiResource, signal: AbortSignal): Promise<void> {
+  async #follow(api: ApiResource, signal: AbortSignal, { hurried }: RunOptions): Promise<void> {
     const { client, clock, metadataOnly, labelSelector } = this.#options;
-    const round = new AbortController();
-    const end = () => round.abort();
-    setMaxListeners(0, signal, round.signal);
-    signal.addEventListener('abort', end);
-    if (signal.aborted) end();
-    const watches = [...this.#partitions].map(([namespace, partition]) => {
-      const collection = { client, path: pathOf(api, namespace), metadataOnly, labelSelector };
-      return new Reflector(collection, this.#sink(partition), clock, round.signal).run().finally(end);
-    });
-    await Promise.all(watches);
-    signal.removeEventListener('abort', end);
+    do {
+      this.#refocused = false;
+      const round = (this.#round = new AbortController());
+      const end = () => round.abort();
+      setMaxListeners(0, signal, round.signal);
+      signal.addEventListener('abort', end);
+      if (signal.aborted) end();
+      const watches = [...this.#partitions].map(([namespace, partition]) => {
+        const collection = {
+          client,
+          path: pathOf(api, namespace),
+          metadataOnly,
+          labelSelector,
+          bulk: hurried,
+        };
+        return new Reflector(collection, this.#sink(partition, hurried), clock, round.signal)
+          .run()
+          .finally(end);
+      });
+      await (watches.length > 0 || signal.aborted ? Promise.all(watches) : once(round.signal, 'abort'));
+      signal.removeEventListener('abort', end);
+    } while (this.#refocused && !signal.aborted);
   }
 
-  #sink(partition: Partition<T>): Sink {
+  #sink(partition: Partition<T>, hurried = false): Sink {
     const { store } = partition;
     return {
-      replace: (list) => store.replace(list),
+      replace: async (list) => {
+        const version = await store.replace(list);
+        if (hurried && !partition.synced) this.#recover(partition);
+        return version;
+      },
       changed: (object) => store.changed(object),
       deleted: (object) => store.deleted(object),
       relisting: (reason) => {

@@ -76,6 +76,15 @@ export class Store<T extends Versioned> {
     return version;
   }
 
+  clear(): void {
+    for (const [key] of [...this.entries()]) {
+      this.#notifying(key, () => {
+        this.#watched.delete(key);
+        this.#ahead.delete(key);
+      });
+    }
+  }
+
   changed(object: KubeObject): void {
     const key = objectKey(object.metadata.namespace, object.metadata.name);
     this.#version = object.metadata.resourceVersion;

@@ -72,7 +72,7 @@ describe.concurrent("a Lease's settings", () => {
     expect(named.rules).toMatchObject({ allowCrossNamespace: true, fleetLocalCluster: 'fleet-local/local' });
     expect(named.notes).toEqual([expect.stringContaining('--fleet-local-cluster fleet-default/east')]);
     expect(named.owners.map(({ id }) => id.name)).toEqual(['app']);
-    expect(named.cache.sources.informers.Secret.api).toBeUndefined();
+    expect(named.cache.sources.informers.Secret.isSynced()).toBe(false);
   });
 
   test('before the install are not needed: the commands tell what would be tracked', async () => {
