@@ -1,3 +1,5 @@
+import { messageOf, SetupError } from '../runtime/errors.ts';
+
 /** The API server answered with an error status. */
 export class ApiError extends Error {
   readonly code: number;
@@ -26,6 +28,26 @@ export class TooLargeError extends Error {
   constructor(limit: number) {
     super(`the answer is larger than ${limit / 2 ** 20} MiB`);
   }
+}
+
+/** The connection or the stream ended before the whole answer had come. */
+export class ConnectionLost extends Error {
+  /** The server has said that it did not begin the request, as it does when it closes a connection. */
+  readonly refused: boolean;
+
+  constructor(message: string, refused = false) {
+    super(message);
+    this.refused = refused;
+  }
+}
+
+/** The one line for a person whose first request to a server has failed. */
+export function unusable(server: string, error: unknown): SetupError {
+  if (error instanceof SetupError) return error;
+  const fix = hasCode(error, 401, 403)
+    ? "renew the kubeconfig's credentials"
+    : 'check the kubeconfig and the network';
+  return new SetupError(`cannot use ${server} (${messageOf(error)}): ${fix}`);
 }
 
 export function hasCode(error: unknown, ...codes: number[]): error is ApiError {

@@ -1,4 +1,6 @@
 import { finished } from 'node:stream/promises';
+import { promisify } from 'node:util';
+import { gunzip } from 'node:zlib';
 import type { Clock } from '../runtime/clock.ts';
 import {
   type ClientHooks,
@@ -9,16 +11,17 @@ import {
   type WireResponse,
 } from './client.ts';
 import type { RestConfig } from './config/rest-config.ts';
-import { TooLargeError } from './errors.ts';
+import { ConnectionLost, TooLargeError } from './errors.ts';
 import { Connection } from './transport/connection.ts';
 import type { HttpResponse } from './transport/pool.ts';
 
-const SILENCE_LIMIT = 15_000;
+/** Node's codes for a connection or a stream that the other side has ended. */
+const CUT_OFF = /^(ECONNRESET|EPIPE|ERR_STREAM_PREMATURE_CLOSE|ERR_HTTP2_(STREAM|SESSION)_ERROR)$/;
 
 /** A client of the server that a kubeconfig names. */
 export class HttpClient extends RestClient {
   constructor(load: () => RestConfig, clock: Clock, hooks?: ClientHooks) {
-    super(new HttpTransport(new Connection(load, clock)), hooks);
+    super(new HttpTransport(new Connection(load, clock)), hooks, clock);
   }
 }
 
@@ -31,30 +34,34 @@ class HttpTransport implements Transport {
 
   async send(request: WireRequest, beforeSend: () => void): Promise<WireResponse> {
     const route = await this.#connection.route();
-    const { server, pool, headers } = route;
+    const { server, pool, headers, compresses } = route;
     const body = request.body === undefined ? undefined : Buffer.from(request.body);
-    const response = await pool.open({
-      method: request.method,
-      path: server.pathname.replace(/\/$/, '') + request.url,
-      headers: {
-        'User-Agent': FIELD_MANAGER,
-        ...headers,
-        Accept: request.accept ?? 'application/json',
-        ...(body && {
-          'Content-Type': request.contentType ?? 'application/json',
-          'Content-Length': body.length,
-        }),
-      },
-      body,
-      timeout: request.timeout ?? SILENCE_LIMIT,
-      signal: request.signal,
-      beforeSend,
-    });
+    const response = await pool
+      .open({
+        method: request.method,
+        path: server.pathname.replace(/\/$/, '') + request.url,
+        headers: {
+          'User-Agent': FIELD_MANAGER,
+          ...headers,
+          Accept: request.accept ?? 'application/json',
+          ...(compresses && !request.streamed && { 'Accept-Encoding': 'gzip' }),
+          ...(body && {
+            'Content-Type': request.contentType ?? 'application/json',
+            'Content-Length': body.length,
+          }),
+        },
+        body,
+        timeout: request.timeout,
+        signal: request.signal,
+        beforeSend,
+      })
+      .catch(rethrow);
     if (response.code === 401) this.#connection.refused(route);
     return {
       code: response.code,
-      retryAfter: response.retryAfter,
-      read: (limit) => readBody(response, limit),
+      retryAfter: response.headers['retry-after'],
+      date: response.headers.date,
+      read: (limit) => readUnpacked(response, limit),
       stream: (idleLimit) => (response.body.setTimeout(idleLimit), chunksOf(response)),
     };
   }
@@ -76,6 +83,22 @@ async function* chunksOf(response: HttpResponse): AsyncGenerator<Buffer> {
   }
 }
 
+function rethrow(error: NodeJS.ErrnoException): never {
+  throw CUT_OFF.test(error.code ?? '') ? new ConnectionLost(error.message) : error;
+}
+
+async function readUnpacked(response: HttpResponse, limit: number): Promise<Buffer> {
+  const body = await readBody(response, limit).catch(rethrow);
+  if (response.headers['content-encoding'] !== 'gzip') return body;
+  try {
+    return await promisify(gunzip)(body, { maxOutputLength: limit, chunkSize: 128 * 1024 });
+  } catch (error) {
+    throw error instanceof RangeError
+      ? new TooLargeError(limit)
+      : new Error('the server sent malformed gzip');
+  }
+}
+
 async function readBody(response: HttpResponse, limit: number): Promise<Buffer> {
   const { body } = response;
   const chunks: Buffer[] = [];
@@ -89,6 +112,8 @@ async function readBody(response: HttpResponse, limit: number): Promise<Buffer> 
   try {
     await finished(body, { writable: false });
     if (size > limit) throw new TooLargeError(limit);
+    if (!response.isWhole())
+      throw new ConnectionLost('the connection was closed in the middle of the answer');
     return Buffer.concat(chunks);
   } finally {
     // An HTTP/2 stream lives until a full collection, and would keep them through its listener.

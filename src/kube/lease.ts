@@ -14,7 +14,7 @@ const RENEW_INTERVAL = 2000;
 const POLL_INTERVAL = 500;
 const RETRY_INTERVAL = 1000;
 const RELEASE_ATTEMPTS = 3;
-const CALL = { timeout: 3000 };
+const CALL = { timeout: 3000, noWait: true };
 
 interface Marks {
   labels?: Record<string, string>;

@@ -1,17 +1,17 @@
 import { RESYNC_KIND } from '../api/resync.ts';
 import type { OwnerCluster } from '../cache/owner-cluster.ts';
 import type { RunConfig } from '../config/options.ts';
-import { hasCode } from '../kube/errors.ts';
+import { hasCode, unusable } from '../kube/errors.ts';
 import { NAMESPACES, pathOf } from '../kube/resources.ts';
 import { retry } from '../runtime/backoff.ts';
 import type { Clock } from '../runtime/clock.ts';
-import { messageOf, SetupError } from '../runtime/errors.ts';
+import { SetupError } from '../runtime/errors.ts';
 import type { Assembly } from './setup.ts';
 
 /** Long enough to ride out a hiccup, short enough for someone at a terminal. */
 const PATIENCE = 10_000;
 /** One request that goes silent takes longer than that by itself. */
-const FEWEST_ATTEMPTS = 3;
+const FEWEST_ATTEMPTS = 2;
 
 /** Repeats a first request that fails for a reason that may pass, then gives up in one line. */
 export async function retryAtStart<T>(clock: Clock, server: string, request: () => Promise<T>): Promise<T> {
@@ -21,11 +21,7 @@ export async function retryAtStart<T>(clock: Clock, server: string, request: () 
   try {
     return await retry(clock, { longest: 1000, shouldRetry }, request);
   } catch (error) {
-    if (error instanceof SetupError) throw error;
-    const fix = hasCode(error, 401, 403)
-      ? "renew the kubeconfig's credentials"
-      : 'check the kubeconfig and the network';
-    throw new SetupError(`cannot use ${server} (${messageOf(error)}): ${fix}`);
+    throw unusable(server, error);
   }
 }
 
@@ -34,15 +30,15 @@ export async function preflight(clock: Clock, config: RunConfig, { cache, server
   for (const ownerCluster of cache.ownerClusters) {
     const name = ownerCluster.remote ? 'the cluster that holds the owners' : server;
     const selector = ownerCluster.remote ? undefined : config.namespaceSelector;
-    if (!config.dryRun) await retryAtStart(clock, name, () => requireCrd(ownerCluster));
+    const hasCrd = await retryAtStart(clock, name, () => ownerCluster.discovery.locate(RESYNC_KIND));
+    if (!hasCrd && !config.dryRun) throw missingCrd(ownerCluster);
     if (selector) await retryAtStart(clock, name, () => checkSelector(ownerCluster, selector));
   }
 }
 
-async function requireCrd(ownerCluster: OwnerCluster): Promise<void> {
-  if (await ownerCluster.discovery.locate(RESYNC_KIND)) return;
+function missingCrd(ownerCluster: OwnerCluster): SetupError {
   const where = ownerCluster.remote ? ' in the cluster that holds the owners' : '';
-  throw new SetupError(
+  return new SetupError(
     `the Resync CRD is not installed${where}: run "gitops-resync crd | kubectl apply -f -"`,
   );
 }

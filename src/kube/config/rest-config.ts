@@ -10,6 +10,7 @@ const clusterSchema = z.object({
   'certificate-authority': text,
   'certificate-authority-data': text,
   'insecure-skip-tls-verify': z.boolean().nullish(),
+  'disable-compression': z.boolean().nullish(),
   'tls-server-name': text,
   'proxy-url': text,
   extensions: z.array(z.object({ name: text, extension: z.unknown() })).nullish(),

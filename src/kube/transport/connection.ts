@@ -9,6 +9,7 @@ import type { ConnectionPool } from './pool.ts';
 export interface Route extends Omit<Credentials, 'tls'> {
   server: URL;
   pool: ConnectionPool;
+  compresses: boolean;
 }
 
 const RELOAD_AFTER = 60_000;
@@ -67,6 +68,6 @@ export class Connection {
       this.#pool = direct ? new Http2Pool(server, tls, http1, this.#clock) : http1;
       this.#identity = identity;
     }
-    return { server, pool: this.#pool, ...credentials };
+    return { server, pool: this.#pool, compresses: !config.cluster['disable-compression'], ...credentials };
   }
 }

@@ -29,7 +29,8 @@ export class Http1Pool implements ConnectionPool {
       const request = send(this.#server, options, (response) =>
         resolve({
           code: response.statusCode ?? 0,
-          retryAfter: response.headers['retry-after'],
+          headers: response.headers,
+          isWhole: () => response.complete,
           body: response,
           cancel: (error) => response.destroy(error),
         }),

@@ -1,6 +1,7 @@
 import { type ClientHttp2Session, connect, constants, type Settings } from 'node:http2';
 import type { TLSSocket } from 'node:tls';
 import type { Clock } from '../../runtime/clock.ts';
+import { ConnectionLost } from '../errors.ts';
 import { ABORTED, type HttpRequest, type HttpResponse, SILENT } from './pool.ts';
 
 const PING_LIMIT = 5000;
@@ -10,12 +11,6 @@ const WINDOW = { stream: 2 ** 20, connection: 4 * 2 ** 20 };
 const SESSION_MEMORY = 256;
 /** Either end says with these that it takes no more on this connection, which may never pass. */
 const EXHAUSTED = [constants.NGHTTP2_ENHANCE_YOUR_CALM, constants.NGHTTP2_REFUSED_STREAM];
-
-export class Unanswered extends Error {
-  constructor() {
-    super('the connection was closed before the server answered');
-  }
-}
 
 export interface ConnectionEvents {
   /** The server has sent its settings, or the connection has failed. */
@@ -34,9 +29,14 @@ export class Http2Connection {
   #streams = 0;
   #mostStreams = 0;
   #ending = false;
+  /** The server has said that it takes no stream after this one. */
+  #lastStream = Infinity;
+  readonly #authority: string;
   #cancelPing: (() => void) | undefined;
 
   constructor(server: URL, socket: TLSSocket, clock: Clock, events: ConnectionEvents) {
+    // Node's own leaves out the brackets of an IPv6 address.
+    this.#authority = server.host;
     this.#socket = socket;
     this.#clock = clock;
     this.#events = events;
@@ -48,6 +48,7 @@ export class Http2Connection {
       .once('connect', (session) => session.setLocalWindowSize(WINDOW.connection))
       .on('remoteSettings', (settings: Settings) => (this.#mostStreams = settings.maxConcurrentStreams || 1))
       .once('remoteSettings', () => (this.#session.unref(), events.onSettled()))
+      .on('goaway', (_: number, lastStream: number) => (this.#lastStream = lastStream))
       // Each of its requests fails with the error too.
       .on('error', (error: Error) => events.onSettled(error))
       .once('close', () => (this.#cancelPing?.(), events.onClose()));
@@ -69,30 +70,43 @@ export class Http2Connection {
       signal?.throwIfAborted();
       request.beforeSend();
       const stream = this.#session.request(
-        { ':method': method, ':path': path, ...headers },
+        { ':method': method, ':authority': this.#authority, ':path': path, ...headers },
         { endStream: !body },
       );
       if (this.#streams++ === 0) this.#session.ref();
       const cancel = (error = new Error(ABORTED)) => this.#outsideParser(() => stream.destroy(error));
       const abort = () => cancel();
       signal?.addEventListener('abort', abort);
+      const { id = 0 } = stream;
+      const fail = (error: Error) => {
+        const refused = stream.rstCode === constants.NGHTTP2_REFUSED_STREAM || id > this.#lastStream;
+        reject(
+          refused ? new ConnectionLost('the server took no more requests on the connection', true) : error,
+        );
+      };
       let answered = false;
       stream.setTimeout(timeout);
       stream
         .on('response', (head) => {
           answered = true;
-          resolve({ code: head[':status'] ?? 0, retryAfter: head['retry-after'], body: stream, cancel });
+          resolve({
+            code: head[':status'] ?? 0,
+            headers: head,
+            isWhole: () => !stream.rstCode,
+            body: stream,
+            cancel,
+          });
         })
         .on('timeout', () => {
           this.#checkHealth();
           stream.destroy(new Error(SILENT));
         })
-        .on('error', reject)
+        .on('error', fail)
         .once('close', () => {
           signal?.removeEventListener('abort', abort);
           // A stream lives until a full collection, and would keep the request and its reconcile through them.
           stream.removeAllListeners();
-          if (!answered) reject(new Unanswered());
+          if (!answered) fail(new ConnectionLost('the connection was closed before the server answered'));
           if (EXHAUSTED.includes(stream.rstCode)) this.close();
           if (--this.#streams === 0) this.#session.unref();
           this.#events.onRoom();

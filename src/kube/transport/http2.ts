@@ -2,7 +2,8 @@ import { isIP } from 'node:net';
 import { type ConnectionOptions, connect, type TLSSocket } from 'node:tls';
 import type { Clock } from '../../runtime/clock.ts';
 import { hostOf } from '../../runtime/proxy.ts';
-import { Http2Connection, Unanswered } from './http2-connection.ts';
+import { ConnectionLost } from '../errors.ts';
+import { Http2Connection } from './http2-connection.ts';
 import { ABORTED, type ConnectionPool, type HttpRequest, type HttpResponse, SILENT } from './pool.ts';
 
 /** A request that no connection has room for yet. */
@@ -30,14 +31,8 @@ export class Http2Pool implements ConnectionPool {
     this.#clock = clock;
   }
 
-  /** A request can leave on a connection whose end has not been seen yet. Only a read is safe to send again. */
-  async open(request: HttpRequest): Promise<HttpResponse> {
-    try {
-      return await (this.#withRoom()?.open(request) ?? this.#enqueue(request));
-    } catch (error) {
-      if (!(error instanceof Unanswered) || request.method !== 'GET' || this.#retired) throw error;
-      return this.#enqueue(request);
-    }
+  open(request: HttpRequest): Promise<HttpResponse> {
+    return this.#withRoom()?.open(request) ?? this.#enqueue(request);
   }
 
   closeIdle(): void {
@@ -123,7 +118,7 @@ export class Http2Pool implements ConnectionPool {
       if (error) for (const waiter of this.#waiters) waiter.fail(error);
       else this.#serve();
     };
-    socket.on('error', end).once('close', () => end(new Error('the server closed the connection')));
+    socket.on('error', end).once('close', () => end(new ConnectionLost('the server closed the connection')));
     return socket.once('secureConnect', () => {
       if (socket.alpnProtocol !== 'h2') {
         this.#offered = false;

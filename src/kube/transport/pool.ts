@@ -1,4 +1,4 @@
-import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
+import type { IncomingHttpHeaders, IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import type { ClientHttp2Stream } from 'node:http2';
 
 export const SILENT = 'the server did not answer in time';
@@ -18,7 +18,9 @@ export interface HttpRequest {
 
 export interface HttpResponse {
   code: number;
-  retryAfter: string | undefined;
+  headers: IncomingHttpHeaders;
+  /** Whether the server itself ended the body, once that has ended. */
+  isWhole(): boolean;
   /** Never to be destroyed but through `cancel`. */
   body: IncomingMessage | ClientHttp2Stream;
   /** Gives up the rest of the body. More of it may still arrive before the error does. */

@@ -83,7 +83,9 @@ class HttpsFaultProxy extends FaultProxy {
     if (fault?.type === 'status') return answerWith(fault, outgoing);
     if (fault?.type === 'hold') await fault.until;
     const answer = await new Promise<IncomingMessage>((resolve, reject) => {
-      const options = { method, headers: relayed(incoming.headers), agent: this.#agent };
+      const headers = relayed(incoming.headers);
+      if (fault?.type === 'rewrite') delete headers['accept-encoding'];
+      const options = { method, headers, agent: this.#agent };
       send(this.#info.server + request.url, options, resolve)
         .on('error', reject)
         .end(body);
