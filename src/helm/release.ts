@@ -5,12 +5,30 @@ import { isValues, Unsure, type Values } from './values.ts';
 /** A stored release has at most 1 MiB. Real charts unpack to about ten times their size. */
 const LARGEST_UNPACKED = 32 * 2 ** 20;
 
+/** Each takes some tens of bytes once parsed, and three as text. No values that can be compared have this many. */
+const MOST_NODES = 250_000;
+const [QUOTE, BACKSLASH, COMMA, BRACE, BRACKET] = Buffer.from('"\\,{[');
+const FAILED = /^(Upgrade|Release|Rollback) ".*" failed/;
+
 const releaseSchema = z.object({
   version: z.number(),
   namespace: z.string().default(''),
-  info: z.object({ status: z.string(), last_deployed: z.string().default('') }),
+  info: z.object({
+    status: z.string(),
+    description: z.string().default(''),
+    first_deployed: z.string().default(''),
+    last_deployed: z.string().default(''),
+  }),
   chart: z
-    .object({ metadata: z.object({ annotations: z.record(z.string(), z.string()).nullish() }).nullish() })
+    .object({
+      metadata: z
+        .object({
+          annotations: z.record(z.string(), z.string()).nullish(),
+          dependencies: z.array(z.unknown()).nullish(),
+        })
+        .nullish(),
+      templates: z.array(z.object({ data: z.string().nullish() })).nullish(),
+    })
     .nullish(),
   config: z.custom<Values>(isValues).nullish(),
   manifest: z.string().default(''),
@@ -25,10 +43,20 @@ export interface Release {
   status: string;
   /** When its deploy began, by the tool's clock. NaN if it does not say. */
   deployedAt: number;
+  /** The same for the release's first revision. */
+  firstDeployedAt: number;
+  /** Its deploy ended well, whether or not a later one has superseded it. */
+  succeeded: boolean;
+  /** The revision that it repeats, if it is a rollback. */
+  rollbackTo: number | undefined;
   chartAnnotations: Record<string, string>;
+  /** Helm does not store the templates of subcharts. */
+  hasSubcharts: boolean;
+  /** The text of the chart's templates. Undefined if it stores none. */
+  templates(): string | undefined;
   /** The values that were supplied, without the chart's defaults. */
   config: Values;
-  /** Those of its hooks too. */
+  /** Its own, and then those of its hooks. */
   manifests: string[];
 }
 
@@ -43,24 +71,49 @@ export function parseReleaseSecretName(name: string): { release: string; revisio
 
 /** `stored` is the Secret's key `release`, as the API sends it. */
 export function decodeRelease(stored: string): Release {
+  const { version, namespace, info, chart, config, manifest, hooks } = unpack(stored);
+  const templates = chart?.templates ?? [];
+  // The description is not kept, as that of a failure can quote values.
+  const rollbackTo = /^Rollback to (\d+)/.exec(info.description)?.[1];
+  return {
+    revision: version,
+    namespace,
+    status: info.status,
+    deployedAt: Date.parse(info.last_deployed),
+    firstDeployedAt: Date.parse(info.first_deployed),
+    succeeded: ['deployed', 'superseded'].includes(info.status) && !FAILED.test(info.description),
+    rollbackTo: rollbackTo === undefined ? undefined : Number(rollbackTo),
+    chartAnnotations: chart?.metadata?.annotations ?? {},
+    hasSubcharts: Boolean(chart?.metadata?.dependencies?.length),
+    templates: () =>
+      templates.length > 0
+        ? templates.map(({ data }) => Buffer.from(data ?? '', 'base64').toString()).join('\n')
+        : undefined,
+    config: config ?? {},
+    manifests: [manifest, ...(hooks ?? []).map((hook) => hook.manifest)],
+  };
+}
+
+function unpack(stored: string): z.infer<typeof releaseSchema> {
   const packed = Buffer.from(Buffer.from(stored, 'base64').toString('latin1'), 'base64');
-  let release: z.infer<typeof releaseSchema>;
   try {
-    const json = gunzipSync(packed, {
-      maxOutputLength: LARGEST_UNPACKED,
-      chunkSize: 256 * 1024,
-    });
-    release = releaseSchema.parse(JSON.parse(json.toString()));
+    const json = gunzipSync(packed, { maxOutputLength: LARGEST_UNPACKED, chunkSize: 256 * 1024 });
+    if (countNodes(json) <= MOST_NODES) return releaseSchema.parse(JSON.parse(json.toString()));
   } catch {
     throw new Unsure(`is not in Helm's format, or unpacks to more than ${LARGEST_UNPACKED / 2 ** 20} MiB`);
   }
-  return {
-    revision: release.version,
-    namespace: release.namespace,
-    status: release.info.status,
-    deployedAt: Date.parse(release.info.last_deployed),
-    chartAnnotations: release.chart?.metadata?.annotations ?? {},
-    config: release.config ?? {},
-    manifests: [release.manifest, ...(release.hooks ?? []).map(({ manifest }) => manifest)],
-  };
+  throw new Unsure(`has more than ${MOST_NODES.toLocaleString('en')} values, maps and lists`);
+}
+
+/** About how many values `JSON.parse` would make. It has no limit of its own. */
+function countNodes(json: Buffer): number {
+  let count = 0;
+  let inString = false;
+  for (let at = 0; at < json.length; at++) {
+    const byte = json[at];
+    if (byte === BACKSLASH) at++;
+    else if (byte === QUOTE) inString = !inString;
+    else if (!inString && (byte === COMMA || byte === BRACE || byte === BRACKET)) count++;
+  }
+  return count;
 }
