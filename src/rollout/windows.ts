@@ -20,9 +20,23 @@ export interface Opening {
   opens?: boolean;
 }
 
+/** Of the minute, the hour, the day, the month and the weekday. */
+const HIGHEST = [59, 23, 31, 12, 6];
+
+/** Kubernetes and Argo CD read `5/15` as `5-59/15`, and `?` and a step of 1 as a plain `*`. The library does not. */
+function standardised(schedule: string): string {
+  const fields = schedule.split(' ').map((field, index) =>
+    field
+      .replaceAll('?', '*')
+      .replace(/^\*\/1$/, '*')
+      .replace(/(?<=^|,)\w+(?=\/)/g, (start) => `${start}-${HIGHEST[index]}`),
+  );
+  return fields.join(' ');
+}
+
 /** The first start after a time. Throws if the schedule or the zone cannot be read. */
 export function startsOf({ schedule, timeZone }: Pick<Window, 'schedule' | 'timeZone'>) {
-  const cron = new Cron(schedule, { timezone: timeZone, mode: '5-part' });
+  const cron = new Cron(standardised(schedule), { timezone: timeZone, mode: '5-part' });
   return (after: number): number => {
     let next = cron.nextRun(new Date(after))?.getTime() ?? Infinity;
     // In the hour that the clocks repeat, the library answers with that hour's first pass.
