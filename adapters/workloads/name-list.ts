@@ -1,5 +1,6 @@
+import { LRUCache } from 'lru-cache';
+import { RE2JS } from 're2js';
 import type { NameFilter } from '../../src/adapter.ts';
-import { type Pattern, patternOf } from './pattern.ts';
 
 /** Matching is linear in the name; these bound the other factor. */
 const LONGEST_PATTERN = 256;
@@ -7,6 +8,25 @@ const LARGEST_PROGRAM = 2000;
 
 const PLAIN_NAME = /^[a-z0-9-]+$/;
 const OBJECT_NAME = /^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$/;
+
+/** Text and wildcards alone, with a character that no name has, as in `shop/db` or `DB-.*`. */
+const NEVER_A_NAME = /^(?=.*[A-Z_/ ;:])(?:[\w/ ;:-]|\.[*+]?)+$/;
+
+/** A list is read again at each reconcile of its workload, and compiling is the slow part. */
+const compiled = new LRUCache<string, RE2JS>({
+  maxSize: 200_000,
+  sizeCalculation: (pattern) => pattern.programSize(),
+  // Reloader anchors without grouping, so `a|b` is `^a` or `b$`.
+  memoMethod: (entry) => RE2JS.compile(`^${entry}$`),
+});
+
+function patternOf(entry: string): RE2JS | undefined {
+  try {
+    return compiled.memo(entry);
+  } catch {
+    return undefined;
+  }
+}
 
 export function isObjectName(text: string): boolean {
   return OBJECT_NAME.test(text);
@@ -17,7 +37,7 @@ export class NameList {
   /** The entries that can be an object's name, and so are followed before that object exists. */
   readonly names = new Set<string>();
   readonly problems: string[] = [];
-  readonly #patterns: Pattern[] = [];
+  readonly #patterns: RE2JS[] = [];
   readonly #value: string;
   #programSize = 0;
 
@@ -38,8 +58,7 @@ export class NameList {
   }
 
   get filter(): NameFilter {
-    const literals = [...this.names, ...this.#patterns.map(({ literal }) => literal)];
-    return { id: this.#value, accepts: (name) => this.includes(name), literals };
+    return { id: this.#value, accepts: (name) => this.includes(name) };
   }
 
   includes(name: string): boolean {
@@ -52,9 +71,9 @@ export class NameList {
     if (this.#programSize > LARGEST_PROGRAM) return tooLarge;
     const pattern = patternOf(entry);
     if (!pattern) return 'it is not a valid RE2 pattern. Correct it; a comma always ends an entry';
-    if (/[^a-z0-9-]/.test(pattern.literal))
+    if (NEVER_A_NAME.test(entry))
       return "it can match no name. Give names in the workload's own namespace, in lower case and split by commas";
-    this.#programSize += pattern.size;
+    this.#programSize += pattern.programSize();
     if (this.#programSize > LARGEST_PROGRAM) return tooLarge;
     this.#patterns.push(pattern);
     return undefined;

@@ -25,6 +25,10 @@ type Mount = Resource<PodStatus>;
 
 /** A generated name keeps this much of its prefix. */
 const LONGEST_PREFIX = 58;
+const SUFFIX_LENGTH = 5;
+/** A number of 32 bits, whose digits Kubernetes and Argo Rollouts write as these characters. */
+const TEMPLATE_HASH = /^[4-9bcdf]{4,10}-$/;
+const CUT_TEMPLATE_HASH = /^[4-9bcdf]{0,10}-?$/;
 
 /** Indexed by namespace and class. */
 export const podStatusKind: Kind<PodStatus> = {
@@ -89,11 +93,13 @@ function mountsOf(owner: Resource<Workload>, all: Mount[]): Mount[] {
     .slice(0, pods > 0 || stage === 'Complete' ? pods : undefined);
 }
 
-/** By name, so that pods need not be watched: a template's hash where the kind has one, then a suffix or an ordinal. */
-function isPodOf({ name, type }: Resource<Workload>, pod: string): boolean {
-  const prefix = `${name}-`.slice(0, LONGEST_PREFIX);
-  if (!pod.startsWith(prefix)) return false;
-  if (pod.length > LONGEST_PREFIX) return true;
-  const hashed = type.kind === 'Deployment' || type.kind === 'Rollout';
-  return pod.slice(prefix.length).split('-').length <= (hashed ? 2 : 1);
+/** By name, so that pods need not be watched. A Job `web-migrate` has pods that start as those of `web` do. */
+export function isPodOf({ name, type }: Pick<Resource, 'name' | 'type'>, pod: string): boolean {
+  const prefix = `${name}-`;
+  if (type.kind === 'StatefulSet') return pod.startsWith(prefix) && /^\d+$/.test(pod.slice(prefix.length));
+  const stem = pod.slice(0, -SUFFIX_LENGTH);
+  if (!stem.startsWith(prefix.slice(0, LONGEST_PREFIX))) return false;
+  const rest = stem.slice(prefix.length);
+  if (type.kind === 'DaemonSet') return rest === '';
+  return (stem.length < LONGEST_PREFIX ? TEMPLATE_HASH : CUT_TEMPLATE_HASH).test(rest);
 }

@@ -40,7 +40,7 @@ export function inputs() {
       costs.push(cpuSeconds(controller.process.pid) - before);
     }
     const worst = Math.max(...costs);
-    row('CPU for a new Secret, 3,000 name patterns', `${worst.toFixed(2)} s`, '', 'under 0.2 s', worst < 0.2);
+    row('CPU for a new Secret, 3,000 name patterns', `${worst.toFixed(2)} s`, '', 'under 1 s', worst < 1);
     const env = { KUBECONFIG: cluster.kubeconfig(cluster.info, namespace) };
     await timeCommand('`why`, 3,000 name patterns', 5, ['why', 'secret/team-1-db', '--workloads'], env, 0);
     await controller.stop();

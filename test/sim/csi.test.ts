@@ -1,7 +1,6 @@
 // The Secrets Store CSI driver. The tests write what it, and the Deployment's controller, would.
 import { describe, expect, test } from 'vitest';
 import { type Manifest, ref } from '../support/cluster/api.ts';
-import { uniqueName } from '../support/cluster/cluster.ts';
 import { secret } from '../support/cluster/objects.ts';
 import { api } from '../support/cluster/shared-cluster.ts';
 import {
@@ -21,6 +20,7 @@ import { sleep } from '../support/time.ts';
 
 const FLAGS = { quick: false, flags: ['--workloads', '--no-fleet', '--no-argocd'] };
 const MINUTE = 60_000;
+let pods = 0;
 
 async function deploy({ namespace, controller }: Scene, { spec = {}, ...options }: any = {}, name = 'web') {
   const providerClass = await api.apply({ ...ref(PROVIDER_CLASS, namespace, 'vault'), spec });
@@ -44,9 +44,9 @@ async function deploy({ namespace, controller }: Scene, { spec = {}, ...options 
   const app = {
     owner,
     rollouts: () => controller.writes({ resource: 'deployments', name }).length,
-    async start(version: string) {
+    async start(version: string, prefix = `${name}-5d8f7c`) {
       await sleep(1000);
-      return api.create(statusOf(uniqueName(`${name}-5d8f7c`), version));
+      return api.create(statusOf(`${prefix}-${String(++pods).padStart(5, 'x')}`, version));
     },
     rotate: (mount: Manifest, version: string) => api.patch(mount, statusOf(mount.status.podName, version)),
     async report(replicas: number, updatedReplicas = replicas) {
@@ -123,6 +123,19 @@ describe('a mount that syncs no Secret', () => {
       await sleep(MINUTE);
       expect([app.rollouts(), other.rollouts()]).toEqual([1, 0]);
       expect(JSON.stringify(await recordOf(api, app.owner))).not.toContain('hunter2');
+    }),
+  );
+
+  test(
+    "is rolled for a rotation although a finished Job's pod, which is newer, has mounted the class too",
+    inScene(FLAGS, async (scene) => {
+      const app = await deploy(scene);
+      await app.report(1);
+      const mount = await app.start('1');
+      await app.start('1', 'web-migrate');
+      await sleep(MINUTE);
+      await app.rotate(mount, '2');
+      await app.triggered();
     }),
   );
 
