@@ -57,6 +57,8 @@ export interface ApplicationState extends Found {
   /** Resources that are deployed and no longer rendered. */
   leftovers: number;
   health?: string;
+  /** The sources, workloads and owners that it has deployed, as `Kind namespace/name`. */
+  renders?: string[];
 
   /** The pending, running or last operation. */
   operation?: OperationSummary;
@@ -67,11 +69,17 @@ export interface ApplicationState extends Found {
   sourcesDeployed: boolean;
   /** Up to 3.4.4, auto-sync then disregards a new revision that leaves those paths alone. */
   hasGeneratePaths: boolean;
+  /** The last operation was for the deployed revisions, and not a failed or partial sync of others. */
+  attemptDeployed: boolean;
   /** Auto-sync may consider its job done, as the last operation was for this target too. */
   targetAttempted: boolean;
 }
 
 const GO_TRUE = ['1', 't', 'T', 'true', 'True', 'TRUE'];
+const FOLLOWED_KINDS = new Set([
+  ...['Secret', 'ConfigMap', 'Deployment', 'StatefulSet', 'DaemonSet', 'Rollout'],
+  ...['Application', 'ApplicationSet', 'HelmRelease', 'Kustomization'],
+]);
 const ERRORS = ['InvalidSpecError', 'ComparisonError', 'UnknownError'];
 
 /** Argo CD drops empty fields when it copies a source into the status. */
@@ -197,8 +205,15 @@ function targetOf(app: Application) {
     revisionDeployed: hasRevisionOf(app, deployed),
     sourcesDeployed: hasSourcesOf(app, deployed),
     hasGeneratePaths,
+    attemptDeployed: !!deployed && isDeepStrictEqual(revisionsOf(last?.syncResult), revisionsOf(deployed)),
     targetAttempted: !!last && (!last.syncResult || wasAttempted(last.syncResult)),
   };
+}
+
+function rendersOf({ status }: Application): string[] | undefined {
+  const followed = (status?.resources ?? []).filter(({ kind = '' }) => FOLLOWED_KINDS.has(kind));
+  if (followed.length === 0) return undefined;
+  return followed.map(({ kind, namespace = '', name }) => `${kind} ${namespace}/${name}`);
 }
 
 function refreshOf({ metadata }: Application): ApplicationState['refresh'] {
@@ -223,6 +238,7 @@ export function reduceApplication(
     hardRefresh: followHardRefresh(app, comparison, previous),
     lastComparison: comparison === 'unknown' ? (previous?.lastComparison ?? comparison) : comparison,
     health: app.status?.health?.status,
+    renders: rendersOf(app),
     operation: summarizeOperation(app),
   };
 }

@@ -18,9 +18,10 @@ function syncsItself({ state: { automated, targetAttempted, operation } }: App):
 }
 
 function shipsOnlyTheChange(app: App, { before }: Memo): boolean {
-  const { automated, hasGeneratePaths, revisionDeployed, sourcesDeployed } = app.state;
-  // Auto-sync has just passed over this revision, which it does only if the Application's paths are unchanged.
-  const passedOver = !!automated && hasGeneratePaths;
+  const { automated, hasGeneratePaths, attemptDeployed, revisionDeployed, sourcesDeployed } = app.state;
+  // Auto-sync has just passed over this revision, which it does only if the Application's paths are as they
+  // were at the last attempt.
+  const passedOver = !!automated && hasGeneratePaths && attemptDeployed;
   return sourcesDeployed && (revisionDeployed || passedOver || before.syncedAt === positionOf(app));
 }
 

@@ -33,6 +33,7 @@ function play({
   projects = { default: [] },
   globalProjects = [],
   mode = 'auto',
+  annotations = {},
 } = {}) {
   const [{ owners, related }] = argocd.create({ argocd: true, argocdGlobalProjects: globalProjects });
   const all = Object.entries(projects).map(([name, syncWindows]) =>
@@ -43,7 +44,7 @@ function play({
     find: (kind, key) => all.filter((project) => kind.indexKeys(project).includes(key)),
   };
   const object = {
-    metadata: { namespace: 'argocd', name: 'web' },
+    metadata: { namespace: 'argocd', name: 'web', annotations },
     spec: {
       ...{ project: 'default', source, syncPolicy: { automated: {} } },
       ...{ destination: { server: 'https://prod', namespace: 'shop' }, ...spec },
@@ -65,7 +66,7 @@ function play({
     describe: () => owners[0].describe(app, view),
     kept: () => JSON.stringify([app.state, request.memo]),
     see(changes = {}, { refresh = undefined, gap = false } = {}) {
-      object.metadata.annotations = { [REFRESH]: refresh };
+      object.metadata.annotations = { ...annotations, [REFRESH]: refresh };
       Object.assign(object.status, changes);
       app = resource(owners[0], object, gap ? undefined : app);
       return player;
@@ -147,6 +148,36 @@ describe('the sync', () => {
       },
       status: { operationState: null },
     });
+  });
+
+  const ofBad = (phase, operation?) => ({
+    ...operationState(phase, 0, operation),
+    syncResult: { revision: 'bad', source },
+  });
+  test.each([
+    ['auto-sync passed over it', operationState('Succeeded', 0), 'bad', 'write Started a sync'],
+    ['its auto-sync failed', ofBad('Failed'), 'bad', 'blocked RevisionNotDeployed'],
+    ['that of the one before it failed', ofBad('Error'), 'later', 'blocked RevisionNotDeployed'],
+    [
+      'it had only a dry run',
+      ofBad('Succeeded', { sync: { dryRun: true } }),
+      'bad',
+      'blocked RevisionNotDeployed',
+    ],
+    [
+      'its sync ended with no result',
+      { ...ofBad('Error'), syncResult: undefined },
+      'bad',
+      'blocked RevisionNotDeployed',
+    ],
+  ])('with manifest-generate-paths and a new revision, if %s', (_, operationState, revision, expected) => {
+    const sync = { status: 'OutOfSync', revision };
+    const player = play({
+      mode: 'always',
+      annotations: { 'argocd.argoproj.io/manifest-generate-paths': '.' },
+      status: { sync, operationState, history: [{ revision: 'abc', source }] },
+    });
+    expect(verdict(player.refreshed({ sync }).step())).toBe(expected);
   });
 
   const history = (revision) => [{ revision, source }];
