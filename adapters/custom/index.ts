@@ -1,16 +1,13 @@
-import type { Adapter, AdapterModule, Health, Option, OwnerKind } from '../../src/adapter.ts';
+import type { Adapter, AdapterModule, Health, OwnerKind } from '../../src/adapter.ts';
 import { parseDefinitions, type Definition } from './definition.ts';
 import { reduceCustom, type State } from './state.ts';
 import { stepCustom, type Memo } from './step.ts';
+import { options, title } from './options.ts';
 
 const HEALTH: Record<string, Health> = { True: 'healthy', False: 'unhealthy' };
 
-const options = {
-  customAdapters: { type: 'structure', description: 'adapters for other kinds, declared with JSONPaths' },
-} as const satisfies Record<string, Option>;
-
 export const custom: AdapterModule<typeof options> = {
-  title: 'Other kinds',
+  title,
   options,
   create: ({ customAdapters }) => parseDefinitions(customAdapters).map(adapterOf),
 };
@@ -21,6 +18,7 @@ function adapterOf(definition: Definition): Adapter {
     group,
     kind,
     versions,
+    crossNamespace: definition.crossNamespace,
     reduce: (object) => reduceCustom(definition, object),
     describe: ({ state: { references, warnings } }) => ({
       references,

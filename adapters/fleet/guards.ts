@@ -3,6 +3,7 @@ import { type Change, type Explanation, nameOf, type Source, type View } from '.
 import { bundle, gitRepo, helmOp } from './kinds.ts';
 import { lineageOf, placeOf } from './lineage.ts';
 import type { Deployment } from './outcome.ts';
+import { isInNoPartition } from './partitions.ts';
 import { isLocal } from './placement.ts';
 import {
   bundlesOf,
@@ -24,25 +25,8 @@ interface Obstacle extends Explanation {
 /** `status` asks about each of a GitRepo's BundleDeployments with the same peers, and one look at them serves all. */
 const obstaclesByPeers = new WeakMap<Change['peer'], Map<object, Obstacle[]>>();
 
-const orderByPeers = new WeakMap<Change['peer'], Map<object, boolean>>();
-
-/** A raise knows no waves and no dependencies. Unless `owner` was asked for by name, `auto` takes over. */
 export function mustKeepOrder(situation: Situation | undefined): boolean {
-  if (!situation || situation.settings.strategyChosen || situation.change.settings['fleet-strategy'])
-    return false;
-  const { change, top } = situation;
-  const known = orderByPeers.get(change.peer) ?? new Map<object, boolean>();
-  orderByPeers.set(change.peer, known);
-  if (!known.has(top)) known.set(top, hasOrderedSibling(situation));
-  return known.get(top) ?? false;
-}
-
-function hasOrderedSibling(situation: Situation): boolean {
-  for (const sibling of reachedByRaise(situation)) {
-    const { governed, gatedBy } = peerOf(sibling, situation);
-    if (governed ?? gatedBy) return true;
-  }
-  return false;
+  return situation === null;
 }
 
 export function whyBlocked(situation: Situation): Explanation | undefined {
@@ -51,6 +35,10 @@ export function whyBlocked(situation: Situation): Explanation | undefined {
   if (isMasked(deployment.state, own.state)) {
     const message = `A target of ${nameOf(own)} has its own forceSyncGeneration, so raising the number does nothing for this cluster. Remove it from the target, or ${USE_AUTO}.`;
     return { reason: 'TargetMasked', message };
+  }
+  if (isInNoPartition(situation)) {
+    const message = `This cluster is in no partition of the rolloutStrategy of ${nameOf(own)}, so Fleet passes no raised number to it. Add it to one, or ${USE_AUTO}.`;
+    return { reason: 'NotInPartition', message };
   }
   if (!repo && op && !op.state.pinned) {
     const message = `${nameOf(op)} has no exact chart version, so a resync could upgrade the chart. Pin spec.helm.version, or ${USE_AUTO} on it.`;
@@ -108,8 +96,8 @@ function obstacleIn(sibling: Sibling, situation: Situation): Obstacle | undefine
     message: `A resync of ${nameOf(top)} would also redeploy ${placeOf(sibling.deployment)}, ${rest}, or ${USE_AUTO}.`,
   });
   if (held) return obstacle('SiblingHeld', 'which is on hold. Lift that hold');
-  if (gatedBy === 'policy')
-    return obstacle('SiblingGated', 'whose policy holds its change back. Wait for that');
+  if (gatedBy && gatedBy !== 'dependency')
+    return obstacle('SiblingGated', `whose change waits for its ${gatedBy}. Wait for that`);
   if (!state.release || state.failure) return undefined;
   const lacking = state.references.find(
     (reference) =>

@@ -1,43 +1,10 @@
-import { type AdapterModule, helmStamp, type Option } from '../../src/adapter.ts';
+import { type AdapterModule, helmStamp } from '../../src/adapter.ts';
 import { bundleDeployment, COPY_LABEL } from './bundle-deployment.ts';
 import { bundle, cluster, clusterGroup, gitRepo, helmOp } from './kinds.ts';
-import { STRATEGIES } from './situation.ts';
-
-const options = {
-  fleet: { type: 'boolean', default: true, description: 'track Fleet BundleDeployments' },
-  fleetStrategy: {
-    type: 'choice',
-    choices: STRATEGIES,
-    description:
-      'auto redeploys only what reads the change; owner (the default), the whole GitRepo, HelmOp or Bundle; deployment, each Bundle on each cluster at once',
-  },
-  fleetMaxBystanders: {
-    type: 'integer',
-    default: 10,
-    description: 'how many Bundles strategy owner may redeploy although they do not read the source',
-  },
-  fleetLocalCluster: {
-    type: 'string',
-    placeholder: 'namespace/name',
-    default: 'fleet-local/local',
-    pattern: { test: /^[a-z0-9-]+\/[a-z0-9.-]+$/, expected: 'NAMESPACE/NAME, such as fleet-local/local' },
-    description: 'the Fleet Cluster that the controller runs in',
-  },
-  fleetDownstream: {
-    type: 'boolean',
-    default: false,
-    description: "watch sources in downstream clusters, through each Cluster's kubeConfigSecret",
-  },
-  fleetManagementKubeconfig: {
-    type: 'string',
-    placeholder: 'file',
-    description:
-      "run in a downstream cluster: BundleDeployments are in this kubeconfig's cluster and namespace",
-  },
-} satisfies Record<string, Option>;
+import { options, STRATEGIES, title } from './options.ts';
 
 export const fleet: AdapterModule<typeof options> = {
-  title: 'Fleet',
+  title,
   options,
   forAudit: (values) => ({ fleetDownstream: values.fleetManagementKubeconfig === undefined }),
   create(values) {
@@ -56,8 +23,7 @@ export const fleet: AdapterModule<typeof options> = {
     const owner = bundleDeployment({
       inside,
       seesGroups,
-      strategy: values.fleetStrategy ?? (inside ? 'deployment' : 'owner'),
-      strategyChosen: values.fleetStrategy !== undefined,
+      strategy: values.fleetStrategy,
       maxBystanders: values.fleetMaxBystanders,
       localCluster: values.fleetLocalCluster,
       downstream: values.fleetDownstream,

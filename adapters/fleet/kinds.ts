@@ -195,6 +195,8 @@ export const cluster: Kind<ClusterState> = {
 export const clusterGroup: Kind<{ selector: LabelSelector | undefined; labels: Record<string, string> }> = {
   ...FLEET,
   kind: 'ClusterGroup',
+  missingRights:
+    'Fleet strategy auto needs get, list and watch on clusters and clustergroups, and patch on bundledeployments/status, in fleet.cattle.io. Grant them, or set --fleet-strategy (adapters.fleet.strategy in the chart) to owner.',
   reduce: ({ metadata, spec }: KubeObject & { spec?: { selector?: LabelSelector } }) => ({
     selector: spec?.selector,
     labels: metadata.labels ?? {},

@@ -39,9 +39,7 @@ export function partitionsOf(
   });
   if (!rollout.partitions?.length)
     return chunksOf(all, rollout).map((members, index) => partition(String(index + 1), members));
-  const needsLabels = (rule: PartitionRule) =>
-    rule.clusterSelector ?? rule.clusterGroup ?? rule.clusterGroupSelector;
-  if (!situation.settings.seesGroups && rollout.partitions.some(needsLabels)) return undefined;
+  if (!canTell(rollout, situation)) return undefined;
   const places = placesOf(all, situation);
   return rollout.partitions.map((rule, index) =>
     partition(
@@ -50,6 +48,31 @@ export function partitionsOf(
       rule.maxUnavailable,
     ),
   );
+}
+
+/** Fleet updates only the members of partitions, so no raise reaches the others. Undefined if that cannot be told. */
+export function inNoPartition(
+  all: Deployment[],
+  rollout: RolloutStrategy | undefined,
+  situation: Situation,
+): Set<Deployment> | undefined {
+  if (!rollout?.partitions?.length) return new Set();
+  const members = partitionsOf(all, rollout, situation)?.flatMap((partition) => partition.members);
+  if (!members) return undefined;
+  const inSome = new Set(members);
+  return new Set(all.filter((deployment) => !inSome.has(deployment)));
+}
+
+/** The same for the BundleDeployment that has the change. */
+export function isInNoPartition(situation: Situation): boolean | undefined {
+  const { deployment, bundle } = situation;
+  return inNoPartition([deployment], bundle.state.rollout, situation)?.has(deployment);
+}
+
+function canTell({ partitions = [] }: RolloutStrategy, { settings }: Situation): boolean {
+  const needsLabels = (rule: PartitionRule) =>
+    rule.clusterSelector ?? rule.clusterGroup ?? rule.clusterGroupSelector;
+  return settings.seesGroups || !partitions.some(needsLabels);
 }
 
 function chunksOf(all: Deployment[], rollout: RolloutStrategy): Deployment[][] {

@@ -10,6 +10,7 @@ import {
 } from '../../src/adapter.ts';
 import type { BundleState } from './kinds.ts';
 import { agentHasIt, type FleetMemo } from './outcome.ts';
+import { isInNoPartition } from './partitions.ts';
 import { bundlesOf, isMasked, type Situation } from './situation.ts';
 
 /** Siblings see one change within moments of each other, and a raise takes longer than this to reach them. */
@@ -30,6 +31,7 @@ export function raiseFor(situation: Situation, { memo, written, overdue }: Reque
   const awaited = (written ? memo.raising : undefined) ?? memo.awaited;
   if (awaited !== undefined && number < awaited) return { type: 'reverted', number: awaited };
   if (number <= deployment.state.number || isMasked(deployment.state, own.state)) return { type: 'none' };
+  if (isInNoPartition(situation)) return { type: 'none' };
   const why = whyLost(situation, overdue);
   if (why) return { type: 'lost', why };
   const step = agentHasIt(memo);

@@ -1,16 +1,14 @@
 import type { Change, Peer, Resource, View } from '../../src/adapter.ts';
 import { type Bumpable, bundle, type BundleState, cluster, WITH_HOLD } from './kinds.ts';
 import { annotationsOf, type Lineage, lineageOf } from './lineage.ts';
+import { STRATEGIES } from './options.ts';
 import type { Deployment } from './outcome.ts';
+import { inNoPartition } from './partitions.ts';
 import { deploysTo, isHeld, type Placement } from './placement.ts';
 import type { DeploymentState } from './state.ts';
 
-export const STRATEGIES = ['auto', 'owner', 'deployment'];
-
 export interface FleetSettings extends Placement {
   strategy: string;
-  /** It is not merely the default. */
-  strategyChosen: boolean;
   maxBystanders: number;
   /** We run in a downstream cluster, and see only its BundleDeployments. */
   inside: boolean;
@@ -72,8 +70,11 @@ export function deploymentsOf(
 /** Every BundleDeployment that a raise would redeploy, one at a time: there can be thousands. */
 export function* reachedByRaise(situation: Situation): Generator<Sibling> {
   for (const each of bundlesOf(situation)) {
-    for (const deployment of deploymentsOf(each, situation))
-      if (!isMasked(deployment.state, each.state)) yield { deployment, bundle: each };
+    const all = deploymentsOf(each, situation);
+    const left = inNoPartition(all, each.state.rollout, situation);
+    for (const deployment of all)
+      if (!isMasked(deployment.state, each.state) && !left?.has(deployment))
+        yield { deployment, bundle: each };
   }
 }
 

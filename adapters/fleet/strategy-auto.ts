@@ -2,6 +2,7 @@
 import { type Explanation, type Forecast, nameOf, type Request, type Step } from '../../src/adapter.ts';
 import { placeOf, reachOf } from './lineage.ts';
 import { type Deployment, type FleetMemo, outcomeOf, waitFor } from './outcome.ts';
+import { isInNoPartition } from './partitions.ts';
 import { awaitSiblings, isDue, jobHasWork, raise, raiseFor } from './raise.ts';
 import { awaitRollout } from './rollout.ts';
 import {
@@ -87,6 +88,8 @@ function whatElseShips(situation: Situation): Route | undefined {
   const { deployment, bundle: own, top, repo, op } = situation;
   if (isMasked(deployment.state, own.state))
     return alone('TargetMasked', `a target of ${nameOf(own)} has its own forceSyncGeneration`);
+  if (isInNoPartition(situation) !== false)
+    return alone('NotInPartition', `no partition of ${nameOf(own)} is known to have its cluster`);
   if (top.state.numberManager)
     return alone(
       'NumberManaged',

@@ -1,14 +1,11 @@
-import type { AdapterModule, Option } from '../../src/adapter.ts';
+import type { AdapterModule } from '../../src/adapter.ts';
 import { helmRelease } from './helm-release.ts';
 import { kustomization } from './kustomization.ts';
 import { stampKeysOf } from './state.ts';
-
-const options = {
-  flux: { type: 'boolean', default: true, description: 'track Flux HelmReleases and Kustomizations' },
-} satisfies Record<string, Option>;
+import { options, title } from './options.ts';
 
 export const flux: AdapterModule<typeof options> = {
-  title: 'Flux',
+  title,
   options,
   create: (values) =>
     values.flux

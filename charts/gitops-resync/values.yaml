@@ -13,8 +13,7 @@ adapters:
     enabled: true
     # auto redeploys only what reads the change, within its rolloutStrategy. owner redeploys the whole GitRepo,
     # HelmOp or Bundle. deployment redeploys each Bundle on each cluster at once.
-    # Default: auto; owner without allowOtherStrategy, and deployment with a managementKubeconfig.
-    strategy: ''
+    strategy: auto
     # Also grant the writes of the other strategies, which the fleet-strategy annotation may choose.
     allowOtherStrategy: true
     # Bundles that may be redeployed although they do not read the source.
@@ -41,6 +40,23 @@ adapters:
     all: false
     # Turn it off while Reloader still runs.
     reloaderAnnotations: true
+  # Tools that write or copy Secrets. The commands follow them, and so does the controller if there are policies.
+  externalSecrets:
+    enabled: true
+  vaultSecrets:
+    enabled: true
+  sealedSecrets:
+    enabled: true
+  certManager:
+    enabled: true
+  reflector:
+    enabled: true
+  replicator:
+    enabled: true
+  kyverno:
+    enabled: true
+  fluxOperator:
+    enabled: true
   # The entries of customAdapters in docs/adapters.md. For RBAC each also has `resource`, the plural of its kind,
   # and `clusterScoped: true` if the kind has no namespace.
   custom: []

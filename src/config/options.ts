@@ -1,8 +1,7 @@
-import { builtInAdapters } from '../../adapters/index.ts';
+import { adapterOptions } from '../../adapters/options.ts';
 import type { Option, OptionValues } from '../adapter.ts';
 import { NAME, NAMESPACE } from '../api/references.ts';
 import { NOTIFY_EVENTS, NOTIFY_FORMATS } from '../notify/formats.ts';
-import { LOG_FORMATS, LOG_LEVELS } from '../telemetry/log.ts';
 
 const namespace = { test: NAMESPACE, expected: 'a namespace name' };
 const objectName = { test: NAME, expected: 'a lower-case object name' };
@@ -162,19 +161,19 @@ export const RUN_OPTIONS = {
   },
   logLevel: {
     type: 'choice',
-    choices: LOG_LEVELS,
+    choices: ['trace', 'debug', 'info', 'warn', 'error'],
     default: 'info',
     description: 'the least severe level to log',
   },
   logFormat: {
     type: 'choice',
-    choices: LOG_FORMATS,
+    choices: ['json', 'pretty'],
     description: 'the format of the log; default: pretty on a terminal, else json',
   },
 } satisfies Record<string, Option>;
 
 export const ADAPTER_OPTIONS: Record<string, Option> = Object.fromEntries(
-  builtInAdapters.flatMap((module) => Object.entries(module.options)),
+  adapterOptions.flatMap(({ options }) => Object.entries(options)),
 );
 
 export type ScopeConfig = OptionValues<typeof SCOPE_OPTIONS>;
@@ -182,3 +181,7 @@ export type RunConfig = OptionValues<typeof RUN_OPTIONS>;
 
 /** Every command reads the same file, so each knows all of its keys. */
 export const ALL_OPTIONS: Record<string, Option> = { ...RUN_OPTIONS, ...ADAPTER_OPTIONS };
+
+export function flagOf(name: string): string {
+  return name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+}

@@ -3,8 +3,10 @@ import type { OptionValues } from '../adapter.ts';
 import { readPolicies } from '../rollout/policy-schema.ts';
 import { SetupError } from '../runtime/errors.ts';
 import { readConfigFile } from './file.ts';
-import { ALL_OPTIONS, type RUN_OPTIONS } from './options.ts';
+import { ALL_OPTIONS, flagOf, type RUN_OPTIONS } from './options.ts';
 import { schemaOf } from './schema.ts';
+
+export { flagOf };
 
 const VARIABLE_PREFIX = 'GITOPS_RESYNC_';
 const LONGEST_QUOTE = 80;
@@ -12,10 +14,6 @@ const LONGEST_QUOTE = 80;
 const MOST_SLIPS = 2;
 
 type Environment = Record<string, string | undefined>;
-
-export function flagOf(name: string): string {
-  return name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
-}
 
 export function variableOf(name: string): string {
   return VARIABLE_PREFIX + flagOf(name).replaceAll('-', '_').toUpperCase();

@@ -60,6 +60,8 @@ export interface Kind<State = unknown> {
    * have been skipped (after a list or a live read), so a state can latch what happened in between.
    */
   reduce(object: KubeObject, previous: State | undefined): State;
+  /** What to tell an install that may not list it: the setting that needs it, and the rights to grant. */
+  missingRights?: string;
   /** Keys under which `View.find` returns the object. */
   indexKeys?(resource: Resource<State>): string[];
 }
@@ -104,8 +106,6 @@ export interface NameFilter {
   /** Filters with the same ID accept the same names. */
   id: string;
   accepts(name: string): boolean;
-  /** Every name that it accepts contains one of these texts, so that the others need not be tried. */
-  literals?: string[];
 }
 
 /** Another cluster, which holds an owner's sources. */

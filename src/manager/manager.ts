@@ -1,5 +1,6 @@
 import { hostname } from 'node:os';
 import type { Logger } from 'pino';
+import type { Adapter } from '../adapter.ts';
 import { Digester } from '../api/digest.ts';
 import type { Cache } from '../cache/cache.ts';
 import type { RunConfig } from '../config/options.ts';
@@ -70,11 +71,19 @@ export async function createManager(host: Host, config: RunConfig, log: Logger):
   });
   const problems = () => [
     ...cache.problems(),
+    ...missingRights(adapters, cache),
     ...(config.dryRun ? [] : missingCrd(cache)),
     ...(lease?.problem ? [`Lease: ${lease.problem}`] : []),
   ];
   const announceReady = async (signal: AbortSignal) => {
-    while (problems().length > 0 && !signal.aborted) await clock.sleep(READY_POLL, signal);
+    let told = false;
+    while (problems().length > 0 && !signal.aborted) {
+      for (const detail of told ? [] : missingRights(adapters, cache)) {
+        log.warn({ detail }, 'rights are missing');
+        told = true;
+      }
+      await clock.sleep(READY_POLL, signal);
+    }
     if (!signal.aborted) log.info('ready');
   };
   return {
@@ -106,4 +115,15 @@ function createLease(config: RunConfig, namespace: string, access: ClusterAccess
 function missingCrd({ ownerClusters }: Cache): string[] {
   const missing = ownerClusters.some(({ records: { informer } }) => informer.isSynced() && !informer.api);
   return missing ? ['Resync: its CRD has been removed'] : [];
+}
+
+/** The server's refusal names one right. This names all that the setting needs. */
+function missingRights(adapters: Adapter[], { ownerClusters }: Cache): string[] {
+  const refused = ownerClusters
+    .flatMap(({ objects }) => objects.informers)
+    .filter(({ problem }) => problem?.includes('forbidden'))
+    .map(({ name }) => name);
+  return adapters
+    .flatMap(({ related = [] }) => related)
+    .flatMap(({ kind, missingRights }) => (refused.includes(kind) ? (missingRights ?? []) : []));
 }

@@ -32,19 +32,50 @@ const ownerKind = z.object(
   { error: 'must be an OwnerKind object' },
 );
 
-const adapter = z.object(
+const kinds = z.array(z.object(kindFields, { error: 'must be a Kind object' }), {
+  error: 'must be an array of kinds',
+});
+
+const producerKind = z.object(
   {
-    name: text(/^[a-z][a-z0-9-]{0,62}$/, 'a name of lower-case letters, digits and dashes'),
-    owners: z.array(ownerKind, { error: 'must be an array of owner kinds' }).min(1, 'must not be empty'),
-    related: z
-      .array(z.object(kindFields, { error: 'must be a Kind object' }), { error: 'must be an array of kinds' })
+    ...kindFields,
+    produce: method,
+    force: z
+      .object({ patch: method, carries: method, outcome: method }, { error: 'must be a ForcedSync object' })
       .optional(),
-    annotations: z.record(z.string(), strings, { error: 'must map names to their values' }).optional(),
-    sourceMarks: strings.optional(),
-    ownersKubeconfig: z.string({ error: 'must be the path of a file' }).optional(),
   },
-  { error: 'must be an Adapter object, or an array of them: export default { name, owners }' },
+  { error: 'must be a ProducerKind object' },
 );
+
+const copier = z.object(
+  {
+    tool: text(/\S/, 'the name of the tool'),
+    marks: strings,
+    originalOf: method,
+    remedy: text(/\S/, 'a sentence'),
+  },
+  { error: 'must be a Copier object' },
+);
+
+const adapter = z
+  .object(
+    {
+      name: text(/^[a-z][a-z0-9-]{0,62}$/, 'a name of lower-case letters, digits and dashes'),
+      owners: z.array(ownerKind, { error: 'must be an array of owner kinds' }).optional(),
+      related: kinds.optional(),
+      producers: z.array(producerKind, { error: 'must be an array of producer kinds' }).optional(),
+      producerContext: kinds.optional(),
+      copiers: z.array(copier, { error: 'must be an array of copiers' }).optional(),
+      annotations: z.record(z.string(), strings, { error: 'must map names to their values' }).optional(),
+      sourceMarks: strings.optional(),
+      ownersKubeconfig: z.string({ error: 'must be the path of a file' }).optional(),
+    },
+    { error: 'must be an Adapter object, or an array of them: export default { name, owners }' },
+  )
+  .refine(({ owners, producers, copiers }) => [owners, producers, copiers].some((list) => list?.length), {
+    path: ['owners'],
+    error: 'must not be empty, unless it has producers or copiers',
+  });
 
 /** Imports each file and returns the adapters that it exports by default. */
 export async function loadPlugins(files: string[]): Promise<Adapter[]> {
@@ -80,5 +111,7 @@ function validate(file: string, exported: unknown): Adapter[] {
     throw new Error(`plugin ${file}: ${place} ${issue.message}`);
   }
   // Not zod's copy: a View looks kinds up by identity.
-  return [exported].flat() as Adapter[];
+  return ([exported].flat() as Partial<Adapter>[]).map(
+    (each) => ({ ...each, owners: each.owners ?? [] }) as Adapter,
+  );
 }

@@ -2,9 +2,6 @@ import { type Logger, pino } from 'pino';
 import { isColorSupported, prettyFactory } from 'pino-pretty';
 import { escapeUnsafe } from '../runtime/escape.ts';
 
-export const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error'];
-export const LOG_FORMATS = ['json', 'pretty'];
-
 /** Logs to standard output, synchronously, so that the last lines before an exit are not lost. */
 export function createLog(level: string, format = process.stdout.isTTY ? 'pretty' : 'json'): Logger {
   const options = { level, base: null, timestamp: pino.stdTimeFunctions.isoTime };

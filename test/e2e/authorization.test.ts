@@ -66,6 +66,27 @@ describe.concurrent('the cluster', () => {
     }),
   );
 
+  test('lets an install read less than Fleet strategy auto needs: the log and the probe name the rights', async () => {
+    const namespace = await cluster.namespace();
+    const rules = [
+      rule('', ['secrets', 'configmaps', 'events'], ['*']),
+      rule('gitops-resync.io', ['resyncs'], ['*']),
+      rule('fleet.cattle.io', ['bundledeployments', 'bundles', 'gitrepos', 'helmops', 'clusters'], ['*']),
+    ];
+    const user = await cluster.createUser([{ rules }]);
+    const flags = ['--no-flux', '--no-argocd'];
+    const controller = await startController(cluster, {
+      user,
+      namespaces: [namespace],
+      flags,
+      waitFor: 'rights are missing',
+    });
+    const rights = /clustergroups.*bundledeployments\/status.*adapters\.fleet\.strategy/;
+    expect(JSON.stringify(controller.logs)).toMatch(rights);
+    expect((await controller.probe('/readyz')).body).toMatch(rights);
+    await controller.stop();
+  });
+
   test('revokes one namespace and restores it: the others go on, and nothing is lost', async () => {
     const [user, other, controllerNamespace] = await Promise.all([
       cluster.createUser([]),

@@ -1,7 +1,5 @@
 {{- define "gitops-resync.fleetStrategy" -}}
-{{- $fleet := .Values.adapters.fleet }}
-{{- $local := empty $fleet.allowOtherStrategy | ternary "owner" "auto" }}
-{{- $fleet.strategy | default (empty $fleet.managementKubeconfig.secretName | ternary $local "deployment") }}
+{{- .Values.adapters.fleet.strategy | default "auto" }}
 {{- end }}
 
 {{/* The name of the Secret, if Fleet's objects are in another cluster. */}}
@@ -41,7 +39,9 @@
   {{- if include "gitops-resync.managementSecret" $ }}
     {{- $_ := set $config "fleetManagementKubeconfig" (print "/etc/fleet-management/" .fleet.managementKubeconfig.key) }}
   {{- end }}
-  {{- $_ := set $config "flux" .flux.enabled }}
+  {{- range $name := list "flux" "externalSecrets" "vaultSecrets" "sealedSecrets" "certManager" "reflector" "replicator" "kyverno" "fluxOperator" }}
+    {{- $_ := set $config $name (get $.Values.adapters $name).enabled }}
+  {{- end }}
   {{- $_ := set $config "argocd" .argocd.enabled }}
   {{- $_ := set $config "argocdPlugins" .argocd.plugins }}
   {{- $_ := set $config "argocdGlobalProjects" .argocd.globalProjects }}

@@ -59,6 +59,24 @@ A new built-in adapter adds its block to "gitops-resync.ownerRules".
 {{- end }}
 {{- end }}
 
+{{/* A policy follows a change from the provider's key to the canary's pods. */}}
+{{- define "gitops-resync.policyRules" }}
+{{- with .Values.adapters }}
+  {{- if not .workloads.enabled }}
+    {{- include "gitops-resync.read" (list "apps" "deployments" "statefulsets" "daemonsets") }}
+    {{- include "gitops-resync.read" (list "argoproj.io" "rollouts") }}
+  {{- end }}
+  {{- if .externalSecrets.enabled }}
+    {{- include "gitops-resync.read" (list "external-secrets.io" "externalsecrets" "pushsecrets" "secretstores") }}
+  {{- end }}
+  {{- if .vaultSecrets.enabled }}
+    {{- include "gitops-resync.read" (list "secrets.hashicorp.com" "vaultstaticsecrets" "vaultdynamicsecrets" "vaultpkisecrets") }}
+  {{- end }}
+  {{- if .sealedSecrets.enabled }}{{ include "gitops-resync.read" (list "bitnami.com" "sealedsecrets") }}{{ end }}
+  {{- if .certManager.enabled }}{{ include "gitops-resync.read" (list "cert-manager.io" "certificates") }}{{ end }}
+{{- end }}
+{{- end }}
+
 {{/* In each of `namespaces`, or cluster-wide. */}}
 {{- define "gitops-resync.scopeRules" }}
 {{- include "gitops-resync.read" (list "" "secrets" "configmaps") }}
@@ -68,6 +86,7 @@ A new built-in adapter adds its block to "gitops-resync.ownerRules".
 - { apiGroups: [gitops-resync.io], resources: [resyncs], verbs: [get, list, watch, create, patch, delete] }
   {{- include "gitops-resync.eventRules" . }}
 {{- end }}
+{{- if .Values.policies }}{{ include "gitops-resync.policyRules" . }}{{ end }}
 {{- range .Values.rbac.extraRules }}
 - {{ toJson . }}
 {{- end }}
@@ -85,6 +104,9 @@ A new built-in adapter adds its block to "gitops-resync.ownerRules".
 {{/* What no Role can grant. */}}
 {{- define "gitops-resync.clusterRules" }}
 {{- include "gitops-resync.clusterScopedOwnerRules" . }}
+{{- if and .Values.policies .Values.adapters.externalSecrets.enabled (not .Values.namespaces) }}
+  {{- include "gitops-resync.read" (list "external-secrets.io" "clusterexternalsecrets" "clustersecretstores") }}
+{{- end }}
 {{- if or .Values.namespaceSelector (include "gitops-resync.namespaceAnnotations" . | eq "true") }}
 - { apiGroups: [""], resources: [namespaces], verbs: [list, watch] }
 {{- end }}

@@ -81,7 +81,12 @@ describe.skipIf(lacks('helm')).concurrent("the chart's ServiceAccount", { timeou
   test('serves Fleet alone, with strategy owner', async ({ onTestFinished }) => {
     const fleet = await startFleet(own);
     onTestFinished(() => fleet.stop());
-    const settings = { localCluster: localCluster(fleet), allowOtherStrategy: false, downstream: true };
+    const settings = {
+      localCluster: localCluster(fleet),
+      strategy: 'owner',
+      allowOtherStrategy: false,
+      downstream: true,
+    };
     await installed(await releaseIn(own), { adapters: only({ fleet: settings }) }, async (controller) =>
       resyncFleet(controller, fleet, await own.namespace()),
     );

@@ -42,6 +42,17 @@ const POLICY = {
   clusterSelector: { matchExpressions: [{ key: 'env', operator: 'In', values: ['prod'] }] },
   waves: [{ selector: { matchLabels: { tier: '1.10' } }, soak: '5m', maxUpdate: 2 }, { maxUpdate: '25%' }],
 };
+const SWITCHES = [
+  'externalSecrets',
+  'vaultSecrets',
+  'sealedSecrets',
+  'certManager',
+  'reflector',
+  'replicator',
+  'kyverno',
+  'fluxOperator',
+];
+const eachSwitch = (value) => Object.fromEntries(SWITCHES.map((name) => [name, value]));
 /** Values that have the name of their option, none at its default. */
 const SAME_NAME = {
   ...{ namespaces: ['a', '123'], excludeNamespaces: ['no'], namespaceSelector: 'team in (a, b)' },
@@ -81,13 +92,30 @@ describe.skipIf(lacks('helm')).concurrent('the chart', () => {
 
   test("has the program's defaults, but for those of a pod", async () => {
     const pod = { controllerNamespace: 'system', leaderElect: true, listen: ':8080', logFormat: 'json' };
-    expect(understood(configOf(await render()))).toEqual(understood({ ...pod, fleetStrategy: 'auto' }));
+    expect(understood(configOf(await render()))).toEqual(understood(pod));
   });
 
-  test('grants no new write to an install that allowed strategy owner alone', async () => {
-    const values = { adapters: { fleet: { allowOtherStrategy: false } } };
+  test('grants an install that allows strategy owner alone no write of the others', async () => {
+    const values = { adapters: { fleet: { strategy: 'owner', allowOtherStrategy: false } } };
     expect(configOf(await render(values)).fleetStrategy).toBe('owner');
     expect((await granted(values)).join()).not.toContain('bundledeployments/status');
+  });
+
+  test('lets a policy read, and only read, workloads and the producers that are on', async () => {
+    const [without, policies] = [await granted({}), [{ name: 'all' }]];
+    const added = async (values) =>
+      (await granted({ policies, ...values })).filter((it) => !without.includes(it));
+    const all = await added({});
+    expect(all.filter((it) => !/^(get|list|watch) /.test(it))).toEqual([]);
+    for (const kind of ['deployments', 'externalsecrets', 'clustersecretstores'])
+      expect(all.join()).toMatch(new RegExp(`watch [^,]*\\b${kind}`));
+    expect((await added({ adapters: { externalSecrets: { enabled: false } } })).join()).not.toContain(
+      'external',
+    );
+  });
+
+  test('refuses an approval that is left empty', async () => {
+    await expect(render({ policies: [{ name: 'all', approval: null }] })).rejects.toThrow('approval');
   });
 
   test('reaches every option of the program', async () => {
@@ -96,6 +124,7 @@ describe.skipIf(lacks('helm')).concurrent('the chart', () => {
     const adapters = {
       fleet: { enabled: false, ...fleet },
       flux: { enabled: false },
+      ...eachSwitch({ enabled: false }),
       argocd: { enabled: false, plugins: argocdPlugins, globalProjects: ['none'] },
       workloads: { enabled: true, all: true, reloaderAnnotations: false },
       custom: [{ ...DEFINITION, resource: 'reports' }],
@@ -113,6 +142,7 @@ describe.skipIf(lacks('helm')).concurrent('the chart', () => {
         ...{ fleetDownstream: true, fleetManagementKubeconfig: '/etc/fleet-management/value', flux: false },
         ...{ argocd: false, argocdPlugins, argocdGlobalProjects: ['none'], customAdapters: [DEFINITION] },
         ...{ workloads: true, workloadsAll: true, reloaderAnnotations: false, listen: ':9090' },
+        ...eachSwitch(false),
         plugin: ['/app/own.mjs', '/etc/gitops-resync/inline.mjs'],
       }),
     );

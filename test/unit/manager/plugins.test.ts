@@ -27,6 +27,11 @@ test.for([
   ['export const adapter = {}', 'the default export must be an Adapter object'],
   ['export default []', 'the default export must not be empty'],
   ["export default { name: 'My Adapter', owners: [kind] }", 'name must be a name of lower-case'],
+  ["export default { name: 'a', producers: [kind] }", 'producers[0].produce must be a function'],
+  [
+    "export default { name: 'a', copiers: [{ tool: 'a', marks: [] }] }",
+    'copiers[0].originalOf must be a function',
+  ],
   ["export default { name: 'a', owners: [] }", 'owners must not be empty'],
   ["export default { name: 'a', owners: [{ ...kind, step: 1 }] }", 'owners[0].step must be a function'],
   [
@@ -54,4 +59,9 @@ test.for([
 
 test('names a file that does not exist', async () => {
   await expect(loadPlugins(['nowhere.mjs'])).rejects.toThrow('plugin nowhere.mjs: no such file');
+});
+
+test('a plugin may offer only producers or copiers', async () => {
+  const file = plugin("export default { name: 'a', producers: [{ ...kind, produce() {} }] }");
+  expect(await loadPlugins([file])).toMatchObject([{ owners: [], producers: [{}] }]);
 });

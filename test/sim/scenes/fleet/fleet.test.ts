@@ -11,7 +11,7 @@ import { BUNDLE, bundleReading } from '../../../support/stand-ins/fleet/objects.
 
 let scene: Scene;
 beforeAll(async () => {
-  scene = await startScene({ fleet: {} });
+  scene = await startScene({ fleet: {}, flags: ['--fleet-strategy=owner'] });
 });
 afterAll(() => scene.stop());
 

@@ -7,7 +7,7 @@ import { bundleReading } from '../../../support/stand-ins/fleet/objects.ts';
 
 let scene: Scene;
 beforeAll(async () => {
-  scene = await startScene({ fleet: {} });
+  scene = await startScene({ fleet: {}, flags: ['--fleet-strategy=owner'] });
 });
 afterAll(() => scene.stop());
 
@@ -36,7 +36,7 @@ describe.concurrent("a GitRepo's Job", () => {
 
   test(
     'that never ends delays the bump only until --confirm-timeout',
-    inScene({ fleet: {}, flags: ['--confirm-timeout', '3s'] }, async (own) => {
+    inScene({ fleet: {}, flags: ['--fleet-strategy=owner', '--confirm-timeout', '3s'] }, async (own) => {
       const app = await own.gitRepo();
       const job = await holdJobOfCommit(own, app);
       await app.set('b');

@@ -15,7 +15,7 @@ const strategy = (name: string) => ({ 'gitops-resync.io/fleet-strategy': name })
 
 let scene: Scene;
 beforeAll(async () => {
-  scene = await startScene({ fleet: {} });
+  scene = await startScene({ fleet: {}, flags: ['--fleet-strategy=owner'] });
 });
 afterAll(() => scene.stop());
 
@@ -179,7 +179,7 @@ describe.concurrent('strategy owner', () => {
 
   test(
     'gives up on a number that is put back, also after a restart, until auto is chosen',
-    inScene({ fleet: {} }, async (own) => {
+    inScene({ fleet: {}, flags: ['--fleet-strategy=owner'] }, async (own) => {
       const source = await own.source();
       const app = await own.gitRepo({ source, others: { twin: bundleReading([source]) } });
       const twin = await own.fleetApp(app.target, source, own.fleet.deployment('twin')).settled();

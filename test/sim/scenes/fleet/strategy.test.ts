@@ -10,7 +10,7 @@ import { BUNDLE, bundleReading } from '../../../support/stand-ins/fleet/objects.
 
 let scene: Scene;
 beforeAll(async () => {
-  scene = await startScene({ fleet: {} });
+  scene = await startScene({ fleet: {}, flags: ['--fleet-strategy=owner'] });
 });
 afterAll(() => scene.stop());
 
@@ -53,7 +53,7 @@ describe.concurrent('strategy owner', () => {
 
   test(
     'goes past --fleet-max-bystanders when it is chosen explicitly, and says how many',
-    inScene({ fleet: {}, flags: ['--fleet-max-bystanders', '2'] }, async (own) => {
+    inScene({ fleet: {}, flags: ['--fleet-strategy=owner', '--fleet-max-bystanders', '2'] }, async (own) => {
       const [within, past] = await Promise.all([withBystanders(own, 2), withBystanders(own, 3)]);
       await within.app.rotate('b');
       await past.app.set('b');

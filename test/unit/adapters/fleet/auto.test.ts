@@ -11,6 +11,7 @@ const EDGE = { clusters: { edge: {} } };
 
 const peers = (fields: object) => ({ peer: () => ({ held: false, settings: {}, missing: [], ...fields }) });
 const repo = (spec: object, status = {}) => ({ top: { spec, status } });
+const partitioned = (...partitions: object[]) => ({ bundle: { spec: { rolloutStrategy: { partitions } } } });
 const managed = (manager: string, operation: string) => ({
   top: { managedFields: [{ manager, operation, fieldsV1: { 'f:spec': { 'f:forceSyncGeneration': {} } } }] },
 });
@@ -77,6 +78,19 @@ describe('the way that strategy auto takes, and foretells', () => {
     ['the number is applied', managed('anyone', 'Apply'), {}, 'NumberManaged'],
     ['the number is set by Helm 3', managed('fleetagent', 'Update'), {}, 'NumberManaged'],
     ['the number was patched in', managed('kubectl-patch', 'Update'), {}, 'Raise'],
+    ['its cluster is in no partition', partitioned({ clusterName: 'edge' }), {}, 'NotInPartition'],
+    [
+      'no selector of a partition fits its cluster',
+      partitioned({ clusterSelector: { matchLabels: { a: 'b' } } }),
+      {},
+      'NotInPartition',
+    ],
+    [
+      'only a cluster in no partition has no change',
+      { ...EDGE, ...partitioned({ clusterName: 'local' }) },
+      {},
+      'Raise',
+    ],
     ['its GitRepo is out of view', { top: null }, {}, 'ParentNotFound'],
   ])('when %s', (_, fields, peer, reason) => {
     const { type, owner, view } = workspace({ ...AUTO, ...fields });
@@ -89,6 +103,19 @@ describe('the way that strategy auto takes, and foretells', () => {
 test('a single redeploy that never arrived is not repeated once a raise is on its way', () => {
   const memo = { alone: true, reset: 'sending' };
   expect(stepOf({ ...AUTO, ...repo({ forceSyncGeneration: 1 }) }, { memo }).action).toBe('progress');
+});
+
+describe('a cluster in no partition', () => {
+  const LEFT_OUT = partitioned({ clusterName: 'edge' });
+
+  test("does not wait for a sibling's raise", () => {
+    const step = stepOf({ ...AUTO, ...LEFT_OUT, ...repo({ forceSyncGeneration: 1 }) });
+    expect([step.action, step.subresource]).toEqual(['write', 'status']);
+  });
+
+  test('is blocked under strategy owner', () => {
+    expect(gistOf(stepOf(LEFT_OUT))).toBe('blocked/NotInPartition');
+  });
 });
 
 describe('a single redeploy within a rolloutStrategy', () => {

@@ -29,7 +29,13 @@ export function workspace({
       owners: [type],
       related = [],
     },
-  ] = fleet.create({ fleet: true, fleetMaxBystanders: 2, fleetLocalCluster: 'ws/local', ...flags });
+  ] = fleet.create({
+    fleet: true,
+    fleetStrategy: 'owner',
+    fleetMaxBystanders: 2,
+    fleetLocalCluster: 'ws/local',
+    ...flags,
+  });
   const make = (kind: string, name: string, { labels = {}, annotations, managedFields, ...fields }: any) =>
     reduced(
       related.find((each) => each.kind === kind)!,
