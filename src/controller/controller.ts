@@ -27,7 +27,7 @@ const EVENT_YIELD = { step: 200, longest: 10_000 };
 
 export interface ControllerOptions {
   cache: Cache;
-  policy: Settings;
+  settings: Settings;
   digester: Digester;
   rate: number;
   burst: number;
@@ -56,7 +56,7 @@ export class Controller {
 
   constructor(options: ControllerOptions) {
     this.#options = options;
-    const { cache, policy: settings, rate, burst, telemetry } = options;
+    const { cache, settings, rate, burst, telemetry } = options;
     const { clock, log } = telemetry;
     const { memories } = this;
     const observer = new Observer(cache, { ...options, deleteGrace: settings.deleteGrace });

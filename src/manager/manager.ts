@@ -60,7 +60,7 @@ export async function createManager(host: Host, config: RunConfig, log: Logger):
       if (lease) key = await loadKey(unfenced, log, controllerNamespace, false, key).catch(() => key);
       return new Controller({
         cache,
-        policy: { ...config, rolloutPolicies: assembly.rolloutPolicies },
+        settings: { ...config, rolloutPolicies: assembly.rolloutPolicies },
         digester: new Digester(key),
         rate: config.rate,
         burst: config.burst,
