@@ -11,7 +11,10 @@ import { argoNamespaceFor } from './project.ts';
 
 interface ApplicationSet extends KubeObject {
   spec?: { generators?: unknown; strategy?: { type?: string } };
-  status?: { conditions?: (Condition & { lastTransitionTime?: string })[] };
+  status?: {
+    conditions?: (Condition & { lastTransitionTime?: string })[];
+    resources?: { name?: string; namespace?: string }[];
+  };
 }
 
 interface State {
@@ -48,6 +51,13 @@ export const applicationSet: OwnerKind<State, Memo> = {
   group: GROUP,
   kind: 'ApplicationSet',
   versions: VERSIONS,
+  evidence: ({ metadata, status }: ApplicationSet) => ({
+    type: 'run',
+    objects: (status?.resources ?? []).map(({ name = '', namespace = metadata.namespace ?? '' }) => ({
+      ...{ group: GROUP, kind: 'Application' },
+      ...{ namespace, name },
+    })),
+  }),
 
   reduce: (set: ApplicationSet, previous) => ({
     ...generatorSources(set.spec?.generators),

@@ -35,6 +35,8 @@ export interface OwnerKind<State = unknown, Memo = unknown> extends Kind<State> 
   managedCluster?(owner: Resource<State>, view: View): EvidenceCluster | undefined;
   /** Only for a kind that runs pods: whether they all have its current template. */
   isRolledOut?(object: KubeObject): boolean;
+  /** The field of its spec that asks for a restart by a time, if a new pod template is not the way to one. */
+  restartField?: string;
 }
 
 export interface Adapter {
