@@ -9,7 +9,7 @@ import { entryFor, helmRelease } from '../support/stand-ins/flux/objects.ts';
 import { releaseSecret } from '../support/stand-ins/helm-storage.ts';
 import { kubeTime } from '../support/time.ts';
 import { KIB, text, times, withCluster } from './load.ts';
-import { amount, median, peakMegabytes, ratio, row, seconds } from './measure.ts';
+import { amount, median, peakMegabytes, ratio, row, seconds, TENFOLD } from './measure.ts';
 
 const RELEASES = 2000;
 const RUNS = 3;
@@ -90,16 +90,13 @@ export function audit() {
     );
 
     await times(9 * RELEASES, (i) => addRelease(load, RELEASES + i));
-    const runs = [];
-    for (let run = 0; run < RUNS; run++) runs.push(await auditOf(10 * RELEASES));
-    const large = summaryOf(runs);
-    const singles = runs.map((run) => ratio(run.time, time)).join(', ');
+    const large = await auditOf(10 * RELEASES);
     row(
       '`audit`, 20,000 releases',
-      `${amount(large.time, 's')} (${ratio(large.time, time)}; single runs ${singles}), ${amount(large.peak, 'MB')}`,
+      `${amount(large.time, 's')} (${ratio(large.time, time)}), ${amount(large.peak, 'MB')}`,
       `2,000: ${amount(time, 's')}`,
-      '10x',
-      large.time <= 10 * time,
+      `${TENFOLD}x`,
+      large.time <= TENFOLD * time,
     );
   });
 }

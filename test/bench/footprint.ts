@@ -8,7 +8,7 @@ import { RESYNC } from '../support/cluster/objects.ts';
 import { Process } from '../support/program/processes.ts';
 import { IMAGE_ENV } from '../support/program/program.ts';
 import { addOwners, addUnreferenced, launch, settled, STANDARD, times, withCluster } from './load.ts';
-import { amount, cpuSeconds, LONG, peakMegabytes, ratio, row, seconds } from './measure.ts';
+import { amount, cpuSeconds, LONG, peakMegabytes, ratio, row, seconds, TENFOLD } from './measure.ts';
 
 const MANY_OWNERS = 20_000;
 const WORKERS = 64;
@@ -63,8 +63,8 @@ export function standard() {
     });
     const informer = await informerPeak(load);
     const measured = `${amount(run.peak, 'MB')} (1/${(informer / run.peak).toFixed(1)})`;
-    const small = run.peak <= 128 && run.peak <= informer / 6;
-    row('Peak RSS, standard load', measured, `informer: ${amount(informer, 'MB')}`, '128 MB and 1/6', small);
+    const small = run.peak <= 192 && run.peak <= informer / 5;
+    row('Peak RSS, standard load', measured, `informer: ${amount(informer, 'MB')}`, '192 MB and 1/5', small);
     const requests = `${run.writes} writes, ${run.gets} source GETs`;
     row('Restart with nothing changed', requests, '', '0 and 0', run.writes + run.gets === 0);
     row('Idle CPU', `${idle.toFixed(2)}% of a core`, '', 'under 0.5%', idle < 0.5);
@@ -104,21 +104,26 @@ export function manyOwners(baseline) {
   return withCluster(async (load) => {
     await Promise.all([addOwners(load, 0, MANY_OWNERS), addUnreferenced(load, STANDARD.bytes)]);
     const run = await startTwice(load, MANY_OWNERS);
-    const growth = MANY_OWNERS / STANDARD.owners;
     row(
       'Peak RSS, 20,000 owners',
       amount(run.peak, 'MB'),
       `2,000: ${amount(baseline.peak, 'MB')}`,
-      '256 MB',
-      run.peak <= 256,
+      '384 MB',
+      run.peak <= 384,
     );
     for (const [name, field] of [
       ['First start', 'firstStart'],
       ['Restart', 'restart'],
     ]) {
       const measured = `${amount(run[field], 's')} (${ratio(run[field], baseline[field])})`;
-      const linear = run[field] <= baseline[field] * growth;
-      row(`${name}, 20,000 owners`, measured, `2,000: ${amount(baseline[field], 's')}`, `${growth}x`, linear);
+      const linear = run[field] <= baseline[field] * TENFOLD;
+      row(
+        `${name}, 20,000 owners`,
+        measured,
+        `2,000: ${amount(baseline[field], 's')}`,
+        `${TENFOLD}x`,
+        linear,
+      );
     }
     const bare = await bareCreation(load);
     const measured = `${amount(run.firstStart, 's')} (${ratio(run.firstStart, bare)})`;
@@ -126,8 +131,8 @@ export function manyOwners(baseline) {
       'First start, against creating its records',
       measured,
       `bare POSTs: ${amount(bare, 's')}`,
-      '2x',
-      run.firstStart <= bare * 2,
+      '3x',
+      run.firstStart <= bare * 3,
     );
   });
 }

@@ -6,10 +6,12 @@ import { parseArgs } from 'node:util';
 import { installBinaries } from '../support/cluster/binaries.ts';
 import { hasOnlyLoopback, unshareArguments } from '../support/cluster/private-network.ts';
 import { buildProgram } from '../support/program/program.ts';
+import { testTool } from '../support/program/test-tools.ts';
 import { audit } from './audit.ts';
 import { clusters } from './clusters.ts';
 import { largePayloads, manyOwners, standard } from './footprint.ts';
 import { inputs } from './inputs.ts';
+import { seconds } from './measure.ts';
 import { manyNamespaces } from './namespaces.ts';
 import { againstReloader } from './reloader.ts';
 import { relist } from './relist.ts';
@@ -52,6 +54,16 @@ if (process.platform !== 'linux') fail('The benchmark reads /proc: run it on Lin
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => fail('Interrupted.'));
 await installBinaries();
 
+// Memory depends on Node's release, and the targets are for the image's.
+const imageNode = testTool('node-24');
+if (imageNode !== process.execPath) {
+  const { status, error } = spawnSync(imageNode, [...process.execArgv, ...process.argv.slice(1)], {
+    stdio: 'inherit',
+  });
+  if (error) fail("The benchmark runs on the image's Node: run scripts/install-test-tools.sh.");
+  process.exit(status ?? 1);
+}
+
 if (values.reloader && !hasOnlyLoopback()) {
   const again = unshareArguments([process.execPath, ...process.execArgv, ...process.argv.slice(1)]);
   const { status, error } = spawnSync('unshare', again, { stdio: 'inherit' });
@@ -65,6 +77,7 @@ console.log(
 );
 console.log('| Figure | Measured | Baseline | Target | |\n| --- | --- | --- | --- | --- |');
 for (const [name, section] of Object.entries(SECTIONS)) {
-  if (positionals.length === 0 || positionals.includes(name)) await section();
+  if (positionals.length > 0 && !positionals.includes(name)) continue;
+  console.error(`Section ${name} took ${Math.round(await seconds(section))} s.`);
 }
 process.exit();

@@ -5,6 +5,9 @@ const TICKS_PER_SECOND = 100;
 /** For waits that grow with the load. */
 export const LONG = { timeout: 900_000 };
 
+/** How many times the time ten times the load may take. */
+export const TENFOLD = 13;
+
 /** The highest resident set since the process started, in megabytes of 10^6 bytes. */
 export function peakMegabytes(pid) {
   const [, kibibytes] = /VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'));

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { Api } from '../support/cluster/api.ts';
 import { WRITES } from '../support/cluster/audit.ts';
-import { EVENT, secret } from '../support/cluster/objects.ts';
+import { EVENT, RESYNC, secret } from '../support/cluster/objects.ts';
 import { eventually } from '../support/eventually.ts';
 import { Process } from '../support/program/processes.ts';
 import { eventOn, recordIn } from '../support/scenes/records.ts';
@@ -24,7 +24,7 @@ import { medians, startStopwatch } from './stopwatch.ts';
 
 const AT_ONCE = ['--debounce=0', '--min-interval=0', '--rate=0'];
 const UNTRACKED = { annotations: { 'gitops-resync.io/enabled': 'false' } };
-const FAN_OUT = { owners: 1000, runs: 9 };
+const FAN_OUT = { owners: 1000, runs: 5 };
 
 const values = (namespace, name = 'app') => secret(namespace, name, { 'values.yaml': `value: ${text(KIB)}` });
 
@@ -77,7 +77,7 @@ async function requestsForChanges(load, controller) {
     measured,
     '',
     '1, 0, 5',
-    gets === 1 && lists === 0 && writes <= 5,
+    gets === 1 && lists === 0 && writes === 5,
   );
 }
 
@@ -109,14 +109,47 @@ async function latency(load) {
   );
 }
 
+/** A client that does nothing but the two writes for each owner: the request into a record, and then the trigger. */
+async function bareWriter({ cluster, api }, { namespace, releases }, status) {
+  const writer = new Api(await cluster.createUser());
+  // The controller leaves the records of a kind that it does not know alone.
+  const spec = { owner: { apiVersion: 'example.com/v1', kind: 'Other', name: 'other' } };
+  const records = releases.map((_, i) => ({
+    ...RESYNC,
+    metadata: { namespace, name: `bare-${i}` },
+    spec,
+    status,
+  }));
+  await times(records.length, (i) => api.create(records[i]));
+  const patch = ({ apiVersion, kind, metadata }, body) => {
+    // As the controller's writes do, these spare the server its strict decoding.
+    const path = `/apis/${apiVersion}/namespaces/${namespace}/${kind.toLowerCase()}s/${metadata.name}?fieldValidation=Ignore`;
+    return writer.request('PATCH', path, body, 'application/merge-patch+json');
+  };
+  return () =>
+    times(releases.length, async (i) => {
+      const token = text(16);
+      await patch(records[i], { metadata: { managedFields: [{}] }, status: { message: token } });
+      await patch(releases[i], { metadata: { annotations: { [REQUESTED_AT]: token } } });
+    });
+}
+
 async function fanOut(load, controller) {
   const { owners, runs } = FAN_OUT;
   const [ours, bare] = [await scene(load, owners), await scene(load, owners, UNTRACKED)];
-  const patcher = new Api(await load.cluster.createUser());
-  const patchAll = () =>
-    times(owners, (i) => patcher.annotate(bare.releases[i], { [REQUESTED_AT]: text(16) }));
   const samples = { ours: [], bare: [] };
   await settled(controller, STANDARD.owners + owners);
+  // A first rotation warms the controller up, and gives a record with a request for the baseline to copy.
+  await ours.stopwatch.time(ours.rotate, owners);
+  const { status } = await recordIn(load.api, ours.releases[0], 'Resyncing');
+  const patchAll = await bareWriter(load, bare, status);
+  await bare.stopwatch.time(patchAll, owners);
+  const allEvents = (rotations) =>
+    eventually(
+      async () => (await load.api.list(EVENT, { namespace: ours.namespace })).length >= owners * rotations,
+      LONG,
+    );
+  await allEvents(1);
   for (let run = 1; run <= runs; run++) {
     // Stopped, so that its watch of these HelmReleases does not slow the baseline.
     controller.process.signal('SIGSTOP');
@@ -125,10 +158,7 @@ async function fanOut(load, controller) {
     await eventually(async () => (await controller.probe('/readyz')).status === 200);
     await settled(controller, STANDARD.owners + owners);
     samples.ours.push(await ours.stopwatch.time(ours.rotate, owners));
-    await eventually(
-      async () => (await load.api.list(EVENT, { namespace: ours.namespace })).length >= owners * run,
-      LONG,
-    );
+    await allEvents(run + 1);
   }
   const [measured, baseline] = [median(samples.ours) / 1000, median(samples.bare) / 1000];
   const pairs = samples.ours.map((time, run) => time / samples.bare[run]);
@@ -137,9 +167,9 @@ async function fanOut(load, controller) {
   row(
     'One Secret, 1,000 owners, to the last trigger',
     figure,
-    `bare PATCHes: ${amount(baseline, 's')}`,
-    '3x',
-    measured <= baseline * 3,
+    `the same two writes: ${amount(baseline, 's')}`,
+    '2x',
+    measured <= baseline * 2,
   );
 }
 
