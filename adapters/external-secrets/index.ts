@@ -1,15 +1,18 @@
-import { switchedAdapter } from '../../src/adapter.ts';
+import type { Adapter, AdapterModule } from '../../src/adapter.ts';
 import { clusterExternalSecret, externalSecret } from './external-secret.ts';
+import { options, title } from './options.ts';
 import { pushSecret } from './push-secret.ts';
 import { clusterSecretStore, secretStore } from './stores.ts';
 
-export const externalSecrets = switchedAdapter(
-  'externalSecrets',
-  "follow External Secrets' ExternalSecrets and PushSecrets",
-  {
-    name: 'external-secrets',
-    owners: [],
-    producers: [externalSecret, clusterExternalSecret, pushSecret],
-    producerContext: [secretStore, clusterSecretStore],
-  },
-);
+const adapter: Adapter = {
+  name: 'external-secrets',
+  owners: [],
+  producers: [externalSecret, clusterExternalSecret, pushSecret],
+  producerContext: [secretStore, clusterSecretStore],
+};
+
+export const externalSecrets: AdapterModule<typeof options> = {
+  title,
+  options,
+  create: (values) => (values.externalSecrets ? [adapter] : []),
+};

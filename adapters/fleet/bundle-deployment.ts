@@ -8,7 +8,6 @@ import {
 } from '../../src/adapter.ts';
 import { dependenciesOf } from './dependencies.ts';
 import { describeRelease, evidenceOf } from './evidence.ts';
-import { mustKeepOrder } from './guards.ts';
 import { bundle, FLEET } from './kinds.ts';
 import { annotationsOf, lineageOf, placeOf, reachOf } from './lineage.ts';
 import { type Deployment, type FleetMemo, health, mayHaveRead, note } from './outcome.ts';
@@ -43,7 +42,7 @@ export function bundleDeployment(settings: FleetSettings): OwnerKind<DeploymentS
       const strategy = strategyOf(request.settings, settings);
       if (strategy === 'deployment') return resetStep(owner, request);
       const situation = situationOf(owner, request, settings, view);
-      return strategy === 'auto' || request.memo.alone || mustKeepOrder(situation)
+      return strategy === 'auto' || request.memo.alone
         ? autoStep(owner, situation, request)
         : ownerStep(owner, situation, request, view);
     },
@@ -61,9 +60,7 @@ export function bundleDeployment(settings: FleetSettings): OwnerKind<DeploymentS
           reach: `${placeOf(owner)} alone`,
         };
       const situation = situationOf(owner, change, settings, view);
-      return strategy === 'auto' || mustKeepOrder(situation)
-        ? autoForecast(owner, situation)
-        : ownerForecast(owner, situation, view);
+      return strategy === 'auto' ? autoForecast(owner, situation) : ownerForecast(owner, situation, view);
     },
   };
 }

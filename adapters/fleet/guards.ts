@@ -25,10 +25,6 @@ interface Obstacle extends Explanation {
 /** `status` asks about each of a GitRepo's BundleDeployments with the same peers, and one look at them serves all. */
 const obstaclesByPeers = new WeakMap<Change['peer'], Map<object, Obstacle[]>>();
 
-export function mustKeepOrder(situation: Situation | undefined): boolean {
-  return situation === null;
-}
-
 export function whyBlocked(situation: Situation): Explanation | undefined {
   const { deployment, bundle: own, top, repo, op, change, settings } = situation;
   const chosen = change.settings['fleet-strategy'] === 'owner';

@@ -44,6 +44,7 @@ export function workloadKinds(settings: Settings): WorkloadKind[] {
     ...plain('Rollout', rolloutProgress),
     group: 'argoproj.io',
     versions: ['v1alpha1'],
+    restartField: 'restartAt',
     indexKeys: ({ namespace, state: { borrows } }) =>
       borrows?.kind === 'Deployment' ? [`${namespace}/${borrows.name}`] : [],
     describe(owner, view) {

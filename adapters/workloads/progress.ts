@@ -1,3 +1,9 @@
+import type {
+  V1DaemonSetStatus,
+  V1DeploymentSpec,
+  V1DeploymentStatus,
+  V1StatefulSetSpec,
+} from '@kubernetes/client-node';
 import { type Condition, findCondition, type KubeObject, type PodTemplate } from '../../src/adapter.ts';
 
 /** How far the current template is rolled out, or what stops it. */
@@ -21,44 +27,38 @@ export interface Progress {
   ready: number;
 }
 
+/** Argo Rollouts has no generated types here. A Rollout also has a Deployment's counts. */
+interface RolloutSpec {
+  workloadRef?: { apiVersion?: string; kind?: string; name?: string };
+  restartAt?: string;
+  strategy?: {
+    canary?: { steps?: { pause?: { duration?: string | number } }[] };
+    blueGreen?: { autoPromotionEnabled?: boolean; autoPromotionSeconds?: number };
+  };
+}
+
+interface RolloutStatus {
+  phase?: string;
+  pauseConditions?: { reason?: string }[];
+  currentStepIndex?: number;
+  currentPodHash?: string;
+  stableRS?: string;
+  abort?: boolean;
+  restartedAt?: string;
+  workloadObservedGeneration?: string;
+}
+
 /** The fields that are read, of all four kinds. */
 export interface WorkloadObject extends KubeObject {
-  spec?: {
-    template?: PodTemplate;
-    replicas?: number;
-    paused?: boolean;
-    updateStrategy?: { type?: string; rollingUpdate?: { partition?: number } };
-    workloadRef?: { apiVersion?: string; kind?: string; name?: string };
-    restartAt?: string;
-    strategy?: {
-      canary?: { steps?: { pause?: { duration?: string | number } }[] };
-      blueGreen?: { autoPromotionEnabled?: boolean; autoPromotionSeconds?: number };
+  spec?: Pick<V1DeploymentSpec, 'replicas' | 'paused'> &
+    Pick<V1StatefulSetSpec, 'updateStrategy'> &
+    RolloutSpec & { template?: PodTemplate };
+  status?: Omit<V1DeploymentStatus & Partial<V1DaemonSetStatus>, 'observedGeneration' | 'conditions'> &
+    RolloutStatus & {
+      /** A string in a Rollout. */
+      observedGeneration?: number | string;
+      conditions?: Condition[];
     };
-  };
-  status?: {
-    /** A string in a Rollout. */
-    observedGeneration?: number | string;
-    conditions?: Condition[];
-    replicas?: number;
-    updatedReplicas?: number;
-    readyReplicas?: number;
-    availableReplicas?: number;
-
-    desiredNumberScheduled?: number;
-    currentNumberScheduled?: number;
-    updatedNumberScheduled?: number;
-    numberReady?: number;
-    numberAvailable?: number;
-
-    phase?: string;
-    pauseConditions?: { reason?: string }[];
-    currentStepIndex?: number;
-    currentPodHash?: string;
-    stableRS?: string;
-    abort?: boolean;
-    restartedAt?: string;
-    workloadObservedGeneration?: string;
-  };
 }
 
 export function isObserved({ metadata, status }: WorkloadObject): boolean {

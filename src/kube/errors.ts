@@ -1,3 +1,4 @@
+import type { V1Status } from '@kubernetes/client-node';
 import { messageOf, SetupError } from '../runtime/errors.ts';
 
 /** The API server answered with an error status. */
@@ -9,7 +10,7 @@ export class ApiError extends Error {
   readonly objectMissing: boolean;
 
   constructor(code: number, body: unknown, retryAfterHeader?: string) {
-    const status = (body ?? {}) as { kind?: string; message?: string; details?: { name?: string } };
+    const status = (body ?? {}) as V1Status;
     const isStatus = status.kind === 'Status';
     // Any other body comes from a proxy and could hold anything.
     super(isStatus && status.message ? status.message.slice(0, 600) : `the server answered ${code}`);

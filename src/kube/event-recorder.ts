@@ -1,3 +1,4 @@
+import type { CoreV1Event, V1ObjectReference } from '@kubernetes/client-node';
 import PQueue from 'p-queue';
 import type { Logger } from 'pino';
 import type { Clock } from '../runtime/clock.ts';
@@ -5,19 +6,16 @@ import { messageOf } from '../runtime/errors.ts';
 import { escapeUnsafe } from '../runtime/escape.ts';
 import { FIELD_MANAGER, type KubeClient } from './client.ts';
 import { EVENTS, pathOf } from './resources.ts';
+import type { Wire } from './wire.ts';
 
 const MOST_WAITING = 5000;
 /** With fewer, Events pile up in memory whenever the server is slow. */
 const WRITES_AT_ONCE = 8;
 const LONGEST_MESSAGE = 1000;
 
-export interface InvolvedObject {
-  apiVersion: string;
-  kind: string;
-  namespace: string;
-  name: string;
-  uid: string;
-}
+export type InvolvedObject = Required<
+  Pick<V1ObjectReference, 'apiVersion' | 'kind' | 'namespace' | 'name' | 'uid'>
+>;
 
 /** Writes Events in the background. They are a courtesy: one that cannot be written is dropped. */
 export class EventRecorder {
@@ -40,14 +38,14 @@ export class EventRecorder {
     type: 'Normal' | 'Warning',
     reason: string,
     message: string,
-    related?: object,
+    related?: V1ObjectReference,
   ): void {
     if (this.#queue.size >= MOST_WAITING) return;
     const since = this.#clock.monotonic();
     const now = new Date(this.#clock.now()).toISOString();
     // Kubernetes keeps the Events of cluster-scoped objects in "default".
     const namespace = subject.namespace || 'default';
-    const event = {
+    const event: Wire<CoreV1Event> = {
       metadata: { generateName: `${subject.name.slice(0, 50).replace(/[^a-z0-9]+/g, '-')}-`, namespace },
       involvedObject: subject,
       related,

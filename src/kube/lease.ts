@@ -1,3 +1,4 @@
+import type { V1Lease, V1ObjectMeta } from '@kubernetes/client-node';
 import type { Logger } from 'pino';
 import { retry, retryAfterOf } from '../runtime/backoff.ts';
 import type { Clock } from '../runtime/clock.ts';
@@ -5,6 +6,7 @@ import { messageOf } from '../runtime/errors.ts';
 import type { KubeClient } from './client.ts';
 import { hasCode } from './errors.ts';
 import { LEASES, pathOf } from './resources.ts';
+import type { Wire } from './wire.ts';
 
 const LEASE_SECONDS = 15;
 /** The leader stops writing this long after it sent its last good renewal: 5 s before anyone can take over. */
@@ -16,21 +18,8 @@ const RETRY_INTERVAL = 1000;
 const RELEASE_ATTEMPTS = 3;
 const CALL = { timeout: 3000, noWait: true };
 
-interface Marks {
-  labels?: Record<string, string>;
-  annotations?: Record<string, string>;
-}
-
-interface LeaseObject {
-  metadata: Marks & { name: string; resourceVersion?: string };
-  spec?: {
-    holderIdentity?: string;
-    leaseDurationSeconds?: number;
-    acquireTime?: string;
-    renewTime?: string;
-    leaseTransitions?: number;
-  };
-}
+type Marks = Pick<V1ObjectMeta, 'labels' | 'annotations'>;
+type LeaseObject = Wire<V1Lease & { metadata: V1ObjectMeta }>;
 
 export interface LeaseOptions {
   client: KubeClient;

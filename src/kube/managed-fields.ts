@@ -1,12 +1,8 @@
-import type { KubeObject } from '../adapter.ts';
+import type { V1ObjectMeta } from '@kubernetes/client-node';
+import type { Wire } from './wire.ts';
 
-interface Entry {
-  manager?: string;
-  time?: string;
-  fieldsV1?: Record<string, Record<string, unknown> | undefined>;
-}
-
-type Metadata = Partial<KubeObject['metadata']> & { creationTimestamp?: string; managedFields?: Entry[] };
+type Metadata = Wire<Pick<V1ObjectMeta, 'name' | 'creationTimestamp' | 'managedFields'>>;
+type Fields = Record<string, Record<string, unknown> | undefined> | undefined;
 
 const DATA_FIELDS = ['f:data', 'f:binaryData', 'f:stringData'];
 const LONGEST_MANAGER = 128;
@@ -29,7 +25,7 @@ export function managersOfKeys({ managedFields = [] }: Metadata): Map<string, st
   const oldestFirst = managedFields.toSorted((a, b) => (a.time ?? '').localeCompare(b.time ?? ''));
   return new Map(
     oldestFirst.flatMap(({ manager = '', fieldsV1 }) =>
-      DATA_FIELDS.flatMap((field) => Object.keys(fieldsV1?.[field] ?? {}))
+      DATA_FIELDS.flatMap((field) => Object.keys((fieldsV1 as Fields)?.[field] ?? {}))
         .filter((name) => name.startsWith('f:'))
         .map((name) => [name.slice(2), manager.slice(0, LONGEST_MANAGER)] as const),
     ),
