@@ -20,6 +20,8 @@ export const SHARED_READ_LIMIT = 30_000;
 export interface SourceMetadata {
   resourceVersion: string;
   marks?: Record<string, string>;
+  /** Only under `SourceCacheOptions.keepsUids`. */
+  uid?: string;
 }
 
 export interface SourceListener {
@@ -34,6 +36,8 @@ export interface SourceCacheOptions extends ClusterAccess {
   namespaces?: string[];
   /** The labels and annotations to keep. */
   marks: string[];
+  /** Some copies name their original by its UID. */
+  keepsUids?: boolean;
   listener: SourceListener;
 }
 
@@ -151,7 +155,8 @@ export class SourceCache implements SourceReader {
       reduce: (object, previous) => {
         const { namespace = '', name } = object.metadata;
         if (previous) this.writes.add({ kind, namespace, name }, previous.resourceVersion, object);
-        return metadataOf(object, this.#options.marks);
+        const metadata = metadataOf(object, this.#options.marks);
+        return this.#options.keepsUids ? { ...metadata, uid: object.metadata.uid } : metadata;
       },
       // What was fetched before an outage or a new list may be from a history that a restore has undone.
       onRelist: (reason) => {

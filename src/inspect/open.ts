@@ -1,7 +1,8 @@
 import { pino } from 'pino';
-import type { LabelSelector } from '../adapter.ts';
+import type { LabelSelector, Source } from '../adapter.ts';
 import { sourceKindOf } from '../api/references.ts';
 import { RESYNC_KIND, RESYNCS } from '../api/resync.ts';
+import type { RunConfig } from '../config/options.ts';
 import { resolveConfig } from '../config/resolve.ts';
 import { podNamespace } from '../kube/config/kubeconfig.ts';
 import type { KubeClient } from '../kube/client.ts';
@@ -86,26 +87,34 @@ export async function openInspector(options: OpenOptions): Promise<Inspector> {
     },
   );
   const rules = { ...config, rolloutPolicies, controllerNamespace, switchedOff, certain };
-  // A plugin's owners and declared references can read a source from any namespace.
-  const isLocal =
-    !purpose &&
-    asked.length > 0 &&
-    !flags.allNamespaces &&
-    !config.allowCrossNamespace &&
-    config.plugin.length === 0;
   const inspector = new Inspector({
     ...{ cache, adapters, rules, namespace, notes, guessedNamespaces },
     ...{ presence, withheld, signal },
-    focus: isLocal && !options.everywhere ? asked : undefined,
-    listsSources: !purpose && (names.length === 0 || Boolean(options.everywhere)),
+    ...focusOf(options, config, asked),
   });
-  const named = names.flatMap(({ kind: word, namespace: where = namespace, name }) => {
-    const kind = sourceKindOf(word);
-    return kind && where && !purpose ? { kind, namespace: where, name } : [];
-  });
-  await Promise.all([inspector.fill(), inspector.sources.learn(named)]);
+  await Promise.all([
+    inspector.fill(),
+    inspector.sources.learn(purpose ? [] : sourcesAmong(names, namespace)),
+  ]);
   if (!inspector.installed && !purpose) notes.push(NOT_INSTALLED);
   return inspector;
+}
+
+function focusOf({ purpose, flags, names, everywhere }: OpenOptions, config: RunConfig, asked: string[]) {
+  if (purpose) return { listsSources: false };
+  // A plugin's owners and declared references can read a source from any namespace.
+  const isWide = everywhere || flags.allNamespaces || config.allowCrossNamespace || config.plugin.length > 0;
+  return {
+    focus: isWide || asked.length === 0 ? undefined : asked,
+    listsSources: names.length === 0 || Boolean(everywhere),
+  };
+}
+
+function sourcesAmong(names: Named[], implied: string | undefined): Source[] {
+  return names.flatMap(({ kind: word, namespace = implied, name }) => {
+    const kind = sourceKindOf(word);
+    return kind && namespace ? { kind, namespace, name } : [];
+  });
 }
 
 function namespaceAskedFor({ flags, names, defaultsToContext }: OpenOptions, home: string) {

@@ -1,6 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { ALL_OPTIONS } from '../../src/config/options.ts';
 import { flagOf } from '../../src/config/resolve.ts';
+import { secret } from '../support/cluster/objects.ts';
+import { api, cluster } from '../support/cluster/shared-cluster.ts';
+import { DEPLOYMENT, workload } from '../support/cluster/workloads.ts';
 import { run } from '../support/program/processes.ts';
 import { runProgram } from '../support/program/program.ts';
 
@@ -60,5 +63,36 @@ describe.concurrent('completion', () => {
   ])('of %j is %j', async ([words, wanted]) => {
     const { stdout } = await runProgram(['complete', '--', ...words]);
     expect(stdout.match(/^[\w-]+/gm)).toEqual(wanted);
+  });
+
+  test('offers the names in the cluster, and nothing where it cannot ask', async () => {
+    const [namespace, other] = await Promise.all([cluster.namespace(), cluster.namespace()]);
+    await api.create(secret(namespace, 'db', {}));
+    await api.create(secret(other, 'queue', {}));
+    await api.create(workload(DEPLOYMENT, namespace, 'web', { reads: [], annotations: {} }));
+    const offered = async (words: string[], KUBECONFIG = cluster.kubeconfig(undefined, namespace)) => {
+      const { code, stdout, stderr } = await runProgram(['complete', '--', ...words], { KUBECONFIG });
+      expect([code, stderr]).toEqual([0, '']);
+      return stdout.match(/^[^:\s]+/gm) ?? [];
+    };
+    expect(
+      await Promise.all([
+        offered(['why', 'sec']),
+        offered(['status', '-n', other, 'secret/']),
+        offered(['trigger', '--wait', 'deploy/w']),
+        offered(['why', 'deployments', '']),
+        offered(['why', `secret/${other}/`]),
+        offered(['status', '-n', other.slice(0, -1)]),
+        offered(['why', 'secret/'], '/absent'),
+      ]),
+    ).toEqual([
+      ['secret/db'],
+      ['secret/queue'],
+      ['deploy/web'],
+      ['web'],
+      [`secret/${other}/queue`],
+      [other],
+      [],
+    ]);
   });
 });
