@@ -58,7 +58,7 @@ export default defineConfig(
   forbidding(['{src,adapters}/**/*.ts'], ...CLOCK, HTTP_CLIENT),
   forbidding(['src/plan/**'], ...CLOCK, HTTP_CLIENT, ASYNC),
   forbidding(['src/runtime/clock.ts', 'src/cli/**'], HTTP_CLIENT),
-  forbidding(['src/manager/setup.ts', 'src/cli/connect.ts'], ...CLOCK),
+  forbidding(['src/manager/setup.ts', 'src/cli/actions/completion.ts'], ...CLOCK),
   {
     files: ['test/**/*.ts'],
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },

@@ -53,7 +53,7 @@ const ALLOWED = {
     'telemetry',
   ),
   'src/config/': [...parts('api', 'rollout', 'telemetry', 'notify'), REGISTRY, OPTIONS],
-  'src/inspect/': [...parts(...BELOW_QUERIES), 'src/manager/setup.ts', 'src/manager/preflight.ts', REGISTRY],
+  'src/inspect/': [...parts(...BELOW_QUERIES), 'src/manager/setup.ts', REGISTRY],
   'src/query/': parts(...BELOW_QUERIES, 'inspect'),
   'src/audit/': parts(...BELOW_QUERIES, 'inspect', 'search'),
   'src/ops/': parts(...BELOW_QUERIES, 'inspect', 'search', 'audit', 'query'),

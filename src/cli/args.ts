@@ -1,27 +1,5 @@
-import { ALL_OPTIONS } from '../config/options.ts';
-import { flagOf, validate } from '../config/resolve.ts';
-
-const TAKES_VALUE = [
-  '-n',
-  '--namespace',
-  '-o',
-  '--output',
-  '--context',
-  '--kubeconfig',
-  '--config',
-  '-l',
-  '--selector',
-];
-
-/** Takes `-o=json`, and flags before the command's name, as kubectl does. */
-export function asKubectlReads(args: string[], commands: string[]): string[] {
-  const joined = args.map((argument) => argument.replace(/^(-[nol])=(?=.)/, '$1'));
-  const at = joined.findIndex(
-    (argument, i) => !argument.startsWith('-') && !TAKES_VALUE.includes(joined[i - 1] ?? ''),
-  );
-  const command = joined[at];
-  return command && commands.includes(command) ? [command, ...joined.filter((_, i) => i !== at)] : joined;
-}
+import { ALL_OPTIONS, flagOf } from '../config/options.ts';
+import { validate } from '../config/resolve.ts';
 
 /** Turns `--flag=false`, as Go programs take it, into the form that the parser knows. */
 export function expandBooleans(argv: string[]): string[] {

@@ -1,7 +1,6 @@
 import { type Command, Option as Flag, InvalidArgumentError } from 'commander';
 import { type LabelSelector, type Option, parseDuration } from '../adapter.ts';
-import { ALL_OPTIONS, RUN_OPTIONS } from '../config/options.ts';
-import { flagOf } from '../config/resolve.ts';
+import { ALL_OPTIONS, flagOf, RUN_OPTIONS } from '../config/options.ts';
 import { CONNECTION, GROUPS, SELECTION } from './help.ts';
 
 export interface InspectFlags extends Record<string, unknown> {

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { builtInAdapters } from '../../adapters/index.ts';
+import { adapterOptions } from '../../adapters/options.ts';
 import type { RUN_OPTIONS } from '../config/options.ts';
 import { PROGRAM } from './output.ts';
 
@@ -29,7 +29,7 @@ const CORE_GROUPS: Record<string, (keyof typeof RUN_OPTIONS)[]> = {
 
 /** The names of the options under each heading of `run --help`. */
 export const GROUPS = new Map<string, string[]>(Object.entries(CORE_GROUPS));
-for (const { title = 'Adapters', options } of builtInAdapters)
+for (const { title = 'Adapters', options } of adapterOptions)
   GROUPS.set(title, [...(GROUPS.get(title) ?? []), ...Object.keys(options)]);
 
 export interface Help {

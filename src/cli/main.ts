@@ -2,7 +2,6 @@ import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { printable } from '../render/text.ts';
 import { messageOf } from '../runtime/errors.ts';
-import { asKubectlReads, expandBooleans } from './args.ts';
 import { addApproveCommand } from './commands/approve.ts';
 import { addAuditCommand } from './commands/audit.ts';
 import { addCompletionCommand } from './commands/completion.ts';
@@ -13,6 +12,7 @@ import { addRunCommand } from './commands/run.ts';
 import { addStatusCommand } from './commands/status.ts';
 import { addTriggerCommand } from './commands/trigger.ts';
 import { addWhyCommand } from './commands/why.ts';
+import { asKubectlReads } from './kubectl-args.ts';
 import { AS_PLUGIN, PROGRAM, showProgress } from './output.ts';
 
 function oneLine(text: string): string {
@@ -48,8 +48,11 @@ process.stdout.on('error', () => process.exit());
 
 try {
   const commands = program.commands.map((command) => command.name());
-  const args = asKubectlReads(expandBooleans(process.argv.slice(2)), commands);
-  await program.parseAsync(args, { from: 'user' });
+  const typed = process.argv.slice(2);
+  // Checking a value loads the schemas, which help and completion can do without.
+  const hasValues = typed[0] !== 'complete' && typed.some((word) => /^--[a-z-]+=/.test(word));
+  const args = hasValues ? (await import('./args.ts')).expandBooleans(typed) : typed;
+  await program.parseAsync(asKubectlReads(args, commands), { from: 'user' });
 } catch (error) {
   showProgress('');
   process.stderr.write(oneLine(messageOf(error)), () => process.exit(1));

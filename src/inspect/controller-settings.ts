@@ -1,7 +1,8 @@
-import { RUN_OPTIONS, type RunConfig } from '../config/options.ts';
+import { flagOf, RUN_OPTIONS, type RunConfig } from '../config/options.ts';
 import { inherit, isSet } from '../config/published.ts';
-import { configFileOf, flagOf, resolveConfig } from '../config/resolve.ts';
+import { configFileOf, resolveConfig } from '../config/resolve.ts';
 import type { KubeClient } from '../kube/client.ts';
+import type { Clock } from '../runtime/clock.ts';
 import { messageOf } from '../runtime/errors.ts';
 import { abridged } from '../runtime/abridged.ts';
 import { findInstances, type Instance } from './instances.ts';
@@ -22,7 +23,7 @@ export interface Settings {
 
 export interface Asker {
   client: KubeClient;
-  now: number;
+  clock: Clock;
   flags: Record<string, unknown>;
   environment: Record<string, string | undefined>;
   /** From the flags, the variables and the file alone. */
@@ -36,7 +37,7 @@ export interface Asker {
 /** Lays the command's own settings over those that a controller has published in the first of `places` that may be listed. */
 export async function discoverSettings(asker: Asker, places = placesOf(asker)): Promise<Settings> {
   const { client, flags, environment, own } = asker;
-  const [instance, ...rivals] = narrow(await findInstances(client, places, asker.now), asker);
+  const [instance, ...rivals] = narrow(await findInstances(client, places, asker.clock), asker);
   // A config file is complete: what it leaves out has its default.
   const fromFile = Boolean(configFileOf(flags, environment));
   const alone = (note: string): Settings => ({

@@ -32,6 +32,7 @@ export interface InspectorOptions {
   /** The person may not list every namespace, and has not said which ones matter. */
   guessedNamespaces: boolean;
   presence: Presence;
+  readPresence: () => Promise<Presence>;
   withheld: string[];
   /** The namespaces to begin with. Default: all that may be read. */
   focus?: string[];
@@ -53,7 +54,8 @@ export class Inspector {
   /** What makes the answer less than complete. */
   readonly notes: string[];
   readonly guessedNamespaces: boolean;
-  readonly #presence: Presence;
+  #presence: Presence;
+  readonly #readPresence: () => Promise<Presence>;
   readonly clock: Clock;
   readonly #signal: AbortSignal;
   readonly #changes: Changes;
@@ -70,6 +72,7 @@ export class Inspector {
     this.withheld = options.withheld;
     this.#signal = options.signal ?? new AbortController().signal;
     this.#presence = presence;
+    this.#readPresence = options.readPresence;
     this.guessedNamespaces = guessedNamespaces;
     this.cache = cache;
     this.clock = cache.sourceOptions.clock;
@@ -140,6 +143,15 @@ export class Inspector {
 
   get presence(): Presence {
     return this.installed ? this.#presence : { state: 'NotInstalled', note: NOT_INSTALLED };
+  }
+
+  /** Looks at the Lease again, as after a wait. */
+  async refreshPresence(): Promise<void> {
+    const before = this.#presence;
+    this.#presence = await this.#readPresence().catch((): Presence => ({ state: 'Unknown' }));
+    if (this.#presence.state === before.state) return;
+    const others = this.notes.filter((note) => note !== before.note);
+    this.notes.splice(0, Infinity, ...others, ...(this.#presence.note ? [this.#presence.note] : []));
   }
 
   /** Lists what is in focus, and goes on watching. What cannot be listed becomes a note. */

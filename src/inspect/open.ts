@@ -7,9 +7,8 @@ import { resolveConfig } from '../config/resolve.ts';
 import { podNamespace } from '../kube/config/kubeconfig.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { Discovery } from '../kube/discovery.ts';
-import { hasCode } from '../kube/errors.ts';
+import { hasCode, unusable } from '../kube/errors.ts';
 import { type ApiResource, CONFIG_MAPS, METADATA_LIST, pathOf } from '../kube/resources.ts';
-import { retryAtStart } from '../manager/preflight.ts';
 import { assemble, type Host } from '../manager/setup.ts';
 import { Inspector } from './inspector.ts';
 import { NOT_INSTALLED } from './presence.ts';
@@ -18,11 +17,16 @@ import { adaptersFor } from './adapters.ts';
 import { settingsForAudit } from './audit-settings.ts';
 import { discoverSettings } from './controller-settings.ts';
 
+/** How long a server may be silent, in milliseconds. A very short `--timeout` is meant for the wait, and not for one request. */
+const SILENCE = { shortest: 5000, longest: 25_000 };
+
 /** The flags of a command in camelCase: these, and any of `run`. */
 export interface ScopeFlags extends Record<string, unknown> {
   namespace?: string;
   allNamespaces?: boolean;
   selector?: LabelSelector;
+  /** In milliseconds; 0 is for ever. It also bounds a server that does not answer. */
+  timeout?: number;
 }
 
 export interface OpenOptions {
@@ -53,15 +57,15 @@ export async function openInspector(options: OpenOptions): Promise<Inspector> {
   const namespace = namespaceAskedFor(options, home);
   const asked = [...written, ...(namespace ? [namespace] : [])];
 
-  const client = host.createClient(load);
+  const hooks = { silenceLimit: silenceLimitFor(flags.timeout) };
+  const client = host.createClient(load, hooks);
   const discovery = new Discovery(client, host.clock);
   // Its first request serves every kind, and need not wait for the settings. The cache reports a failure.
   discovery.locate(RESYNC_KIND).catch(() => undefined);
-  const asker = { client, now: host.clock.now(), flags, environment, own, home, namespace: asked[0] };
+  const asker = { client, clock: host.clock, flags, environment, own, home, namespace: asked[0] };
+  const readSettings = () => (purpose ? settingsForAudit(asker) : discoverSettings(asker));
   const [settings, unrestricted] = await Promise.all([
-    retryAtStart(host.clock, server.origin, () =>
-      purpose ? settingsForAudit(asker) : discoverSettings(asker),
-    ),
+    readSettings().catch((error: unknown) => Promise.reject(unusable(server.origin, error))),
     flags.allNamespaces || own.namespaces.length > 0 || mayListEverywhere(client, asked[0] ?? home),
   ]);
   const { config, certain, presence, notes, withheld } = settings;
@@ -78,7 +82,7 @@ export async function openInspector(options: OpenOptions): Promise<Inspector> {
     host,
     { ...config, namespaces: read, dryRun: true },
     pino({ enabled: false }),
-    {},
+    hooks,
     {
       client,
       discovery,
@@ -90,6 +94,7 @@ export async function openInspector(options: OpenOptions): Promise<Inspector> {
   const inspector = new Inspector({
     ...{ cache, adapters, rules, namespace, notes, guessedNamespaces },
     ...{ presence, withheld, signal },
+    readPresence: async () => (await readSettings()).presence,
     ...focusOf(options, config, asked),
   });
   await Promise.all([
@@ -98,6 +103,10 @@ export async function openInspector(options: OpenOptions): Promise<Inspector> {
   ]);
   if (!inspector.installed && !purpose) notes.push(NOT_INSTALLED);
   return inspector;
+}
+
+export function silenceLimitFor(timeout: number | undefined): number {
+  return Math.min(Math.max(timeout || Infinity, SILENCE.shortest), SILENCE.longest);
 }
 
 function focusOf({ purpose, flags, names, everywhere }: OpenOptions, config: RunConfig, asked: string[]) {

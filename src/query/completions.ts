@@ -1,12 +1,12 @@
 // The names that shell completion offers. It loads no adapter, so that a Tab stays quick.
 import type { KubeObject } from '../adapter.ts';
 import { sourceKindOf } from '../api/references.ts';
+import { RESYNCS } from '../api/resync-names.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { listAll } from '../kube/informer/pager.ts';
 import { type ApiResource, CONFIG_MAPS, NAMESPACES, pathOf, SECRETS } from '../kube/resources.ts';
 
 const AGGREGATED = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json';
-const RECORDS = { apiVersion: 'gitops-resync.io/v1alpha1', plural: 'resyncs', namespaced: true };
 /** A shell expands what it is offered, and a record's text can be a tenant's. */
 const SAFE = /^[\w./-]+$/;
 
@@ -42,7 +42,7 @@ export function usualObjects(client: KubeClient, start: string, namespace: strin
 
 async function trackedOwners(client: KubeClient, namespace: string): Promise<string[]> {
   const names: string[] = [];
-  await listAll({ client, path: pathOf(RECORDS, namespace), bulk: true }, (record) => {
+  await listAll({ client, path: pathOf(RESYNCS, namespace), bulk: true }, (record) => {
     const { spec } = record as KubeObject & { spec?: { owner?: { kind: string; name: string } } };
     if (spec?.owner) names.push(`${spec.owner.kind.toLowerCase()}/${spec.owner.name}`);
   });

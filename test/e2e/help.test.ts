@@ -1,6 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { ALL_OPTIONS } from '../../src/config/options.ts';
-import { flagOf } from '../../src/config/resolve.ts';
+import { ALL_OPTIONS, flagOf } from '../../src/config/options.ts';
 import { secret } from '../support/cluster/objects.ts';
 import { api, cluster } from '../support/cluster/shared-cluster.ts';
 import { DEPLOYMENT, workload } from '../support/cluster/workloads.ts';

@@ -69,6 +69,7 @@ async function report(
   const waited = flags.wait
     ? await wait(inspector, selection, { timeout: flags.timeout, onProgress: rolloutFollower() })
     : undefined;
+  if (waited) await inspector.refreshPresence();
   const result = status(inspector, selection, { phases: flags.phase, waited });
   const where = inspector.namespace ? ` in namespace ${inspector.namespace}` : '';
   const ifEmpty = (flags.phase ?? flags.selector) ? 'No owner matches.' : `No owner is tracked${where}.`;

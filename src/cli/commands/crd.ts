@@ -1,6 +1,4 @@
 import type { Command } from 'commander';
-import { stringify } from 'yaml';
-import { CRD } from '../../api/crd.ts';
 import { addCommand } from '../help.ts';
 
 const HELP = {
@@ -14,7 +12,5 @@ const HELP = {
 };
 
 export function addCrdCommand(program: Command): void {
-  addCommand(program, 'crd', HELP).action(
-    () => void process.stdout.write(stringify(CRD, { aliasDuplicateObjects: false })),
-  );
+  addCommand(program, 'crd', HELP).action(async () => (await import('../actions/crd.ts')).run());
 }

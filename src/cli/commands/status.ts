@@ -1,5 +1,6 @@
 import { type Command, Option as Flag, InvalidArgumentError } from 'commander';
-import { type Phase, PHASES } from '../../api/resync.ts';
+import { PHASES } from '../../api/resync-names.ts';
+import type { Phase } from '../../api/resync.ts';
 import { addInspectFlags, type InspectFlags, lazily, timeoutFlag } from '../flags.ts';
 import { addCommand, SELECTION } from '../help.ts';
 import { outputFlag } from '../output.ts';

@@ -22,7 +22,7 @@ let excluded: string;
 const lease = uniqueName('lease');
 beforeAll(async () => {
   excluded = await cluster.namespace('excluded');
-  const flags = ['--workloads', '--no-argocd', '--exclude-namespaces', excluded];
+  const flags = ['--workloads', '--no-argocd', '--fleet-strategy=owner', '--exclude-namespaces', excluded];
   scene = await startScene({
     fleet: {},
     namespaces: [excluded],
