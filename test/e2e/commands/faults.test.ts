@@ -18,7 +18,8 @@ describe.concurrent('a command', () => {
     const user = { ...cluster.info, server: `https://127.0.0.1:${await listen(silent)}` };
     const { code, stderr } = await commandsOf({ user, namespace: 'default' })('status', '--timeout', '1s');
     expect([code, stderr]).toEqual([1, expect.stringMatching(/^gitops-resync: cannot use .*in time.*$/)]);
-    expect(connections).toBe(1);
+    // It begins with three requests at once, and repeats none.
+    expect(connections).toBeLessThanOrEqual(3);
   });
 
   test("calls the controller stopped once its Lease has run out, whatever the holder's clock says", async () => {
