@@ -39,8 +39,9 @@
   {{- if include "gitops-resync.managementSecret" $ }}
     {{- $_ := set $config "fleetManagementKubeconfig" (print "/etc/fleet-management/" .fleet.managementKubeconfig.key) }}
   {{- end }}
+  {{- /* Under --reuse-values, the values of an earlier release may lack a switch. */}}
   {{- range $name := list "flux" "externalSecrets" "vaultSecrets" "sealedSecrets" "certManager" "reflector" "replicator" "kyverno" "fluxOperator" }}
-    {{- $_ := set $config $name (get $.Values.adapters $name).enabled }}
+    {{- $_ := set $config $name (dig $name "enabled" true $.Values.adapters) }}
   {{- end }}
   {{- $_ := set $config "argocd" .argocd.enabled }}
   {{- $_ := set $config "argocdPlugins" .argocd.plugins }}

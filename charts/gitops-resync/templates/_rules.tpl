@@ -66,14 +66,14 @@ A new built-in adapter adds its block to "gitops-resync.ownerRules".
     {{- include "gitops-resync.read" (list "apps" "deployments" "statefulsets" "daemonsets") }}
     {{- include "gitops-resync.read" (list "argoproj.io" "rollouts") }}
   {{- end }}
-  {{- if .externalSecrets.enabled }}
+  {{- if dig "externalSecrets" "enabled" true . }}
     {{- include "gitops-resync.read" (list "external-secrets.io" "externalsecrets" "pushsecrets" "secretstores") }}
   {{- end }}
-  {{- if .vaultSecrets.enabled }}
+  {{- if dig "vaultSecrets" "enabled" true . }}
     {{- include "gitops-resync.read" (list "secrets.hashicorp.com" "vaultstaticsecrets" "vaultdynamicsecrets" "vaultpkisecrets") }}
   {{- end }}
-  {{- if .sealedSecrets.enabled }}{{ include "gitops-resync.read" (list "bitnami.com" "sealedsecrets") }}{{ end }}
-  {{- if .certManager.enabled }}{{ include "gitops-resync.read" (list "cert-manager.io" "certificates") }}{{ end }}
+  {{- if dig "sealedSecrets" "enabled" true . }}{{ include "gitops-resync.read" (list "bitnami.com" "sealedsecrets") }}{{ end }}
+  {{- if dig "certManager" "enabled" true . }}{{ include "gitops-resync.read" (list "cert-manager.io" "certificates") }}{{ end }}
 {{- end }}
 {{- end }}
 
@@ -104,7 +104,7 @@ A new built-in adapter adds its block to "gitops-resync.ownerRules".
 {{/* What no Role can grant. */}}
 {{- define "gitops-resync.clusterRules" }}
 {{- include "gitops-resync.clusterScopedOwnerRules" . }}
-{{- if and .Values.policies .Values.adapters.externalSecrets.enabled (not .Values.namespaces) }}
+{{- if and .Values.policies (dig "externalSecrets" "enabled" true .Values.adapters) (not .Values.namespaces) }}
   {{- include "gitops-resync.read" (list "external-secrets.io" "clusterexternalsecrets" "clustersecretstores") }}
 {{- end }}
 {{- if or .Values.namespaceSelector (include "gitops-resync.namespaceAnnotations" . | eq "true") }}

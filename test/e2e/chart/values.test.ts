@@ -114,6 +114,15 @@ describe.skipIf(lacks('helm')).concurrent('the chart', () => {
     );
   });
 
+  test('takes a switch that is missing, as under --reuse-values, to be on', async () => {
+    const policies = [{ name: 'all' }];
+    const [missing, usual] = [
+      await render({ policies, adapters: eachSwitch(null) }),
+      await render({ policies }),
+    ];
+    expect(missing).toEqual(usual);
+  });
+
   test('refuses an approval that is left empty', async () => {
     await expect(render({ policies: [{ name: 'all', approval: null }] })).rejects.toThrow('approval');
   });
