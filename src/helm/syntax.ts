@@ -4,6 +4,8 @@ import { Composer, CST, type Document, Lexer, Parser, visit } from 'yaml';
 import type { ValuesFormat } from '../adapter.ts';
 import { DEEPEST, Unsure } from './values.ts';
 
+/** The API server takes no request of more than 3 MiB. */
+const LARGEST = 4 * 2 ** 20;
 /** Go refuses control characters, and takes some others for line ends. */
 const ODD_CHARACTER = /(?![\t\n])\p{Cc}|[\u2028\u2029\ufeff\ufffe\uffff]/u;
 const TAB_IN_INDENTATION = /^ *\t/gm;
@@ -54,11 +56,15 @@ function tabInIndentation({ document, text }: Syntax): number | undefined {
 
 /** The same, but it leaves errors of syntax in the document. */
 export function parseWithErrors(bytes: Buffer, format: ValuesFormat, mostTokens: number): Syntax {
+  if (bytes.length > LARGEST) throw new Unsure(`is larger than ${LARGEST / 2 ** 20} MiB`);
   if (!isUtf8(bytes)) throw new Unsure('is not UTF-8');
   const whole = bytes.toString();
   const cut = (format === 'yaml-stream' ? firstOfStream(whole.replaceAll('\r\n', '\n')) : whole)
     .replace(/^\ufeff/, '')
     .replace(/\r\n?/g, '\n');
+  // A text of many lines is one token, and each of its lines costs as much as a token does.
+  if (cut.split('\n', mostTokens + 1).length > mostTokens)
+    throw new Unsure(`has more than ${mostTokens.toLocaleString('en')} lines`);
   const odd = cut.search(ODD_CHARACTER);
   if (odd >= 0) throw new Unsure('has a control character', lineAt(cut, odd));
   const first = firstDocument(cut);

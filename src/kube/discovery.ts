@@ -10,7 +10,7 @@ interface Listing {
 }
 
 const SHARED_FOR = 1000;
-/** Three attempts at a silent server then end within 30 s. */
+/** Two attempts at a silent server then end within 30 s. */
 const SILENCE_LIMIT = 10_000;
 
 /** Finds the version in which a kind is served. It asks the discovery API, as Roles cannot list CRDs. */

@@ -62,7 +62,9 @@ test.each([
   ['deep nesting', `hunter2: ${'['.repeat(5000)}${']'.repeat(5000)}`],
   ['aliases that multiply', `a0: &a0 hunter2\n${laughs}`],
   ['an alias of itself', 'a: &hunter2 [*hunter2]'],
-  ['too many words', 'hunter2: 1\n'.repeat(50_000)],
+  ['too many lines in a block of text', `a: |\n  hunter2${'\n'.repeat(50_000)}  b\n`],
+  ['too many bytes in a quoted text', `hunter2: "${'\\n'.repeat(2 ** 21)}"\n`],
+  ['too many words', 'hunter2: 1\n'.repeat(20_000)],
 ])('we are unsure of %s, and quote none of it', (_, text) => {
   expect(() => parse(text)).toThrow(Unsure);
   expect(() => parse(text)).not.toThrow(/hunter2/);
