@@ -19,7 +19,7 @@ export async function adaptersFor(
       ...adapter,
       owners: [...adapter.owners, ...unsupported],
       optional: [...(adapter.optional ?? []), ...unsupported],
-      sourceMarks: [...(adapter.sourceMarks ?? []), ...(adapter.stampKeys ?? []), ...OWNER_ANNOTATIONS],
+      sourceMarks: [...(adapter.sourceMarks ?? []), ...OWNER_ANNOTATIONS],
     };
   });
   return { adapters, switchedOff: off.map(({ name }) => name) };

@@ -1,4 +1,5 @@
 import type { Adapter } from '../adapter.ts';
+import { ownerKey } from '../api/keys.ts';
 import type { Cache } from '../cache/cache.ts';
 import type { KubeClient } from '../kube/client.ts';
 import type { Clock } from '../runtime/clock.ts';
@@ -7,6 +8,7 @@ import { Changes } from './changes.ts';
 import { Focus } from './focus.ts';
 import { Forecaster } from './forecaster.ts';
 import { KnownSources } from './known-sources.ts';
+import { OwnerGraph, readBy } from './owner-graph.ts';
 import { knownAs, labelOf, type Owner, sourcesOf, titleOf } from './owner.ts';
 import { listOwners, type Rules } from './owners.ts';
 import { NOT_INSTALLED, type Presence } from './presence.ts';
@@ -64,6 +66,7 @@ export class Inspector {
   #problemNotes: string[] = [];
   #askedForRefusalsAt = -Infinity;
   #owners: Owner[] | undefined;
+  #graph: { owners: Owner[]; of: OwnerGraph } | undefined;
   #forecaster: { owners: Owner[]; of: Forecaster } | undefined;
 
   constructor(options: InspectorOptions) {
@@ -100,6 +103,19 @@ export class Inspector {
   /** Every owner that was read, in any namespace, as of now. */
   get owners(): Owner[] {
     return (this.#owners ??= listOwners(this, this.rules, this.#refusals));
+  }
+
+  /** The same owners, as of now. */
+  latest(owners: Owner[]): Owner[] {
+    const keys = new Set(owners.map(({ id }) => ownerKey(id)));
+    return this.owners.filter(({ id }) => keys.has(ownerKey(id)));
+  }
+
+  /** Of `owners`, as of now. */
+  get graph(): OwnerGraph {
+    const { owners } = this;
+    if (this.#graph?.owners !== owners) this.#graph = { owners, of: new OwnerGraph(owners, this.sources) };
+    return this.#graph.of;
   }
 
   get forecaster(): Forecaster {
@@ -171,7 +187,7 @@ export class Inspector {
     const local = owners.filter((owner) => !owner.tracking?.description.cluster);
     await Promise.all([
       this.sources.list(local.flatMap(({ searches = [] }) => [...searches])),
-      this.sources.learn(local.flatMap((owner) => [...sourcesOf(owner), ...owner.readable()])),
+      this.sources.learn(local.flatMap(readBy)),
     ]);
     this.#noteProblems();
   }

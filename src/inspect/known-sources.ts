@@ -85,9 +85,14 @@ export class KnownSources {
     await this.#askOlderThan(Infinity, sources);
   }
 
-  /** Reads again those that no watch keeps up to date. With `atOnce`, also if they have just been read. */
-  refresh(sources: Source[], atOnce = false): Promise<void> {
-    return this.#askOlderThan(atOnce ? -1 : SHORTEST_REFRESH, sources);
+  /** Reads again those that no watch keeps up to date, unless they have just been read. */
+  refresh(sources: Source[]): Promise<void> {
+    return this.#askOlderThan(SHORTEST_REFRESH, sources);
+  }
+
+  /** As the server has it now. Undefined if it is missing, or may not be read. */
+  async latest(source: Source): Promise<SourceMetadata | undefined> {
+    return (await this.#read(source)).metadata;
   }
 
   #isListed(source: Source): boolean {

@@ -115,7 +115,7 @@ function focusOf({ purpose, flags, names, everywhere }: OpenOptions, config: Run
   const isWide = everywhere || flags.allNamespaces || config.allowCrossNamespace || config.plugin.length > 0;
   return {
     focus: isWide || asked.length === 0 ? undefined : asked,
-    listsSources: names.length === 0 || Boolean(everywhere),
+    listsSources: names.length === 0,
   };
 }
 

@@ -1,4 +1,4 @@
-import type { Change, Explanation, Forecast, KnownAs, Source } from '../adapter.ts';
+import type { Change, Explanation, Forecast, Health, KnownAs, Source } from '../adapter.ts';
 import { type OwnerId, referenceId } from '../api/keys.ts';
 import type { Phase, ResyncStatus, StoredRecord } from '../api/resync.ts';
 import type { OwnerCluster } from '../cache/owner-cluster.ts';
@@ -13,6 +13,10 @@ export interface Owner {
   adapter?: string;
   /** Those of its labels that a policy or the command selects by. */
   labels?: Readonly<Record<string, string>>;
+  /** Those of its labels and annotations that tell which owner has rendered it. */
+  stamps?: Readonly<Record<string, string>>;
+  /** As its tool reports it. */
+  health?: Health;
   /** Absent when the owner cannot be read. */
   tracking?: Tracking;
   record?: StoredRecord & { status: ResyncStatus };
@@ -99,6 +103,10 @@ export function summaryOf({
 /** `Kind namespace/name`, for messages. */
 export function labelOf({ kind, namespace, name }: Omit<OwnerId, 'group'>): string {
   return `${kind} ${namespace && `${namespace}/`}${name}`;
+}
+
+export function runsPods({ id, ownerCluster }: Owner): boolean {
+  return 'isRolledOut' in (ownerCluster.objects.ownerType(id)?.kind ?? {});
 }
 
 export function knownAs({ tracking }: Owner): KnownAs | undefined {

@@ -133,9 +133,10 @@ function judge(
 
   const recordHidden =
     !record && !ownerCluster.records.informer.isSynced(entry.namespace || rules.controllerNamespace);
+  let read: Source[] | undefined;
   const readable = (): Source[] => {
     const eager = { ...entry, annotations: { ...entry.annotations, enabled: 'true' } };
-    return tracking ? kind.describe(eager, view).references : [];
+    return (read ??= tracking ? kind.describe(eager, view).references : []);
   };
   const forecast = (change: Change) => {
     try {
@@ -153,6 +154,8 @@ function judge(
     ownerCluster,
     adapter: adapter.name,
     labels: tracking?.description.labels ?? entry.labels,
+    stamps: entry.stamps,
+    health: tracking && kind.health?.(intact(entry)),
     tracking,
     record,
     participant:

@@ -118,13 +118,18 @@ export async function namespacesHolding(
 export function ownersOf(owners: Owner[], target: Target): Owner[] {
   if (target.type === 'object') {
     const own = owners.filter(({ id }) => ownerKey(id) === target.key);
-    const all = own.length > 0 ? own : owners.filter(({ related }) => related.has(target.key));
+    const all = own.length > 0 ? own : madeFrom(owners, target.key);
     return all.filter((owner) => !target.deploysTo || knownAs(owner)?.namespace === target.deploysTo);
   }
   const key = sourceKey(target.source);
   return owners.filter(
     (owner) => !owner.elsewhere && referencesOf(owner).some((source) => sourceKey(source) === key),
   );
+}
+
+/** The owners that their tool has made from this object, such as a GitRepo. */
+export function madeFrom(owners: Owner[], key: string): Owner[] {
+  return owners.filter(({ related }) => related.has(key));
 }
 
 export function labelOfTarget(target: Target): string {

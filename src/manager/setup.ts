@@ -70,6 +70,7 @@ export async function assemble(
   const rolloutPolicies = readPolicies(config.policies);
   // A canary has passed only when its pods have run the change, so they are read even while their adapter is off.
   const followsChains = rolloutPolicies.length > 0 && !forCommand.adapters;
+  const observed = followsChains ? switchedOffAdapters(config, adapters).filter(runsPods) : [];
   const cache = new Cache({
     adapters,
     clock: host.clock,
@@ -81,9 +82,7 @@ export async function assemble(
       labels: [...selectedLabels(rolloutPolicies), ...(forCommand.labels ?? [])],
       clusters: selectsClusters(rolloutPolicies),
       producers: followsChains,
-      chains: followsChains
-        ? { observed: switchedOffAdapters(config, adapters).filter(runsPods) }
-        : undefined,
+      chains: followsChains || forCommand.adapters ? { observed } : undefined,
     },
     client: forCommand.client ?? connect(hooks),
     discovery: forCommand.discovery,

@@ -1,13 +1,13 @@
-import { ownerKey, sourceKey } from '../api/keys.ts';
-import { SetupError } from '../runtime/errors.ts';
+import { REASONS } from '../api/reasons.ts';
 import type { Inspector } from '../inspect/inspector.ts';
-import { type Outcome, outcomeOf } from '../query/outcome.ts';
 import { type Owner, referencesOf } from '../inspect/owner.ts';
 import { awaitsPickUp, isTroubled, isUnderWay, Progress } from '../inspect/progress.ts';
-import { renderedVersions } from '../query/rendered.ts';
-import { rolloutsOf, type RolloutProgress } from '../query/rollout-progress.ts';
 import type { Selection } from '../inspect/selection.ts';
 import { labelOfTarget } from '../inspect/target.ts';
+import { type Outcome, outcomeOf } from '../query/outcome.ts';
+import { type RolloutProgress, rolloutsOf } from '../query/rollout-progress.ts';
+import { SetupError } from '../runtime/errors.ts';
+import { Downstream } from './downstream.ts';
 
 /** A rendered source that something else keeps writing must not make the wait endless. */
 const MOST_STAGES = 8;
@@ -33,25 +33,21 @@ export interface Waited extends WaitProgress {
   progress: Progress;
 }
 
-/** Waits until every write so far is delivered, and then for the owners that follow what those have rendered. */
+/**
+ * Waits until every write so far is delivered, and then for what that has changed further down: the owners that
+ * follow a rendered source, and those that are rendered themselves. It ends early when a rollout has halted.
+ */
 export async function wait(
   inspector: Inspector,
   selection: Selection,
   { timeout, onProgress }: WaitOptions,
   signal?: AbortSignal,
 ): Promise<Waited> {
-  const progress = new Progress(inspector.sources, selection.includesSource);
   inspector.requireInstall();
-  /** What was rendered, and the version that it was last waited for in. */
-  const rendered = new Map<string, string>();
-  const all = () => {
-    const following = inspector.owners.filter(
-      (owner) => !owner.elsewhere && referencesOf(owner).some((source) => rendered.has(sourceKey(source))),
-    );
-    return [
-      ...new Map([...selection.owners(), ...following].map((owner) => [ownerKey(owner.id), owner])).values(),
-    ];
-  };
+  await inspector.widen();
+  const progress = new Progress(inspector.sources, selection.includesSource);
+  const downstream = new Downstream(inspector, progress);
+  const all = () => [...new Set([...selection.owners(), ...downstream.owners()])];
   const tracked = () => all().filter((owner) => !owner.untracked && !owner.recordHidden);
   if (tracked().length === 0) {
     const where = selection.targets.map(labelOfTarget).join(', ') || inspector.namespace || 'this cluster';
@@ -59,29 +55,31 @@ export async function wait(
       `found no tracked owner to wait for (${where}): check -n, and ask "gitops-resync why"`,
     );
   }
-  let late: Owner[] = [];
+  let state: WaitProgress = { owners: [], late: [], rollouts: [] };
   let stages = 0;
-  const present = () => ({ owners: all(), late, rollouts: rolloutsOf(inspector.owners, tracked()) });
-  await inspector.waitUntil(
-    async () => {
-      for (;;) {
-        await progress.learnVersions(tracked());
-        await inspector.learnRefusals(tracked());
-        late = unsettled(tracked(), inspector.rules.certain, progress);
-        onProgress?.(present());
-        if (late.length > 0 || ++stages > MOST_STAGES) return late.length === 0;
-        const versions = await renderedVersions(inspector, tracked());
-        const newer = new Map([...versions].filter(([source, version]) => rendered.get(source) !== version));
-        if (newer.size === 0) return true;
-        for (const [source, version] of newer) rendered.set(source, version);
-        progress.expect(newer);
-      }
-    },
-    timeout,
-    undefined,
-    signal,
+  const isSettled = async () => {
+    for (;;) {
+      await Promise.all([progress.learnVersions(tracked()), downstream.refresh()]);
+      await inspector.learnRefusals(tracked());
+      const late = [
+        ...new Set([...unsettled(tracked(), inspector.rules.certain, progress), ...downstream.late()]),
+      ];
+      state = { owners: all(), late, rollouts: rolloutsOf(inspector.owners, tracked()) };
+      onProgress?.(state);
+      if (late.length > 0) return hasHalted(tracked(), progress);
+      if (++stages > MOST_STAGES || !(await downstream.extend(all()))) return true;
+    }
+  };
+  await inspector.waitUntil(isSettled, timeout, undefined, signal);
+  return { ...state, progress, outcome: outcomeOf(state.owners, state.late, downstream.failing()) };
+}
+
+/** A halt lasts until a person acts. One from before a write that the controller has yet to see does not count. */
+function hasHalted(owners: Owner[], progress: Progress): boolean {
+  return (
+    owners.some(({ record }) => record?.status.reason === REASONS.rolloutHalted) &&
+    !owners.some((owner) => awaitsPickUp(owner) || progress.unseen(owner).length > 0)
   );
-  return { ...present(), progress, outcome: outcomeOf(all(), late) };
 }
 
 function unsettled(owners: Owner[], certain: boolean, progress: Progress): Owner[] {

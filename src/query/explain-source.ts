@@ -6,6 +6,7 @@ import { historyRows, LATEST } from './history.ts';
 import type { Inspector } from '../inspect/inspector.ts';
 import { explainMarks } from '../inspect/marks.ts';
 import { type Followed, knownAs, type Owner, partOf, referencesOf, summaryOf } from '../inspect/owner.ts';
+import { downstreamOf } from './downstream-readers.ts';
 import { reachOf } from './reach.ts';
 import { plansFor } from './rollout-plan.ts';
 import { namespacesHolding } from '../inspect/target.ts';
@@ -64,7 +65,17 @@ export async function explainSource(inspector: Inspector, source: Source) {
   ];
   const history = historyRows(owners, [], [{ type: 'source', source }]).slice(-LATEST);
   const plans = plansFor(owners, source, clock.now());
-  return { type: 'source' as const, source, exists, triggers, plans, notTriggered, findings, history };
+  return {
+    type: 'source' as const,
+    source,
+    exists,
+    triggers,
+    plans,
+    notTriggered,
+    downstream: downstreamOf(inspector, source),
+    findings,
+    history,
+  };
 }
 
 /** Undefined for an owner that has nothing to do with the source. */

@@ -1,25 +1,31 @@
-import type { Explanation, Forecast, Source } from '../adapter.ts';
+import type { Explanation, Forecast } from '../adapter.ts';
+import { sourceKey } from '../api/keys.ts';
 import type { Forecaster } from '../inspect/forecaster.ts';
 import type { Inspector } from '../inspect/inspector.ts';
 import { idleMarks } from '../inspect/marks.ts';
 import { knownAs, labelOf, type Owner } from '../inspect/owner.ts';
 import type { Rules } from '../inspect/owners.ts';
-import { unrestarted } from './rendered.ts';
+import { rootsOf } from '../inspect/chain.ts';
+import type { Selection } from '../inspect/selection.ts';
+import { type Unrestarted, unrestarted } from './unrestarted.ts';
 
 /** Owners that a person may expect to be covered and that are not, or not wholly, for one reason. */
 export interface Gap extends Explanation {
   owners: string[];
 }
 
-export function gapsOf(owners: Owner[], inspector: Inspector, isChosen: (source: Source) => boolean): Gap[] {
+/** `owners` are the selection's, and any that a wait has added. */
+export function gapsOf(owners: Owner[], inspector: Inspector, selection: Selection): Gap[] {
   const gaps = new Map<string, Gap>();
   const own = owners.flatMap((owner) =>
     [...shortfallsOf(owner), ...guardsOn(owner, inspector.forecaster)].map((gap) => [owner, gap] as const),
   );
-  const onOwners = [...own, ...unrestarted(inspector, owners)].map(
+  const wanted = new Set(owners.filter(isWanted));
+  const workloads = unrestartedBelow(inspector, selection).filter(({ workload }) => !wanted.has(workload));
+  const onOwners = [...own, ...workloads.map((gap) => [gap.workload, gap] as const)].map(
     ([owner, gap]) => [owner.id, gap] as const,
   );
-  for (const [id, { reason, message }] of [...onOwners, ...idleMarks(inspector, isChosen)]) {
+  for (const [id, { reason, message }] of [...onOwners, ...idleMarks(inspector, selection.choosesSource)]) {
     const gap = gaps.get(message) ?? { reason, message, owners: [] };
     gap.owners.push(labelOf(id));
     gaps.set(message, gap);
@@ -27,11 +33,29 @@ export function gapsOf(owners: Owner[], inspector: Inspector, isChosen: (source:
   return [...gaps.values()];
 }
 
+/** A named source counts with what follows from it. Of a chosen or rendered workload, every source does. */
+function unrestartedBelow(inspector: Inspector, selection: Selection): Unrestarted[] {
+  const { owners, sources } = inspector.graph.below(rootsOf(selection));
+  const inChain = new Set(sources.map(sourceKey));
+  const chosen = new Set(selection.owners());
+  const isOurs = (reader: Owner) =>
+    chosen.has(reader) || inspector.graph.renderersAt(reader.id).some((renderer) => chosen.has(renderer));
+  return unrestarted(
+    inspector,
+    owners,
+    (source, reader) =>
+      inChain.has(sourceKey(source)) || (selection.includesSource(source) && isOurs(reader)),
+  );
+}
+
+/** It asks to be tracked, and the controller's settings are in the way. */
+function isWanted({ tracking, untracked }: Owner): boolean {
+  return untracked !== undefined && !tracking?.untracked;
+}
+
 /** An owner that has opted out, or has nothing to follow, is no gap. */
 function shortfallsOf(owner: Owner): Explanation[] {
-  const { tracking, untracked } = owner;
-  const wanted = untracked && !tracking?.untracked;
-  return [...(wanted ? [untracked] : []), ...findingsOn(owner)];
+  return [...(owner.untracked && isWanted(owner) ? [owner.untracked] : []), ...findingsOn(owner)];
 }
 
 /** What would block its next change, unless its record says so already. */

@@ -20,12 +20,16 @@ export function unlessIncomplete({ failedLists }: Inspector, outcome: Outcome = 
   };
 }
 
-/** A failure outranks a timeout: waiting longer would not have mended it. */
-export function outcomeOf(owners: Owner[], late: Owner[]): Outcome {
+/** A failure outranks a timeout: waiting longer would not have mended it. `failing` are owners that no record speaks for. */
+export function outcomeOf(owners: Owner[], late: Owner[], failing: Owner[] = []): Outcome {
   const waited = new Set(titlesOf(late));
   const troubled = titlesOf(owners.filter(isTroubled)).filter((label) => !waited.has(label));
   if (troubled.length > 0)
     return { result: 'troubled', complaint: `Failed or Blocked: ${abridged(troubled)}` };
+  if (failing.length > 0) {
+    const complaint = `rendered from the change, and failing: ${abridged(titlesOf(failing))}`;
+    return { result: 'troubled', complaint };
+  }
   if (late.length === 0) return { result: 'ok' };
   const complaint = `timed out waiting for ${abridged([...waited])}: ${causeOfWait(late)}`;
   return { result: 'timedOut', complaint };
@@ -37,6 +41,8 @@ function causeOfWait(late: Owner[]): string {
     const { reason, stage } = owner.record?.status ?? {};
     return !awaitsPickUp(owner) && (reason === REASONS.held || stage === 'gated');
   });
+  if (late.every(({ untracked }) => untracked))
+    return 'the spec that was rendered is not deployed yet, so look at its status, or raise --timeout';
   const [first] = held;
   if (!first || held.length < late.length) return 'check that the controller runs, or raise --timeout';
   const { reason, message } = summaryOf(first);

@@ -3,6 +3,7 @@ import { resourceKey } from '../api/keys.ts';
 import { explainForecast } from './gaps.ts';
 import type { Inspector } from '../inspect/inspector.ts';
 import { labelOf, type Owner } from '../inspect/owner.ts';
+import { madeFrom } from '../inspect/target.ts';
 
 export interface Reach {
   /** What the trigger is written to, if not to the owner. */
@@ -24,13 +25,12 @@ export function reachOf(
   if (owner.untracked) return {};
   const forecast = source && inspector.forecaster.of(owner, source);
   const { target, reach } = forecast ?? owner.tracking?.description ?? {};
-  const key = target && resourceKey(target);
-  const others = (other: Owner) =>
-    !forecast?.blocked && other !== owner && other.related.has(key ?? '') && counts(other);
+  const madeFromIt = target && !forecast?.blocked ? madeFrom(inspector.owners, resourceKey(target)) : [];
+  const others = madeFromIt.filter((other) => other !== owner && counts(other));
   return {
     target: target && nameOf(target),
     reach,
-    alsoRedeployed: target && inspector.owners.filter(others).map(({ id }) => labelOf(id)),
+    alsoRedeployed: target && others.map(({ id }) => labelOf(id)),
     forecast: forecast && { ...explainForecast(forecast), blocked: forecast.blocked },
     warning: forecast?.warning,
   };

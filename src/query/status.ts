@@ -1,6 +1,7 @@
 import type { Phase } from '../api/resync.ts';
 import { abridged } from '../runtime/abridged.ts';
 import { type Gap, gapsOf } from './gaps.ts';
+import { readChain } from '../inspect/chain.ts';
 import type { Inspector } from '../inspect/inspector.ts';
 import { type Outcome, outcomeOf, unlessIncomplete } from './outcome.ts';
 import { type Owner, titlesOf } from '../inspect/owner.ts';
@@ -32,20 +33,21 @@ export interface Status {
   outcome: Outcome;
 }
 
-export function status(
+export async function status(
   inspector: Inspector,
   selection: Selection,
   { phases, waited }: StatusOptions,
-): Status {
+): Promise<Status> {
+  await readChain(inspector, selection);
   const progress = waited?.progress ?? new Progress(inspector.sources, selection.includesSource);
-  const chosen = waited?.owners ?? selection.owners();
+  const chosen = waited ? inspector.latest(waited.owners) : selection.owners();
   const owners = listed(chosen, selection);
   const all = owners.map((owner) => rowOf(owner, progress));
   const report = {
     controller: inspector.presence.state,
     owners: inPhases(all, phases),
     rollouts: rolloutsOf(inspector.owners, owners),
-    gaps: gapsOf(chosen, inspector, selection.choosesSource),
+    gaps: gapsOf(chosen, inspector, selection),
   };
   const notes = [...inspector.notes, ...limitsOf(inspector, selection, waited ? owners : [])];
   return {

@@ -1,3 +1,4 @@
+import { readChain } from '../inspect/chain.ts';
 import { SetupError } from '../runtime/errors.ts';
 import { explainOwner, type OwnerReport } from './explain-owner.ts';
 import { explainSource, type SourceReport } from './explain-source.ts';
@@ -9,7 +10,9 @@ export interface WhyReport {
   items: (SourceReport | OwnerReport)[];
 }
 
-export async function why(inspector: Inspector, { targets }: Selection): Promise<WhyReport> {
+export async function why(inspector: Inspector, selection: Selection): Promise<WhyReport> {
+  const { targets } = selection;
+  if (targets.some(({ type }) => type === 'source')) await readChain(inspector, selection);
   return { items: (await Promise.all(targets.map((target) => explain(inspector, target)))).flat() };
 }
 

@@ -1,9 +1,8 @@
-import { abridged } from '../runtime/abridged.ts';
 import type { Presence } from '../inspect/presence.ts';
 import type { Status } from '../query/status.ts';
 import { countLine, ownerLines } from './owners.ts';
 import { progressLines } from './rollouts.ts';
-import { section, sentence, type Titles } from './text.ts';
+import { section, sentence, type Titles, wrapped } from './text.ts';
 
 /** `ifEmpty` stands in for a table without rows. */
 export function statusLines({ report, all }: Status, titles: Titles, ifEmpty: string): string[] {
@@ -12,7 +11,7 @@ export function statusLines({ report, all }: Status, titles: Titles, ifEmpty: st
     ...report.rollouts.flatMap((rollout) => progressLines(rollout, titles)),
     ...section(
       'Not covered',
-      report.gaps.flatMap((gap) => [sentence(gap), `  ${abridged(gap.owners.map(titles))}`]),
+      report.gaps.flatMap((gap) => [sentence(gap), ...wrapped(gap.owners.map(titles), '  ')]),
     ),
     ...(all.length > 0 ? ['', countLine(all)] : []),
   ];

@@ -1,6 +1,7 @@
 // The pieces that every table and list is made of.
 import { systemClock } from '../runtime/clock.ts';
 
+const LINE_WIDTH = 110;
 const GUTTER = '   ';
 
 /** Names and messages come from the cluster, and must not be able to drive a terminal. */
@@ -45,4 +46,16 @@ export type Titles = (label: string) => string;
 
 export function sentence({ reason, message }: { reason: string; message: string }): string {
   return `${reason}: ${message}`;
+}
+
+/** Every one of the names, on as few lines as fit a terminal. */
+export function wrapped(names: string[], indent: string): string[] {
+  const lines: string[] = [];
+  for (const name of names) {
+    const last = lines.pop();
+    if (last === undefined) lines.push(indent + name);
+    else if (last.length + name.length < LINE_WIDTH) lines.push(`${last}, ${name}`);
+    else lines.push(`${last},`, indent + name);
+  }
+  return lines;
 }

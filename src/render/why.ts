@@ -18,7 +18,7 @@ export function whyLines({ items }: WhyReport, titles: Titles): string[] {
 }
 
 function sourceLines(
-  { source, triggers, plans, notTriggered, findings, history }: SourceReport,
+  { source, triggers, plans, notTriggered, downstream, findings, history }: SourceReport,
   titles: Titles,
 ): string[] {
   const rows = triggers.flatMap(({ keys, owner, phase, reason, held }) =>
@@ -49,6 +49,13 @@ function sourceLines(
     ...section(
       'How',
       [...forecasts].flatMap(([how, owners]) => [abridged(owners), `  ${how}`]),
+    ),
+    ...section(
+      'Further down',
+      downstream.flatMap((entry) => [
+        `${titles(labelOf(entry.owner))}, through ${abridged(entry.through.map(titles))}`,
+        `  ${sentence(entry)}`,
+      ]),
     ),
     ...section(
       'Not triggered',

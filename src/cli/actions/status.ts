@@ -70,7 +70,7 @@ async function report(
     ? await wait(inspector, selection, { timeout: flags.timeout, onProgress: rolloutFollower() })
     : undefined;
   if (waited) await inspector.refreshPresence();
-  const result = status(inspector, selection, { phases: flags.phase, waited });
+  const result = await status(inspector, selection, { phases: flags.phase, waited });
   const where = inspector.namespace ? ` in namespace ${inspector.namespace}` : '';
   const ifEmpty = (flags.phase ?? flags.selector) ? 'No owner matches.' : `No owner is tracked${where}.`;
   await finish(flags.output, {

@@ -92,7 +92,7 @@ describe('status', () => {
       /ClusterNotWatched: .*--fleet-downstream.*\n +Bundle default\/far on cluster edge$/m,
     );
     expect(gaps).toMatch(/NoSourcesDeclared: .*gitops-resync.io\/sources.*\n +Application \S+\/rendered$/m);
-    expect(gaps).not.toContain('plain');
+    expect(gaps).toMatch(/NotRestarted: .*directly.*\n.*\/plain\n/);
   });
 
   test('exits with 2 when an owner is Failed or Blocked, and says why', async () => {
