@@ -2,7 +2,13 @@ import type { HistoryRow } from '../query/history.ts';
 import { titleOf } from '../inspect/owner.ts';
 import { table } from './text.ts';
 
-const ASKED_BY = { Trigger: '(trigger)', Repair: '(repair)', Approval: '(approval)', Change: undefined };
+const ASKED_BY: Record<string, string> = {
+  Trigger: '(trigger)',
+  Repair: '(repair)',
+  Approval: '(approval)',
+  Failure: '(failure)',
+  Halt: '(halt)',
+};
 
 export function historyLines(rows: HistoryRow[], withOwners: boolean): string[] {
   const titles = [
