@@ -4,13 +4,14 @@ import { GROUP } from './resync.ts';
 
 export const ANNOTATION_PREFIX = `${GROUP}/`;
 export const IGNORE_ANNOTATION = `${ANNOTATION_PREFIX}ignore`;
-const OURS = ['enabled', 'sources', 'exclude', 'debounce', 'min-interval', 'hold'];
+const OURS = ['enabled', 'sources', 'exclude', 'debounce', 'min-interval', 'hold', 'check-values'];
 const LONGEST_QUOTE = 80;
 
 /** What an owner's annotations ask for. A bad value is left out and named in `warnings`. */
 export interface OwnerSettings {
   enabled?: boolean;
   hold?: boolean;
+  checkValues?: boolean;
   debounce?: number;
   minInterval?: number;
   sources: WrittenReference[];
@@ -71,6 +72,7 @@ export function readSettings(
   return {
     enabled: flag('enabled'),
     hold: flag('hold'),
+    checkValues: flag('check-values'),
     debounce: duration('debounce'),
     minInterval: duration('min-interval'),
     sources: references('sources'),

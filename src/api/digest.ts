@@ -1,4 +1,4 @@
-import { createHmac, createSecretKey, type KeyObject } from 'node:crypto';
+import { createCipheriv, createDecipheriv, createHmac, createSecretKey, type KeyObject } from 'node:crypto';
 import type { Source, ValuesFormat } from '../adapter.ts';
 
 /** Changes whenever the same content would get another digest. */
@@ -6,6 +6,8 @@ const FORMAT = 1;
 const DIGEST_BYTES = 18;
 /** A fingerprint only tells which key changed. Whether anything did is never decided by one. */
 const FINGERPRINT_LENGTH = 8;
+/** One block of AES. */
+const CONTENT_BYTES = 16;
 const UNSURE = '?';
 
 /** The source or key does not exist. */
@@ -15,6 +17,7 @@ export const EMPTY = 'empty';
 
 export interface Payload {
   metadata: { resourceVersion: string };
+  immutable?: boolean;
   data?: Record<string, string> | null;
   binaryData?: Record<string, string> | null;
 }
@@ -136,10 +139,45 @@ export class Digester {
     return `${format}:${parsed.canonical === '{}' ? EMPTY : this.#mac([...fields, parsed.canonical])}`;
   }
 
+  /** Stands for the path of a Helm value, which is part of a Secret's content. */
+  ofPath(cluster: string, source: Source, key: string, path: string): string {
+    return this.#mac(['path', cluster, source.kind, source.namespace, source.name, key, path]);
+  }
+
+  /** The same for all sources that hold the same values, wherever they are. It is stored only sealed. */
+  ofContent(source: Source, payload: Payload): string {
+    const values = keysOf(payload).flatMap((key) => bytesOf(source, payload, key) ?? []);
+    return this.#hmac(['content', ...values.sort((a, b) => a.compare(b))]).toString(
+      'base64url',
+      0,
+      CONTENT_BYTES,
+    );
+  }
+
+  /**
+   * Encrypts a result of `ofContent` for one source. Otherwise a reader of two records could test a guess by
+   * putting it into a Secret of their own. `source` is a `sourceKey`.
+   */
+  seal(cluster: string, source: string, content: string): string {
+    const cipher = createCipheriv('aes-256-ecb', this.#hmac(['seal', cluster, source]), null);
+    return cipher.setAutoPadding(false).update(content, 'base64url').toString('base64url');
+  }
+
+  unseal(cluster: string, source: string, sealed: string): string {
+    const cipher = createDecipheriv('aes-256-ecb', this.#hmac(['seal', cluster, source]), null);
+    return cipher.setAutoPadding(false).update(sealed, 'base64url').toString('base64url');
+  }
+
+  /** Tells providers apart without naming them. */
+  ofProvider(provider: string): string {
+    return fingerprintOf(this.#mac(['provider', provider]));
+  }
+
   #mac(fields: (string | Buffer)[]): string {
-    return createHmac('sha256', this.#key)
-      .update(encode(fields))
-      .digest()
-      .toString('base64url', 0, DIGEST_BYTES);
+    return this.#hmac(fields).toString('base64url', 0, DIGEST_BYTES);
+  }
+
+  #hmac(fields: (string | Buffer)[]): Buffer {
+    return createHmac('sha256', this.#key).update(encode(fields)).digest();
   }
 }

@@ -39,6 +39,7 @@ export const REASONS = {
   rolloutHalted: 'RolloutHalted',
   invalidValues: 'InvalidValues',
   valuesEmptied: 'ValuesEmptied',
+  valuesEncrypted: 'ValuesEncrypted',
   unhealthy: 'Unhealthy',
   approved: 'Approved',
   approvalOutdated: 'ApprovalOutdated',

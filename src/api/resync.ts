@@ -1,17 +1,10 @@
 import { hash } from 'node:crypto';
 import { z } from 'zod';
 import type { SourceKind } from '../adapter.ts';
-import type { ApiResource } from '../kube/resources.ts';
 import type { OwnerId } from './keys.ts';
+import { PHASES } from './resync-names.ts';
 
-export const GROUP = 'gitops-resync.io';
-export const RESYNCS: ApiResource = { apiVersion: `${GROUP}/v1alpha1`, plural: 'resyncs', namespaced: true };
-export const RESYNC_KIND = { group: GROUP, kind: 'Resync', versions: ['v1alpha1'] };
-/** On a record: any new value asks for a resync. */
-export const TRIGGER_ANNOTATION = `${GROUP}/trigger`;
-/** On a record: lets the content that it names past the gates of its policy. */
-export const APPROVE_ANNOTATION = `${GROUP}/approve`;
-export const PHASES = ['Current', 'Pending', 'Resyncing', 'Blocked', 'Failed'] as const;
+export * from './resync-names.ts';
 
 /** Where the controller has stopped with an owner, if that decides how it goes on. */
 const STAGES = [
@@ -58,6 +51,13 @@ export const referenceSchema = open({
   /** The Helm values in `digest` and in `requested`, where the key is read as such. */
   values: z.string().optional(),
   requestedValues: z.string().optional(),
+  /** The keys and Helm values that are neither empty nor ciphertext in `digest` and in `requested`: see `Filling`. */
+  filled: z.string().optional(),
+  requestedFilled: z.string().optional(),
+  /** Something that was filled in `requested` and no longer is. */
+  flaw: open({ type: z.string(), key: z.string().optional() }).optional(),
+  /** Under a policy: the whole source's last contents, newest first, as `Digester.seal` gives them. */
+  contents: z.array(z.string()).optional(),
   /** Of a whole source, the fingerprint of each key. */
   keys: displayed(fingerprints),
   /** Every change after the second `since`, newest first, as `formatChange` writes it. */
@@ -69,6 +69,7 @@ export const referenceSchema = open({
   created: z.boolean().optional(),
   /** These were read from the source, and must outlast it. */
   ignored: z.boolean().optional(),
+  immutable: z.boolean().optional(),
   discovered: z.boolean().optional(),
   transient: z.boolean().optional(),
 });
@@ -99,6 +100,8 @@ const requestSchema = open({
   mayBeRead: z.boolean().optional(),
   approval: approvalSchema.optional(),
   created: z.boolean().optional(),
+  /** The causes that replace an immutable source of the same name. */
+  immutable: z.array(z.object(source)).optional(),
   /** The adapter has not yet seen the last change. */
   unnoted: z.boolean().optional(),
   memo: z.unknown().optional(),

@@ -6,6 +6,6 @@ export function isUndelivered({ requested, ignored }: StoredReference): boolean 
 }
 
 /** Its source was found by looking and has gone, but the owner may still hold the content. */
-export function mayBeHeld({ discovered, transient, digest, requested }: StoredReference): boolean {
-  return Boolean(discovered && !transient && digest === ABSENT && requested);
+export function mayBeHeld({ discovered, digest, requested }: StoredReference): boolean {
+  return Boolean(discovered && digest === ABSENT && requested);
 }

@@ -36,6 +36,14 @@ export interface SourceReader {
   ): Promise<SourceSnapshot | undefined>;
 }
 
+/** Where and how an owner's sources are read. */
+export interface SourceAccess {
+  sources: SourceReader;
+  digester: Digester;
+  /** The name of the sources' cluster, if the owner's policy compares their contents with those of copies. */
+  sealIn?: string;
+}
+
 /**
  * Reads the current digest of each reference, with a GET only where the source has a new version.
  * A baseline is read after the owner's version arrived, or an old change would seem new.
@@ -43,8 +51,7 @@ export interface SourceReader {
 export async function readSources(
   references: TrackedReference[],
   { references: followed, remembered = [] }: ResyncStatus,
-  sources: SourceReader,
-  digester: Digester,
+  access: SourceAccess,
   baseline: Freshness,
   signal: AbortSignal,
 ): Promise<Observed> {
@@ -63,9 +70,9 @@ export async function readSources(
 
   const read = async (part: TrackedReference, stored: StoredReference | undefined, keys: string[] = []) => {
     signal.throwIfAborted();
-    if (isReported(part)) return part.report && readReport(part, part.report, stored, digester);
+    if (isReported(part)) return part.report && readReport(part, part.report, stored, access.digester);
     const freshness = stored ? {} : baseline;
-    const reading = await readDigest(part, stored, sources, digester, freshness, keys);
+    const reading = await readDigest(part, stored, access, freshness, keys);
     if (typeof reading !== 'string') return reading;
     unreadable ??= { reason: REASONS.sourceUnreadable, message: `${sourceKey(part)} ${reading}.` };
     return undefined;
@@ -94,11 +101,11 @@ function overlap(a: TrackedReference, b: TrackedReference): boolean {
 async function readDigest(
   reference: TrackedReference,
   stored: StoredReference | undefined,
-  sources: SourceReader,
-  digester: Digester,
+  access: SourceAccess,
   freshness: Freshness,
   awaited: string[],
 ): Promise<Reading | string> {
+  const { sources, digester, sealIn } = access;
   const unwatched = sources.whyUnwatched(reference);
   if (unwatched) return unwatched;
 
@@ -109,7 +116,7 @@ async function readDigest(
   if (
     stored?.resourceVersion === watched &&
     !rekeyed &&
-    isComplete(stored, reference) &&
+    isComplete(stored, reference, sealIn !== undefined) &&
     !sources.hasFetched(reference)
   ) {
     return { digest: stored.digest, values: part && stored.values, resourceVersion: watched, ignored };
@@ -123,6 +130,7 @@ async function readDigest(
       ignored,
       rekeyed,
       completed,
+      ...detailsOf(snapshot, reference, access),
       write: writeOf(snapshot, reference, stored, overwrittenAt),
       ...readingOf(snapshot, reference, digester),
     };
@@ -144,9 +152,36 @@ function readingOf(
   return { digest, values, resourceVersion: snapshot?.resourceVersion ?? '' };
 }
 
-/** The first release stored less of a source, so each of those is read once more. */
-function isComplete({ digest, values, since }: StoredReference, { format }: TrackedReference): boolean {
-  return digest === ABSENT || (since !== undefined && (!format || isOfFormat(values, format)));
+function detailsOf(
+  snapshot: SourceSnapshot | undefined,
+  reference: TrackedReference,
+  { digester, sealIn }: SourceAccess,
+): Pick<Reading, 'fillings' | 'immutable' | 'content'> {
+  if (!snapshot) return { fillings: [] };
+  const part = valuesPartOf(reference);
+  const names = [...consumedKeys(snapshot, reference).keys(), ...(part ? [part] : [])];
+  return {
+    fillings: names.flatMap((name) => snapshot.fillings.get(name) ?? []),
+    immutable: snapshot.immutable,
+    content: sealIn === undefined ? undefined : digester.seal(sealIn, sourceKey(reference), snapshot.content),
+  };
+}
+
+function consumedKeys(snapshot: SourceSnapshot | undefined, part: Part): SourceSnapshot['keys'] {
+  const keys: SourceSnapshot['keys'] = new Map();
+  for (const key of part.key === undefined ? (snapshot?.keys.keys() ?? []) : [part.key]) {
+    const entry = snapshot?.keys.get(key);
+    if (entry && consumes(part, key, entry.binary)) keys.set(key, entry);
+  }
+  return keys;
+}
+
+/** An earlier release, or the lack of a policy, stored less of a source. Such a source is read once more. */
+function isComplete(stored: StoredReference, { format }: TrackedReference, withContents: boolean): boolean {
+  const { digest, values, since, filled, contents } = stored;
+  if (digest === ABSENT) return true;
+  if (since === undefined || filled === undefined || (withContents && !contents)) return false;
+  return !format || isOfFormat(values, format);
 }
 
 function writeOf(
@@ -156,11 +191,8 @@ function writeOf(
   overwrittenAt: number | undefined,
 ): SourceWrite {
   const keys: SourceWrite['keys'] = new Map();
-  for (const key of part.key === undefined ? (snapshot?.keys.keys() ?? []) : [part.key]) {
-    const entry = snapshot?.keys.get(key);
-    if (entry && consumes(part, key, entry.binary))
-      keys.set(key, { fingerprint: fingerprintOf(entry.digest), manager: entry.manager });
-  }
+  for (const [key, { digest, manager }] of consumedKeys(snapshot, part))
+    keys.set(key, { fingerprint: fingerprintOf(digest), manager });
   const notBefore = stored?.resourceVersion === '' ? snapshot?.createdAt : overwrittenAt;
   return { keys, at: snapshot?.writtenAt, notBefore };
 }

@@ -69,7 +69,8 @@ export class Observer {
       : this.#localSources(resourceKey(owner), references);
     if ('phase' in sources) return { outage: sources };
     const baseline = { notBefore: owner.seenAt };
-    return readSources(tracking.references, status, sources, this.digester, baseline, signal);
+    const access = { sources, digester: this.digester, sealIn: tracking.placement && (cluster?.name ?? '') };
+    return readSources(tracking.references, status, access, baseline, signal);
   }
 
   #localSources(owner: string, references: Source[]): SourceCache {

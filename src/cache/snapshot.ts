@@ -1,10 +1,12 @@
 import type { KubeObject, Reference, Source, ValuesFormat } from '../adapter.ts';
 import { bytesOf, type Digester, type Parsed, type Payload, type Snapshot } from '../api/digest.ts';
+import type { Filling } from '../api/filling.ts';
 import { invalidLine } from '../helm/invalid.ts';
 import { MOST_TOKENS, parseValues } from '../helm/parse.ts';
-import { canonical, emptyValues, Unsure } from '../helm/values.ts';
+import { canonical, emptyValues, Unsure, type Values } from '../helm/values.ts';
 import { createdAt, lastWrittenAt, managersOfKeys } from '../kube/managed-fields.ts';
 import type { Clock } from '../runtime/clock.ts';
+import { fillingOfKey, fillingsOfValues } from './fillings.ts';
 
 /** A key that is read as Helm values, as `FORMAT KEY`. */
 export type ValuesPart = `${ValuesFormat} ${string}`;
@@ -12,6 +14,11 @@ export type ValuesPart = `${ValuesFormat} ${string}`;
 export interface SourceSnapshot extends Snapshot {
   /** For each part that was asked for. Undefined if the source lacks its key. */
   values: Map<ValuesPart, string | undefined>;
+  /** Of each key, and for a Secret of the values of each part that was asked for. */
+  fillings: Map<string, Filling[]>;
+  /** See `Digester.ofContent`. */
+  content: string;
+  immutable: boolean;
   createdAt: number | undefined;
   writtenAt: number | undefined;
 }
@@ -34,28 +41,43 @@ export async function snapshotOf(
     if (entry) entry.manager = manager;
   }
   const values: SourceSnapshot['values'] = new Map();
+  const fillings: SourceSnapshot['fillings'] = new Map();
+  for (const key of keys.keys()) {
+    const bytes = bytesOf(source, object, key);
+    if (bytes) fillings.set(key, [fillingOfKey(source, key, bytes)]);
+  }
   for (const part of parts) {
     // Parsing blocks, so other owners get their turn between two keys.
     if (values.size > 0) await clock.yield();
     const space = part.indexOf(' ');
     const [format, key] = [part.slice(0, space) as ValuesFormat, part.slice(space + 1)];
     const bytes = bytesOf(source, object, key);
-    values.set(part, bytes && digester.ofValues(cluster, { ...source, key, format }, parse(bytes, format)));
+    const parsed = bytes && parse(bytes, format);
+    values.set(part, parsed && digester.ofValues(cluster, { ...source, key, format }, parsed));
+    if (parsed?.values && source.kind === 'Secret')
+      fillings.set(
+        part,
+        fillingsOfValues(key, parsed.values, (path) => digester.ofPath(cluster, source, key, path)),
+      );
   }
   return {
     resourceVersion,
     keys,
     values,
+    fillings,
+    content: digester.ofContent(source, object),
+    immutable: object.immutable ?? false,
     createdAt: createdAt(metadata),
     writtenAt: lastWrittenAt(metadata),
   };
 }
 
-function parse(bytes: Buffer, format: ValuesFormat): Parsed {
+function parse(bytes: Buffer, format: ValuesFormat): Parsed & { values?: Values } {
   // One tool takes this for no values and the other fails, so neither deploys the ones from before.
   if (bytes.length === 0) return { canonical: canonical(emptyValues()) };
   try {
-    return { canonical: canonical(parseValues(bytes, format, MOST_TOKENS.controller)) };
+    const values = parseValues(bytes, format, MOST_TOKENS.controller);
+    return { canonical: canonical(values), values };
   } catch (error) {
     if (error instanceof Unsure) return { invalidAt: invalidLine(bytes, format, MOST_TOKENS.controller) };
     throw error;

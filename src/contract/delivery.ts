@@ -11,8 +11,6 @@ export interface Peer {
   missing: Reference[];
   /** Its undelivered change. `dueAt` is when its pace lets a trigger be written; absent if one has been, or may not be. */
   request?: { memo: unknown; dueAt?: number };
-  /** A policy applies to it. */
-  governed?: boolean;
   /** What holds its undelivered change back. */
   gatedBy?: 'policy' | 'dependency' | 'approval';
 }
@@ -57,6 +55,8 @@ export interface Request<Memo = unknown> extends Change {
   manual: boolean;
   /** Every cause is a source, or a required key, that did not exist when the owner was baselined or last delivered to. */
   created: boolean;
+  /** The causes that replace an immutable source of the same name. */
+  immutable: Source[];
   /** Whether the object was read from the server during this reconcile. */
   isLive(resource: Resource): boolean;
   /** True only if this version of the owner is known to be later than every change. See `ordered`. */

@@ -24,7 +24,7 @@ export interface Reference extends Source {
    * If it returns with other content than the owner last got, that is a change.
    */
   discovered?: boolean;
-  /** Discovered, and exists only while something holds its content. Its return after the grace is no change. */
+  /** Discovered, and written for the pods that use it, so a rollout itself may change it. */
   transient?: boolean;
   /** Written by a tenant and checked by no tool: another namespace needs `--allow-cross-namespace`. */
   declared?: boolean;
@@ -45,6 +45,8 @@ export interface ReportedSource {
 export interface Description {
   references: Reference[];
   reported?: ReportedSource[];
+  /** Nothing of it runs, so it holds the content of no source that has gone. */
+  idle?: boolean;
   /** The namespace that the `sources` and `exclude` annotations mean. Default: the owner's. */
   namespace?: string;
   /** Where the sources are. Default: the cluster that the controller runs in. */

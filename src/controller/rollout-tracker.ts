@@ -22,6 +22,7 @@ const STOPS: string[] = [
   REASONS.awaitingApproval,
   REASONS.invalidValues,
   REASONS.valuesEmptied,
+  REASONS.valuesEncrypted,
 ];
 
 interface Stop {

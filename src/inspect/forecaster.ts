@@ -49,7 +49,6 @@ export class Forecaster {
     const choices = owner?.ownerCluster.objects.ownerType(other.type)?.adapter.annotations;
     return peerOf(owner?.record?.status, annotations, choices, this.#pace, this.#now, {
       held: owner?.tracking?.settings.hold,
-      governed: owner?.tracking?.placement && true,
     });
   };
 

@@ -1,8 +1,9 @@
 import type { Adapter, Peer, Resource } from '../adapter.ts';
-import { readSettings } from '../api/annotations.ts';
+import { type OwnerSettings, readSettings } from '../api/annotations.ts';
 import { ABSENT } from '../api/digest.ts';
 import type { ResyncStatus, StoredRecord } from '../api/resync.ts';
 import type { OwnerMemory } from './action.ts';
+import { badValuesIn } from './gates/bad-values.ts';
 import { debounceEnd, timingOf } from './gates/timing.ts';
 import { latestStatus } from './identify.ts';
 import type { Settings } from './settings.ts';
@@ -11,7 +12,7 @@ import { withRequest } from './status.ts';
 export type Pace = Pick<Settings, 'hold' | 'debounce' | 'maxDelay' | 'minInterval' | 'deleteGrace'>;
 
 /** What is known of another owner besides its status. */
-export interface Circumstances extends Pick<Peer, 'governed' | 'gatedBy'> {
+export interface Circumstances extends Pick<Peer, 'gatedBy'> {
   /** By its Namespace. */
   held?: boolean;
   /** The scheduler's word on when it may be triggered. */
@@ -25,20 +26,30 @@ export function peerOf(
   adapterChoices: Adapter['annotations'],
   pace: Pace,
   now: number,
-  { held = false, opensAt = () => 0, ...order }: Circumstances = {},
+  { held = false, opensAt = () => 0, gatedBy: order }: Circumstances = {},
 ): Peer {
   const settings = readSettings(annotations, '', adapterChoices);
   const missing = status?.references.filter(({ digest }) => digest === ABSENT) ?? [];
-  const peer = { ...order, held: held || settings.hold === true, settings: settings.adapter, missing };
+  const gatedBy = order ?? (status && awaitsApproval(status, settings) ? 'approval' : undefined);
+  const peer = { gatedBy, held: held || settings.hold === true, settings: settings.adapter, missing };
   if (!status?.request) return peer;
   const { request, lastTriggerAt, stage } = status;
-  const stopped =
-    peer.held || order.gatedBy !== undefined || stage === 'source-missing' || stage === 'unobserved';
+  const stopped = peer.held || gatedBy !== undefined || stage === 'source-missing' || stage === 'unobserved';
   if (stopped || request.startedAt || request.unnoted) return { ...peer, request: { memo: request.memo } };
   const interval = Math.max(pace.minInterval, settings.minInterval ?? 0);
   const restedAt = lastTriggerAt ? Math.min(Date.parse(lastTriggerAt), now) + interval : now;
   const dueAt = Math.max(debounceEnd(request, timingOf(pace, settings), now), restedAt, opensAt(interval));
   return { ...peer, request: { memo: request.memo, dueAt } };
+}
+
+/** For bad values. A source that is missing comes before that gate. */
+function awaitsApproval(
+  { request, references, rollout, stage }: ResyncStatus,
+  { checkValues = true }: OwnerSettings,
+): boolean {
+  const mayBeMissing = stage !== 'gated' && references.some(({ digest }) => digest === ABSENT);
+  if (!request || request.approval || !checkValues || mayBeMissing) return false;
+  return badValuesIn(references, rollout !== undefined) !== undefined;
 }
 
 /**

@@ -54,6 +54,7 @@ function planObserved(input: PlanInput, state: OwnerState & { type: 'observed' }
     ...timing,
     now,
     newToken,
+    idle: tracking.description.idle,
     trigger: record?.trigger,
   });
   const status = withNewEntries(comparison, state.status, participant, { now, debounce: timing.debounce });
@@ -128,7 +129,8 @@ function pickAction(input: PlanInput, context: PlanContext, changes: Changes): P
   }
   const { request } = state;
   const order = orderOf(input, context.owner, changes);
-  const gate = firstClosedGate({ ...changes, ...order, request, now: input.now });
+  const checksValues = changes.tracking.settings.checkValues ?? true;
+  const gate = firstClosedGate({ ...changes, ...order, request, checksValues, now: input.now });
   const { memory, reports } = warnOfDependencies(context.memory, request, order.dependencies.warnings);
   const marked = { ...changes, status: gate?.halt ? withHalt(status, gate.halt) : status };
   // A request that is under way is followed even while a gate forbids more writes.

@@ -1,9 +1,10 @@
-import type { ObjectId } from '../api/keys.ts';
+import { type ObjectId, sourceKey } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
 import type { ResyncStatus, StoredRequest } from '../api/resync.ts';
 import { failEntries } from '../rollout/entries.ts';
 import { jsonEqual } from '../runtime/equal.ts';
 import type { Gate, Next, OwnerMemory, Plan, PlanContext, Report, Save, StatusSummary } from './action.ts';
+import { withTrouble } from './changes/history-entries.ts';
 
 /** A shorter wait is not worth a write. */
 const VISIBLE_AFTER = 1000;
@@ -57,7 +58,7 @@ export function save(
   // Our own trouble with an owner says nothing about the change.
   const hasFailed =
     summary.phase === 'Failed' && summary.stage !== 'patch-failed' && summary.stage !== 'unobserved';
-  const status = withSummary(hasFailed ? failEntries(draft, summary.reason, context.now) : draft, summary);
+  const status = withSummary(hasFailed ? withFailure(draft, summary.reason, context.now) : draft, summary);
   const before = record?.status;
   const reports: Report[] = before ? [] : [{ type: 'baselined', status }];
   let { trouble } = context.memory;
@@ -77,6 +78,16 @@ export function save(
   return {
     memory: withDraft(context, status),
     action: { type: 'save', owner, record, status, memory, reports, next },
+  };
+}
+
+function withFailure(status: ResyncStatus, reason: string, now: number): ResyncStatus {
+  const failed = failEntries(status, reason, now);
+  if (status.phase === 'Failed' && status.reason === reason) return failed;
+  const [source] = status.request?.manual ? [] : (status.request?.causes.map(sourceKey) ?? []);
+  return {
+    ...failed,
+    history: withTrouble(status.history, { cause: 'Failure', source, outcome: reason }, now),
   };
 }
 

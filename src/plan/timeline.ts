@@ -5,6 +5,8 @@ import { changesIn, fingerprintsOf, formatChange, type StoredChange } from '../a
 
 const MOST_CHANGES = 5;
 const MOST_KEYS = 100;
+/** A write that is no older than this was seen as it happened. */
+const RECENT = 5000;
 /** With more references than this, the fingerprints could make a record too large to store. */
 export const MOST_WITH_KEYS = 50;
 
@@ -23,6 +25,8 @@ export interface Edit {
   /** Absent if they are not known. */
   keys?: string[];
   manager?: string;
+  /** The second of the write. Absent if it is only known when the change was noticed. */
+  writtenAt?: number;
 }
 
 /** `stored` is undefined for a baseline, and for fingerprints under another digest key. */
@@ -45,7 +49,7 @@ export function extendTimeline(
     const since = timestamp(stored && stored.digest !== digest ? now : (write.at ?? now));
     return {
       timeline: { keys, since: digest === ABSENT && !stored ? undefined : since, changes: undefined },
-      edit: {},
+      edit: { writtenAt: isRecent(write, now) ? write.at : undefined },
     };
   }
   return withChange(stored, before, { keys, write, earlier }, now);
@@ -61,7 +65,11 @@ function withChange(
     .filter((name) => before.get(name) !== write.keys.get(name)?.fingerprint)
     .sort();
   const removes = changed.some((name) => !write.keys.has(name));
-  const at = removes ? now : (write.at ?? now);
+  // A manager's time moves back when another takes its fields over, so it counts only if it is news.
+  const known = Math.max(Date.parse(stored.since ?? '') || 0, earlier[0]?.at ?? 0);
+  const isCredible =
+    !removes && write.at !== undefined && write.at > known && write.at >= (write.notBefore ?? 0);
+  const at = (isCredible ? write.at : undefined) ?? now;
   const from = new Map(changed.map((name) => [name, before.get(name) ?? '']));
   const added = changed.length > 0 ? [formatChange({ at, notBefore: write.notBefore, from })] : [];
   const dropped = earlier[MOST_CHANGES - added.length];
@@ -70,6 +78,10 @@ function withChange(
   const manager = changed.map((name) => write.keys.get(name)?.manager).find(Boolean);
   return {
     timeline: { keys, since, changes: changes.length > 0 ? changes : undefined },
-    edit: { keys: changed, manager },
+    edit: { keys: changed, manager, writtenAt: isCredible || isRecent(write, now) ? write.at : undefined },
   };
+}
+
+export function isRecent({ at }: Pick<SourceWrite, 'at'>, now: number): boolean {
+  return at !== undefined && now - at < RECENT;
 }

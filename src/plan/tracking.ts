@@ -10,11 +10,12 @@ import type {
   SourceKind,
 } from '../adapter.ts';
 import { type OwnerSettings, readSettings } from '../api/annotations.ts';
+import { ABSENT } from '../api/digest.ts';
 import { referenceId, sourceKey } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
 import { isValid, type WrittenReference } from '../api/references.ts';
 import { intact, type ReducedObject } from '../api/resource.ts';
-import type { ResyncStatus } from '../api/resync.ts';
+import type { ResyncStatus, StoredReference } from '../api/resync.ts';
 import { mayBeHeld } from '../api/stored-reference.ts';
 import { place, type Placement, selectsClusters } from '../rollout/policy.ts';
 import type { StatusSummary } from './action.ts';
@@ -95,7 +96,13 @@ export function judgeOwner(
   const exists = (source: Source) => view.marks(source, description.cluster) !== undefined;
   const { references: followed = [], remembered = [] } = recorded ?? {};
   const vanished = vanishedReferences(owner, tracking, followed, exists).slice(0, MOST_REFERENCES);
-  const holdsContent = untracked === NO_REFERENCES && [...followed, ...remembered].some(mayBeHeld);
+  const excluded = new Set(tracking.excluded.map(sourceKey));
+  const mayBeLost = (each: StoredReference) =>
+    each.discovered && each.digest !== ABSENT && !excluded.has(sourceKey(each));
+  const holdsContent =
+    untracked === NO_REFERENCES &&
+    !description.idle &&
+    [...followed, ...remembered].some((each) => mayBeHeld(each) || mayBeLost(each));
   if (untracked && vanished.length === 0 && !holdsContent)
     return { type: 'untracked', tracking, why: untracked };
   tracking = { ...tracking, references: [...references, ...vanished] };
@@ -182,7 +189,7 @@ export function vanishedReferences(
   recorded: TrackedReference[],
   exists: (source: Source) => boolean,
 ): TrackedReference[] {
-  if (untracked && untracked !== NO_REFERENCES) return [];
+  if (description.idle || (untracked && untracked !== NO_REFERENCES)) return [];
   // Whoever can edit the record must not be able to make us look into another namespace.
   const namespace = description.namespace ?? owner.namespace;
   return recorded

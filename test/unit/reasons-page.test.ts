@@ -15,7 +15,7 @@ const OTHER_WORDS = `
   Deployment DeploymentConfig GitRepo HelmOp HelmRelease Job Kustomization Namespace Pod ReplicaSet Resync Rollout Secret
   SecretProviderClass SecretProviderClassPodStatus StatefulSet
   Current Pending Resyncing Blocked Failed Unknown True False Normal Warning In NotIn Exists DoesNotExist Apply
-  Change Trigger Repair Approval Asked Running Stopped NotInstalled Complete Rolling
+  Namespaced Change Failure Halt Trigger Repair Approval Asked Running Stopped NotInstalled Complete Rolling
   Tracked Changed WriteNotSeen Missing NotInRecord NotTracked
   Ready Installed Monitored GitPolling Stalled Reconciling ReconciliationSucceeded Progressing
   Healthy Synced OutOfSync Succeeded Error Plugin ErrorOccurred Verified
@@ -25,7 +25,7 @@ const OTHER_WORDS = `
   .split(/\s+/);
 
 /** They are Flux's own, which a record passes on. */
-const PASSED_ON = ['RetriesExceeded', 'UpgradeFailed', 'ValuesError', 'BuildFailed'];
+const PASSED_ON = ['RetriesExceeded', 'UpgradeFailed', 'ValuesError', 'BuildFailed', 'ImmutableSource'];
 
 const files = ['src', 'adapters']
   .flatMap((folder) =>

@@ -20,6 +20,8 @@ export interface Observed {
 
 export interface CompareOptions extends RequestOptions {
   deleteGrace: number;
+  /** See `Description.idle`. */
+  idle?: boolean;
   /** The record's trigger annotation. */
   trigger?: string;
 }
@@ -30,6 +32,8 @@ export interface Comparison {
   moved: boolean;
   /** The sources with new content, and `ASKED` if a person has asked. */
   changed: string[];
+  /** The references with new content. */
+  edits: Moved[];
   /** Required, and missing. */
   missing: StoredReference[];
   /** Optional, and missing since it was last delivered. */
@@ -48,7 +52,7 @@ export function compare(
   const next: ResyncStatus = {
     ...status,
     references,
-    remembered: stillHeld(status, gone, references),
+    remembered: options.idle ? undefined : stillHeld(status, gone, references),
     request,
   };
   const asked = options.trigger !== undefined && options.trigger !== status.handledTrigger;
@@ -57,10 +61,10 @@ export function compare(
   if (asked || moved[0]) {
     next.echoes = asked ? undefined : countFeedback(status, moved, options.now);
     next.history = withChanges(status, edits, asked ? 'Trigger' : undefined, options.now);
-    next.request = extendRequest(next, moved, asked, options);
+    next.request = extendRequest(next, edits, asked, options);
   }
   const changed = [...moved.map(sourceKey), ...(asked ? [ASKED] : [])];
-  return { status: next, moved: changed.length > 0, changed, missing, removed };
+  return { status: next, moved: changed.length > 0, changed, edits, missing, removed };
 }
 
 function followAll(status: ResyncStatus, observations: Observation[], options: CompareOptions) {
@@ -86,7 +90,8 @@ function followAll(status: ResyncStatus, observations: Observation[], options: C
     }
     references.push(next);
     // A change without a request is one that was set aside while its source was ignored.
-    if (hasMoved || (!status.request && isUndelivered(next))) edits.push({ reference: next, ...edit });
+    if (hasMoved || (!status.request && isUndelivered(next)))
+      edits.push({ ...edit, reference: next, replacesImmutable: stored?.immutable });
     if (next.digest !== ABSENT || reference.passive || next.ignored) continue;
     if (!reference.optional) missing.push(next);
     else if (next.requested) removed.push(next);
@@ -97,11 +102,21 @@ function followAll(status: ResyncStatus, observations: Observation[], options: C
 
 function hasOutstayedGrace(
   { discovered, resourceVersion, missingSince }: StoredReference,
-  { now, deleteGrace }: CompareOptions,
+  { now, deleteGrace, idle }: CompareOptions,
 ): boolean {
   return Boolean(
-    discovered && !resourceVersion && (!missingSince || now >= Date.parse(missingSince) + deleteGrace),
+    discovered &&
+    !resourceVersion &&
+    (idle || !missingSince || now >= Date.parse(missingSince) + deleteGrace),
   );
+}
+
+/** A discovered source can cease to be found before it goes, as when its mark is taken off first. */
+function asGone(reference: StoredReference): StoredReference {
+  const { discovered, digest, requested = digest, filled, requestedFilled = filled } = reference;
+  return discovered && digest !== ABSENT
+    ? { ...reference, digest: ABSENT, resourceVersion: '', requested, requestedFilled }
+    : reference;
 }
 
 /** The discovered references that are no longer followed, and whose content the owner may still hold. */
@@ -110,7 +125,9 @@ function stillHeld(
   gone: StoredReference[],
   followed: StoredReference[],
 ): StoredReference[] | undefined {
-  const candidates = [...(status.remembered ?? []), ...status.references, ...gone].filter(mayBeHeld);
+  const candidates = [...(status.remembered ?? []), ...status.references.map(asGone), ...gone].filter(
+    mayBeHeld,
+  );
   if (candidates.length === 0) return undefined;
   const held = new Map(candidates.map((reference) => [referenceId(reference), reference]));
   for (const reference of followed) held.delete(referenceId(reference));

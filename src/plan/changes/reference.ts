@@ -1,17 +1,26 @@
 import { ABSENT, areSameValues, EMPTY } from '../../api/digest.ts';
+import { type Filling, firstSpoiled, formatFilled, MOST_FILLED } from '../../api/filling.ts';
 import { type StoredReference, timestamp } from '../../api/resync.ts';
 import { type Edit, extendTimeline, type SourceWrite } from '../timeline.ts';
 import type { TrackedReference } from '../tracking.ts';
 
 /** Stands for content that cannot be compared, such as that under another key. It equals nothing. */
 const UNKNOWN = 'unknown';
+/** A copy that is further behind than this is matched by time. */
+const MOST_CONTENTS = 6;
+/** Of each reference of an owner that has very many, so that its record stays small enough to store. */
+const FEW_FILLED = 8;
 
 export interface Reading {
   digest: string;
   /** The digest of the Helm values that it holds, where it is read as such. */
   values?: string;
-  /** Absent if the source was not read again. */
+  /** These four are absent if the source was not read again. */
   write?: SourceWrite;
+  fillings?: Filling[];
+  immutable?: boolean;
+  /** The whole source's content, sealed. Only under a policy. */
+  content?: string;
   /** Empty if the source is missing. */
   resourceVersion: string;
   /** The source has the `ignore` annotation. */
@@ -80,6 +89,9 @@ export function follow(
       ...stored,
       ...seen,
       ...timeline,
+      ...fillingState(comparable, reading, requested !== undefined, withKeys),
+      contents: contentsOf(comparable, reading),
+      immutable: (reading.immutable ?? stored?.immutable) || undefined,
       requested,
       requestedValues,
       missingSince,
@@ -88,6 +100,32 @@ export function follow(
     hasMoved,
     edit,
   };
+}
+
+function fillingState(
+  stored: StoredReference | undefined,
+  { fillings, digest }: Reading,
+  hasChanged: boolean,
+  withKeys: boolean,
+): Pick<StoredReference, 'filled' | 'requestedFilled' | 'flaw'> {
+  const filled = fillings ? formatFilled(fillings, withKeys ? MOST_FILLED : FEW_FILLED) : stored?.filled;
+  const requestedFilled = stored?.requested ? stored.requestedFilled : stored?.filled;
+  if (!hasChanged || !requestedFilled) return { filled, requestedFilled: undefined, flaw: undefined };
+  if (!fillings) return { filled, requestedFilled, flaw: stored?.flaw };
+  if (digest === EMPTY && stored?.kind === 'Secret')
+    return { filled, requestedFilled, flaw: { type: 'empty' } };
+  const { flaw: type, key } = firstSpoiled(fillings, requestedFilled) ?? {};
+  return { filled, requestedFilled, flaw: type && { type, key } };
+}
+
+function contentsOf(
+  stored: StoredReference | undefined,
+  { content, resourceVersion }: Reading,
+): string[] | undefined {
+  // A source that was read for an owner without a policy would leave an outdated content in first place.
+  if (!content)
+    return resourceVersion && resourceVersion !== stored?.resourceVersion ? undefined : stored?.contents;
+  return [...new Set([content, ...(stored?.contents ?? [])])].slice(0, MOST_CONTENTS);
 }
 
 function deliveryStateOf(

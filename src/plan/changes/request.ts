@@ -6,6 +6,7 @@ import { isUndelivered } from '../../api/stored-reference.ts';
 import { compareVersions } from '../../kube/resource-version.ts';
 import { startEntries } from '../../rollout/entries.ts';
 import { callAdapter } from '../adapter-calls.ts';
+import type { Moved } from './history-entries.ts';
 
 const MOST_CAUSES = 20;
 
@@ -36,7 +37,7 @@ export function withoutFutureTimes(request: StoredRequest, now: number): StoredR
 /** The request that delivers these changes too. */
 export function extendRequest(
   status: ResyncStatus,
-  moved: StoredReference[],
+  edits: Moved[],
   asked: boolean,
   options: RequestOptions,
 ): StoredRequest {
@@ -44,10 +45,23 @@ export function extendRequest(
   const base = baseOf(status.request, options);
   const forced = asked || base.forced || undefined;
   const manual = asked || base.manual || undefined;
+  const moved = edits.map(({ reference }) => reference);
+  const replaced = edits
+    .filter(({ replacesImmutable }) => replacesImmutable)
+    .map(({ reference }) => reference);
   const changed = status.references.filter(isUndelivered);
+  const causes = distinct([...changed, ...moved, ...(forced ? base.causes : [])]);
+  // A source that is back at the content which the owner has leaves nothing for a node to hold on to.
+  const immutable = distinct([
+    ...(status.request?.startedAt ? (status.request.immutable ?? []) : []),
+    ...[...(base.immutable ?? []), ...replaced].filter(
+      (source) => forced ?? changed.some((each) => sourceKey(each) === sourceKey(source)),
+    ),
+  ]);
   return {
     ...base,
-    causes: distinct([...changed, ...moved, ...(forced ? base.causes : [])]),
+    causes,
+    immutable: immutable.length > 0 ? immutable : undefined,
     waitingSince: undefined,
     burstAt: options.now - Date.parse(base.changedAt) < options.debounce ? base.burstAt : now,
     changedAt: now,
@@ -94,6 +108,8 @@ export function start(status: ResyncStatus, request: StoredRequest, now: number)
       ...reference,
       requested: undefined,
       requestedValues: undefined,
+      requestedFilled: undefined,
+      flaw: undefined,
       missingSince: undefined,
       created: undefined,
     })),

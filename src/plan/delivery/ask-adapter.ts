@@ -37,6 +37,7 @@ export function askAdapter(
     manual: request.manual ?? false,
     causes: request.causes,
     created: request.created ?? false,
+    immutable: request.immutable ?? [],
     settings: tracking.settings.adapter,
     isLive: (resource) => live.has(resourceKey(resource)),
     followsChange: (version) =>
@@ -56,25 +57,20 @@ function describePeer(
   const { type, cluster, others, settings, now } = input;
   const status = others.statusOf(peer);
   return peerOf(status, annotations, type.adapter.annotations, settings, now, {
-    ...gatingOfPeer(input, peer, status),
+    gatedBy: gateOfPeer(input, peer, status),
     held: inheritedBy(peer, deploysTo, cluster.view)?.hold,
     opensAt: (interval) => others.opensAt(peer, interval),
   });
 }
 
 /** Whether a trigger that reaches another owner would carry its change past a gate. */
-function gatingOfPeer(
-  input: PlanInput,
-  peer: Resource,
-  status: ResyncStatus | undefined,
-): Pick<Peer, 'governed' | 'gatedBy'> {
+function gateOfPeer(input: PlanInput, peer: Resource, status: ResyncStatus | undefined): Peer['gatedBy'] {
   const { others, now } = input;
   const key = resourceKey(peer);
   const rollouts = others.rollouts.of(key);
-  const governed = rollouts && true;
   const request = status?.request;
-  if (!status || !request) return { governed };
-  if (!others.rollouts.isComplete) return { governed, gatedBy: 'policy' };
+  if (!status || !request) return undefined;
+  if (!others.rollouts.isComplete) return 'policy';
   const waits = (rollouts ?? []).flatMap((rollout) => {
     const waiter = rollout.members.get(key);
     return waiter && isWaiter(waiter) ? [{ rollout, waiter }] : [];
@@ -84,7 +80,6 @@ function gatingOfPeer(
     ({ rollout, waiter: { wave } }) => rollout.slots(wave) < (rollout.waves[wave]?.size ?? 0),
   );
   const order = { policy: rollouts?.[0]?.policy, waits, isPlaced: true, dependencies: { warnings: [] } };
-  if (isCounted || firstClosedOrderGate({ ...order, status, request, now }))
-    return { governed, gatedBy: 'policy' };
-  return { governed, gatedBy: dependenciesOf(input, peer, status).awaited && 'dependency' };
+  if (isCounted || firstClosedOrderGate({ ...order, status, request, now })) return 'policy';
+  return dependenciesOf(input, peer, status).awaited && 'dependency';
 }

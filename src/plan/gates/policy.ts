@@ -14,6 +14,8 @@ const APPROVE = 'run "gitops-resync approve"';
 export interface OrderGateInput extends Order {
   status: ResyncStatus;
   request: StoredRequest;
+  /** Bad values are kept back. */
+  checksValues?: boolean;
   now: number;
 }
 
@@ -35,8 +37,9 @@ export function unplacedGate({ policy, isPlaced, request }: OrderGateInput): Gat
   return { ...pending(REASONS.awaitingWave, message), routine: true };
 }
 
-export function badValuesGate({ policy, status, request }: OrderGateInput): Gate | undefined {
-  const bad = policy && !request.approval ? badValuesIn(status.references) : undefined;
+export function badValuesGate({ policy, status, request, checksValues }: OrderGateInput): Gate | undefined {
+  const bad =
+    checksValues && !request.approval ? badValuesIn(status.references, policy !== undefined) : undefined;
   return bad && blocked(bad.reason, `${bad.message}, or ${APPROVE} to deliver it as it is.`);
 }
 

@@ -189,8 +189,9 @@ test(
     const history = entriesOf(await app.rotate('good'));
     expect(history).toHaveLength(10);
     const source = `Secret ${scene.namespace}/${app.source.metadata.name}`;
-    expect(history.slice(0, 3)).toMatchObject([
+    expect(history.slice(0, 4)).toMatchObject([
       { source, keys: ['values.yaml'], outcome: 'Deployed', revision: '12', seconds: expect.any(Number) },
+      { source, cause: 'Failure', outcome: expect.stringMatching(`${reason}|RetriesExceeded`) },
       { source, outcome: expect.stringMatching(`${reason}|RetriesExceeded`) },
       { source, outcome: 'Deployed', revision: '10' },
     ]);

@@ -129,7 +129,7 @@ describe.concurrent('the outcome', () => {
     ['InstallFailed', 'value: hunter2\nbroken: true'],
     ['DeployFailed', 'hunter2'],
   ])("is %s, without Fleet's text, until the values are corrected", async (reason, text) => {
-    const app = await scene.gitRepo();
+    const app = await scene.gitRepo({ annotations: { 'gitops-resync.io/check-values': 'false' } });
     await app.write({ 'values.yaml': text });
     const status = await app.is(`Failed/${reason}`);
     expect(JSON.stringify((await api.get(app.owner)).status)).toContain('hunter2');

@@ -91,36 +91,3 @@ describe.concurrent('a closed window', () => {
     }),
   );
 });
-
-describe.concurrent('values', () => {
-  test.each([
-    ['value: b\npassword: hunter2: x', 'InvalidValues', 'see line 2'],
-    ['hunter2', 'InvalidValues', 'see line 1'],
-    ['', 'ValuesEmptied', 'had values and now has none'],
-    ['# hunter2\n', 'ValuesEmptied', 'had values and now has none'],
-  ])('%j are blocked as %s under a policy, until they are corrected', (text, reason, words) =>
-    inScene(under({}), async (scene) => {
-      const [app] = await releasesIn(scene, 'any');
-      await app.write({ 'values.yaml': text });
-      const status = await app.is(`Blocked/${reason}`);
-      expect(status.message).toContain(words);
-      expect(JSON.stringify([status, await eventsOf(api, app.owner), scene.controller.logs])).not.toContain(
-        'hunter2',
-      );
-      await app.rotate('c');
-      expect(app.history).toEqual(['a', 'c']);
-    })(),
-  );
-
-  test(
-    'that are emptied on purpose go with an approval, and without a policy at once',
-    inScene(under({}), async (scene) => {
-      const [app] = await releasesIn(scene, 'any');
-      const free = await scene.release({ source: app.source });
-      await app.write({ 'values.yaml': '{}' });
-      await Promise.all([app.is('Blocked/ValuesEmptied'), free.is('Current/Deployed')]);
-      await approve(api, app.owner);
-      await app.is('Current/Deployed');
-    }),
-  );
-});

@@ -5,13 +5,10 @@ import { uniqueName } from '../../../support/cluster/cluster.ts';
 import { secret } from '../../../support/cluster/objects.ts';
 import { api, cluster } from '../../../support/cluster/shared-cluster.ts';
 import {
-  AUTO,
   DEPLOYMENT,
   ENABLED,
   envFrom,
   envKey,
-  mounted,
-  PROVIDER_CLASS,
   workload,
   type WorkloadOptions,
 } from '../../../support/cluster/workloads.ts';
@@ -93,17 +90,6 @@ describe.concurrent('a source that returns after --delete-grace', () => {
     await expectRollouts(owner, 0);
     await api.annotate(source, MATCH);
     await expectRollouts(owner, 1);
-  });
-
-  test('is no change if the CSI driver made it, as it went with the last pod', async () => {
-    const spec = { provider: 'vault', secretObjects: [{ secretName: 'synced', type: 'Opaque' }] };
-    const vault = await api.create({ ...PROVIDER_CLASS, metadata: { namespace: ns, name: 'vault' }, spec });
-    const source = await create('synced', { value: 'old' });
-    const owner = await deploy('csi', { reads: [mounted(vault)], annotations: AUTO }, RUNNING, 'Current');
-    await deleteForLongerThanTheGrace(source, owner);
-    await create('synced', { value: 'new' });
-    await recordIn(api, owner, 'Current');
-    await expectRollouts(owner, 0);
   });
 });
 
