@@ -72,6 +72,14 @@ export function standard() {
   });
 }
 
+/** The same baseline, for a run without that section. */
+export function standardBaseline() {
+  return withCluster(async (load) => {
+    await Promise.all([addOwners(load, 0, STANDARD.owners), addUnreferenced(load, STANDARD.bytes)]);
+    return startTwice(load, STANDARD.owners);
+  });
+}
+
 export function largePayloads(baseline, applied) {
   return withCluster(async (load) => {
     await Promise.all([

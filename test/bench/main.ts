@@ -9,7 +9,7 @@ import { buildProgram } from '../support/program/program.ts';
 import { testTool } from '../support/program/test-tools.ts';
 import { audit } from './audit.ts';
 import { clusters } from './clusters.ts';
-import { largePayloads, manyOwners, standard } from './footprint.ts';
+import { largePayloads, manyOwners, standard, standardBaseline } from './footprint.ts';
 import { inputs } from './inputs.ts';
 import { seconds } from './measure.ts';
 import { manyNamespaces } from './namespaces.ts';
@@ -19,14 +19,14 @@ import { rollouts } from './rollouts.ts';
 import { speed } from './speed.ts';
 
 let baseline;
-const standardRun = async () => (baseline ??= await standard());
+const standardRun = async () => (baseline ??= await standardBaseline());
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: { reloader: { type: 'string' } },
 });
 const SECTIONS = {
-  standard: standardRun,
+  standard: async () => (baseline = await standard()),
   large: async () => largePayloads(await standardRun(), false),
   applied: async () => largePayloads(await standardRun(), true),
   relist,
