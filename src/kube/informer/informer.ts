@@ -105,6 +105,11 @@ export class Informer<T extends Versioned> {
     return [...this.#partitions.values()].find((partition) => partition.problem)?.problem;
   }
 
+  /** It may not be listed somewhere, and `whenForbidden` has let it go on without that. */
+  get forbidden(): boolean {
+    return [...this.#partitions.values()].some(({ forbidden }) => forbidden);
+  }
+
   /** Every write in the namespace up to this version has been seen. Undefined while its watch fails. */
   versionIn(namespace: string): string | undefined {
     const partition = this.#partitionOf(namespace);
@@ -270,8 +275,7 @@ export class Informer<T extends Versioned> {
   #fail(partition: Partition<T>, error: unknown): void {
     const { whenForbidden, log } = this.#options;
     if (whenForbidden && hasCode(error, 403)) {
-      if (![...this.#partitions.values()].some(({ forbidden }) => forbidden))
-        log.warn({ kind: this.name, detail: whenForbidden }, 'going on without a kind');
+      if (!this.forbidden) log.warn({ kind: this.name, detail: whenForbidden }, 'going on without a kind');
       partition.forbidden = true;
       return this.#recover(partition);
     }
