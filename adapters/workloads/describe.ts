@@ -3,7 +3,7 @@ import { idleOnWorkload, SELECTS_NOTHING } from './idle-annotations.ts';
 import { reportClass } from './pod-status.ts';
 import { selectReferences } from './references.ts';
 import { asksForReloads, readPausePeriod, readRules, type Rules } from './reloader.ts';
-import type { Workload } from './state.ts';
+import { isIdle, type Workload } from './state.ts';
 
 export interface Settings {
   /** Track workloads that have not opted in. */
@@ -71,6 +71,7 @@ export function describeWorkload({ owner, holder }: Subject, settings: Settings,
     findings: honoursReloader ? idleAnnotations({ owner, holder }, tracked) : [],
     annotations,
     optIn,
+    idle: isIdle(owner.state),
     caveat: 'A container that starts or restarts reads the new content all the same.',
     template: { arrivedAt: holder.state.lineage.arrivedAt, unchangedSince: holder.state.stirredAt },
     checksums: template.checksums ?? [],

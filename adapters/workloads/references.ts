@@ -28,7 +28,7 @@ export function selectReferences(selection: Selection): { references: Reference[
     ...classes.flatMap(({ state }) => state.secrets.map((name) => whole('Secret', namespace, name))),
   ];
   const references = candidates
-    // The driver creates these when the first pod starts and removes them after the last: neither is a change.
+    // The driver creates these when the first pod starts and removes them after the last, so they may be missing.
     .map((it) =>
       it.kind === 'Secret' && synced.has(it.name) ? { ...it, discovered: true, transient: true } : it,
     )

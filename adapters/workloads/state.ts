@@ -78,6 +78,11 @@ function isScaling(previous: Workload | undefined, generation: number, progress:
   return previous.scaling ?? (previous.progress.stage === 'Complete' && hasGrown);
 }
 
+/** It has no pods, and wants none. */
+export function isIdle({ progress }: Workload): boolean {
+  return progress.stage === 'Complete' && progress.pods === 0;
+}
+
 export function healthOf({ state: { progress, scaling } }: Resource<Workload>): Health {
   const { stage, uniform, pods, ready } = progress;
   if (stage === 'Complete') return 'healthy';

@@ -1,6 +1,7 @@
 import { nameOf, type Request, type Resource, type Step } from '../../src/adapter.ts';
 import { abortedStep, obstacleOf, type OwnUpdate, withPodHash } from './canary.ts';
 import type { Subject } from './describe.ts';
+import { doubtImmutable } from './immutable.ts';
 import { outcomeOf } from './outcome.ts';
 import type { Stage } from './progress.ts';
 import { TOKEN_ANNOTATION, type Workload } from './state.ts';
@@ -40,6 +41,11 @@ export function podsMayHaveStarted({ state }: Resource<Workload>, memo: Memo): b
 
 /** `restart`: use a Rollout's `spec.restartAt` and leave the template alone. */
 export function stepWorkload(subject: Subject, request: Request<Memo>, restart: boolean): Step<Memo> {
+  const step = rollPods(subject, request, restart);
+  return (step.action === 'done' && doubtImmutable(subject, request)) || step;
+}
+
+function rollPods(subject: Subject, request: Request<Memo>, restart: boolean): Step<Memo> {
   const { owner, holder } = subject;
   const { memo } = request;
   const current = restart ? owner.state.restartAt : holder.state.template.token;
