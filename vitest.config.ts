@@ -38,6 +38,7 @@ const isolated = {
   globalSetup: 'test/support/node/global-setup.ts',
   pool: isolatedPool,
   fileParallelism: false,
+  maxConcurrency: 8,
   testTimeout: 300_000,
 };
 
@@ -89,7 +90,7 @@ export default defineConfig({
           ...withApiServer,
         },
       },
-      { test: { name: 'node', include: ['test/node/**/*.test.ts'], maxConcurrency: 8, ...isolated } },
+      { test: { name: 'node', include: ['test/node/**/*.test.ts'], ...isolated } },
       {
         test: {
           name: 'conformance',

@@ -1,13 +1,14 @@
 // Flux's source-, helm- and kustomize-controller as plain processes, and the objects that they act on.
 import { spawnSync } from 'node:child_process';
 import { expect } from 'vitest';
-import { stringify } from 'yaml';
 import { type Manifest, ref } from '../../support/cluster/api.ts';
 import { type Cluster, uniqueName } from '../../support/cluster/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
+import { POD_TIMEOUT } from '../../support/node/node.ts';
 import { freePorts, temporaryFolder } from '../../support/program/processes.ts';
 import { App } from './app.ts';
 import { startChartRepository } from './chart-repository.ts';
+import { chartOf, manifestsText } from './charts.ts';
 import { startGitRemote } from './git-remote.ts';
 import { Trial } from './trial.ts';
 import { startUpstream } from './upstream-process.ts';
@@ -23,6 +24,14 @@ const KUSTOMIZATION = { apiVersion: 'kustomize.toolkit.fluxcd.io/v1', kind: 'Kus
 const interval = '1h';
 
 export const REQUESTED_AT = 'reconcile.fluxcd.io/requestedAt';
+
+/** For a Kustomization: substitutes the keys of the Secret `db`. */
+export const SUBSTITUTE_DB = { postBuild: { substituteFrom: [{ kind: 'Secret', name: 'db' }] } };
+
+/** For a HelmRelease: takes the value `password` from the key PASSWORD of a Secret. */
+export function passwordFrom(name: string) {
+  return { valuesFrom: [{ kind: 'Secret', name, valuesKey: 'PASSWORD', targetPath: 'password' }] };
+}
 
 export function conditionOf(object: Manifest, type: string) {
   return object.status?.conditions?.find((condition) => condition.type === type);
@@ -71,6 +80,8 @@ async function startControllers(cluster, suite, { flags = [], env = {} }: FluxOp
   );
 }
 
+export type Flux = Awaited<ReturnType<typeof startFlux>>;
+
 /** `suite` names the logs. */
 export async function startFlux(cluster: Cluster, suite: string, options: FluxOptions = {}) {
   const { api } = cluster;
@@ -103,18 +114,60 @@ export async function startFlux(cluster: Cluster, suite: string, options: FluxOp
     };
   }
 
-  /** Creates a Kustomization that applies these manifests from git. */
-  async function kustomization(namespace: string, manifests: Manifest[], spec = {}) {
-    const { url, branch } = git.create(namespace, {
-      'all.yaml': manifests.map((each) => stringify(each)).join('---\n'),
-    });
-    const source = ref({ apiVersion: SOURCE, kind: 'GitRepository' }, namespace, 'repo');
-    await api.create({ ...source, spec: { interval, url, ref: { branch } } });
+  /** Creates a repository with these files, and its GitRepository. */
+  async function gitSource(namespace: string, name: string, files: Record<string, string>) {
+    const remote = git.create(`${namespace}-${name}`, files);
+    const source = ref({ apiVersion: SOURCE, kind: 'GitRepository' }, namespace, name);
+    await api.create({ ...source, spec: { interval, url: remote.url, ref: { branch: remote.branch } } });
     // Otherwise the artifact's arrival can queue a second run, which would read a later change.
-    await eventually(async () => conditionOf(await api.get(source), 'Ready')?.status === 'True');
+    await ready(source);
+    return { source, remote };
+  }
+
+  function kustomizationFrom({ kind, metadata: { namespace, name } }: Manifest, spec = {}) {
     return api.create({
       ...ref(KUSTOMIZATION, namespace, 'parent'),
-      spec: { interval, prune: true, sourceRef: { kind: 'GitRepository', name: 'repo' }, ...spec },
+      spec: { interval, prune: true, sourceRef: { kind, name }, ...spec },
+    });
+  }
+
+  /** Creates a Kustomization that applies these manifests from git. */
+  async function kustomization(namespace: string, manifests: Manifest[], spec = {}) {
+    const { source } = await gitSource(namespace, 'repo', { 'all.yaml': manifestsText(manifests) });
+    return kustomizationFrom(source, spec);
+  }
+
+  /** The manifest of a HelmRelease with a chart of its own, whose value `password` comes from the Secret `db`. */
+  async function releaseOf(
+    namespace: string,
+    name: string,
+    manifests: Manifest[],
+    spec = {},
+  ): Promise<Manifest> {
+    await gitSource(namespace, `${name}-chart`, chartOf(name, manifests));
+    const chart = { spec: { chart: '.', sourceRef: { kind: 'GitRepository', name: `${name}-chart` } } };
+    return {
+      ...ref(HELM_RELEASE, namespace, name),
+      spec: { interval, chart, ...passwordFrom('db'), ...spec },
+    };
+  }
+
+  /** Waits until Flux has done all that was asked of the object, and has succeeded. */
+  function ready(object: Manifest) {
+    return eventually(async () => {
+      const found = await api.get(object);
+      const { generation, annotations } = found.metadata;
+      expect(conditionOf(found, 'Ready')).toMatchObject({ status: 'True', observedGeneration: generation });
+      expect(found.status.lastHandledReconcileAt).toBe(annotations?.[REQUESTED_AT]);
+    }, POD_TIMEOUT);
+  }
+
+  /** As `flux reconcile` does. */
+  function request(owner: Manifest, { force = false } = {}) {
+    const token = new Date().toISOString();
+    return api.annotate(owner, {
+      [REQUESTED_AT]: token,
+      ...(force && { 'reconcile.fluxcd.io/forceAt': token }),
     });
   }
 
@@ -162,5 +215,8 @@ export async function startFlux(cluster: Cluster, suite: string, options: FluxOp
   }
 
   const stop = () => Promise.all([charts.stop(), git.stop()]);
-  return { app, helmRelease, kustomization, substitution, settle, trial, stop };
+  return {
+    ...{ app, helmRelease, releaseOf, gitSource, kustomization, kustomizationFrom, substitution },
+    ...{ ready, request, settle, trial, stop },
+  };
 }

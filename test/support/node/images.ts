@@ -6,12 +6,13 @@ import { ROOT } from '../cluster/binaries.ts';
 import { removeFolder, run, temporaryFolder } from '../program/processes.ts';
 import { testTool } from '../program/test-tools.ts';
 
-/** Pods name it `app:1`. It has busybox and `psql`. Unless it is given a command, it waits until it is told to end. */
+/** Pods name it `app:1`. It has busybox, `psql` and `log-in`. Unless it is given a command, it waits until it is told to end. */
 export const APP_IMAGE = 'docker.io/library/app:1';
 /** Busybox alone, for the pods' sandboxes. */
 export const PAUSE_IMAGE = 'localhost/pause:1';
 export const PRODUCT_IMAGE = { repository: 'localhost/gitops-resync', tag: 'test' };
 
+const LOG_IN = join(import.meta.dirname, 'log-in.sh');
 const NODE_IMAGE = 'localhost/node:24';
 
 const CONTAINERFILE = `FROM scratch
@@ -23,12 +24,12 @@ CMD ["sh", "-c", "trap 'exit 0' TERM; sleep 86400 & wait"]
 /** Copies a program into an image's folder, with the libraries that it loads. */
 function addProgram(root: string, program: string) {
   const real = realpathSync(program);
-  cpSync(real, join(root, 'usr/local/bin', basename(program)));
+  cpSync(real, join(root, 'usr/local/bin', basename(program, '.sh')));
   let libraries: string;
   try {
     libraries = execFileSync('ldd', [real], { encoding: 'utf8', stdio: 'pipe' });
   } catch {
-    // `ldd` fails for a static program.
+    // `ldd` fails for a script or a static program.
     return;
   }
   for (const [, name, path] of libraries.matchAll(/^\s*(?:(\S+) => )?(\/\S+)/gm))
@@ -87,7 +88,10 @@ export async function packImage(name: string, programs: string[] = []) {
 
 /** The archives that every node imports. */
 export function packBaseImages() {
-  return Promise.all([packImage(PAUSE_IMAGE), packImage(APP_IMAGE, [testTool('postgresql/bin/psql')])]);
+  return Promise.all([
+    packImage(PAUSE_IMAGE),
+    packImage(APP_IMAGE, [testTool('postgresql/bin/psql'), LOG_IN]),
+  ]);
 }
 
 /** Builds the Dockerfile as it is, on a local stand-in for its base image. `npm ci` needs the network. */
