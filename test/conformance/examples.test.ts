@@ -11,14 +11,12 @@ import { DEPLOYMENT } from '../support/cluster/workloads.ts';
 import { eventually, until } from '../support/eventually.ts';
 import { run } from '../support/program/processes.ts';
 import { isolatedEnv } from '../support/program/program.ts';
+import { SECRETS_FILES, startExternalSecrets } from './support/external-secrets.ts';
 import { FLEET_FILES, registerCluster, startFleetControllers } from './support/fleet.ts';
 import { FLUX_FILES, startFlux } from './support/flux.ts';
 import { startGitRemote } from './support/git-remote.ts';
 import { startJobRunner } from './support/job-runner.ts';
-import { startUpstream } from './support/upstream-process.ts';
-import { describeUpstream, upstreamCrds, upstreamFile } from './support/upstream.ts';
-
-const SECRETS_FILES = ['external-secrets', 'crds/external-secrets.yaml'];
+import { describeUpstream, upstreamCrds } from './support/upstream.ts';
 
 function commandsOf(page: string) {
   return readFileSync(join(ROOT, 'docs', page), 'utf8').match(/(?<=^```sh\n)[^`]+/gm)!;
@@ -69,12 +67,8 @@ for (const [tool, other, files, start] of [
         apiServerFlags: WATCHABLE,
       });
       const KUBECONFIG = cluster.kubeconfig();
-      // Both listeners default to all interfaces.
-      const args = ['--metrics-addr=0', '--live-addr=0'];
-      const secrets = startUpstream(`examples-${tool}`, upstreamFile('external-secrets'), args, {
-        KUBECONFIG,
-      });
-      running = await Promise.all([startGitRemote(), start(cluster), secrets]);
+      await startExternalSecrets(cluster, `examples-${tool}`);
+      running = await Promise.all([startGitRemote(), start(cluster)]);
       const PATH = [dirname(binary('kubectl')), process.env.PATH].join(delimiter);
       const { url } = running[0].create('copy', publishedFiles());
       env = isolatedEnv({ KUBECONFIG, PATH, GIT_URL: url, IMAGE: 'team/resync' });

@@ -3,25 +3,19 @@ import { stringify } from 'yaml';
 import { ref } from '../support/cluster/api.ts';
 import { dataOf } from '../support/cluster/objects.ts';
 import { eventually } from '../support/eventually.ts';
+import { SECRETS_FILES, startExternalSecrets } from './support/external-secrets.ts';
 import { createWorkspace } from './support/fleet-workspace.ts';
 import { FLEET_FILES, startFleetControllers } from './support/fleet.ts';
 import { FLUX_FILES, startFlux } from './support/flux.ts';
 import { startGitRemote } from './support/git-remote.ts';
-import { startUpstream } from './support/upstream-process.ts';
 import { startToolCluster } from './support/tool-cluster.ts';
-import { describeUpstream, upstreamFile } from './support/upstream.ts';
+import { describeUpstream } from './support/upstream.ts';
 
-const FILES = ['external-secrets', 'crds/external-secrets.yaml'];
 const apiVersion = 'external-secrets.io/v1';
 
 async function startClusterWithExternalSecrets(suite, toolFiles) {
-  const cluster = await startToolCluster([...FILES, ...toolFiles]);
-  // Both listeners default to all interfaces.
-  const args = ['--metrics-addr=0', '--live-addr=0'];
-  const env = { KUBECONFIG: cluster.kubeconfig() };
-  await startUpstream(`${suite}-operator`, upstreamFile('external-secrets'), args, env).logged(
-    /Starting workers/,
-  );
+  const cluster = await startToolCluster([...SECRETS_FILES, ...toolFiles]);
+  await startExternalSecrets(cluster, suite);
   return cluster;
 }
 
@@ -63,7 +57,7 @@ async function expectRotations(trial, provider) {
   await trial.rotate('third');
 }
 
-describeUpstream('External Secrets through Fleet', [...FILES, ...FLEET_FILES], () => {
+describeUpstream('External Secrets through Fleet', [...SECRETS_FILES, ...FLEET_FILES], () => {
   let cluster, git;
 
   beforeAll(async () => {
@@ -85,7 +79,7 @@ describeUpstream('External Secrets through Fleet', [...FILES, ...FLEET_FILES], (
   });
 });
 
-describeUpstream('External Secrets through Flux', [...FILES, ...FLUX_FILES], () => {
+describeUpstream('External Secrets through Flux', [...SECRETS_FILES, ...FLUX_FILES], () => {
   let cluster, flux;
 
   beforeAll(async () => {

@@ -221,7 +221,7 @@ describeUpstream('Fleet', FLEET_FILES, () => {
       const bundle = await workspace.bundle(app, { ...optionsFor(app, { valuesFrom }), downstreamResources });
       const trial = workspace.trial(app);
       await trial.showStale();
-      await trial.install(cluster, workspace.scope());
+      await trial.install(cluster, workspace.scope('--fleet-strategy=owner'));
       await trial.rotate('second');
       const [before, states] = [await app.revision(), trial.states()];
 

@@ -65,14 +65,14 @@ export async function startDatabase(node: RealNode) {
       const start = server.stderr.length;
       const matches = (pattern: RegExp) =>
         server.stderr.slice(start).flatMap((line) => pattern.exec(line)?.[1] ?? []);
-      const sorted = (names: string[]) => [...new Set(names)].sort();
+      const distinct = (names: string[]) => [...new Set(names)];
       return {
-        /** The apps that have logged in with this password. */
+        /** The apps that have logged in with this password, in the order of their first logins. */
         appsWith: (password: string) =>
-          sorted(matches(new RegExp(`authorized: user=${roleOf(password)} .*application_name=(\\S+)`))),
+          distinct(matches(new RegExp(`authorized: user=${roleOf(password)} .*application_name=(\\S+)`))),
         /** The pods that were turned away. */
         refused: () =>
-          sorted(
+          distinct(
             matches(/^(\S+) FATAL: +(?:password authentication failed|role )/).map(
               (address) => podAt.get(address) ?? address,
             ),

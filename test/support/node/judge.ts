@@ -27,10 +27,16 @@ export class Judge {
     return eventually(check, POD_TIMEOUT);
   }
 
+  /** Before the change `audit` must exit with 0, or a later refusal would prove nothing. */
+  async expectAtRest() {
+    const result = await this.commands('audit', 'secret/db', '--wait', '--timeout=30s');
+    expect(result.code, outputOf(result)).toBe(0);
+  }
+
   /** `audit` must find something stale, or say that it cannot know. */
   async expectNoAllClear(...flags: string[]) {
     const result = await this.commands('audit', 'secret/db', ...flags);
-    expect.soft([2, 4], outputOf(result)).toContain(result.code);
+    expect([2, 4], outputOf(result)).toContain(result.code);
     return result;
   }
 
