@@ -65,6 +65,7 @@ export function applicationKind(
     describe: (app) => ({
       references: app.state.references,
       warnings: app.state.warnings,
+      renders: app.state.renders,
       gap: gapOf(app),
       deploysTo: {
         namespace: app.state.destination.namespace ?? '',

@@ -10,6 +10,7 @@ const [REPLICATE_FROM, REPLICATED_VERSION, REPLICATED_KEYS, ...PUSHES] = [
   'replicate-to-matching',
 ].map((name) => `replicator.v1.mittwald.de/${name}`) as [string, string, string, ...string[]];
 const KYVERNO_SOURCE = 'generate.kyverno.io/source-uid';
+const KYVERNO_NAMESPACE = 'generate.kyverno.io/source-namespace';
 const COPY_FROM = 'fluxcd.controlplane.io/copyFrom';
 
 /** From `NAMESPACE/NAME`. */
@@ -39,8 +40,10 @@ const replicator: Copier = {
 
 const kyverno: Copier = {
   tool: 'Kyverno',
-  marks: [KYVERNO_SOURCE],
-  originalOf: (_, { [KYVERNO_SOURCE]: uid }) => (uid ? { uid } : undefined),
+  marks: [KYVERNO_SOURCE, KYVERNO_NAMESPACE],
+  // An original that is created anew has another UID. Most policies keep its name.
+  originalOf: ({ name }, { [KYVERNO_SOURCE]: uid, [KYVERNO_NAMESPACE]: namespace }) =>
+    uid ? { uid, otherwise: namespace ? { namespace, name } : undefined } : undefined,
   remedy: 'Kyverno updates a copy only with synchronize: true. Set that, or copy it again.',
 };
 

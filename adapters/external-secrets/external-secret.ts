@@ -182,6 +182,7 @@ function produce(producer: Resource<State>, view: View): Production {
 export const externalSecret: ProducerKind<State> = {
   ...API,
   kind: 'ExternalSecret',
+  shortNames: ['es'],
   reduce,
   produce,
   force: forcedSync,
@@ -191,6 +192,7 @@ export const externalSecret: ProducerKind<State> = {
 export const clusterExternalSecret: ProducerKind<SyncStatus & { namespaces: string[] }> = {
   ...API,
   kind: 'ClusterExternalSecret',
+  shortNames: ['ces'],
   reduce: (object: KubeObject & { status?: Syncing['status'] & { provisionedNamespaces?: string[] } }) => ({
     ...reduceSyncStatus(object),
     namespaces: object.status?.provisionedNamespaces ?? [],

@@ -96,6 +96,7 @@ function produce(producer: Resource<State>, view: View): Production {
 export const pushSecret: ProducerKind<State> = {
   group: API.group,
   kind: 'PushSecret',
+  shortNames: ['ps'],
   versions: ['v1alpha1'],
   reduce,
   produce,

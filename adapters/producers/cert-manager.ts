@@ -9,6 +9,7 @@ interface Certificate extends KubeObject {
 export const certificate: ProducerKind<Trouble & { secret?: string; renewsAt?: number }> = {
   group: 'cert-manager.io',
   kind: 'Certificate',
+  shortNames: ['cert', 'certs'],
   versions: ['v1'],
   reduce({ metadata: { generation = 0 }, spec, status }: Certificate) {
     const [ready, issuing] = ['Ready', 'Issuing'].map((type) => findCondition(status?.conditions, type));

@@ -1,174 +1,184 @@
 // Is what runs built from the sources as they are now? It only reads.
 import PQueue from 'p-queue';
-import type { Source } from '../adapter.ts';
-import { sourceKey } from '../api/keys.ts';
-import { FINDINGS, unknown } from '../verify/finding.ts';
-import { isSourceKind } from '../verify/rendering.ts';
+import { REASONS } from '../api/reasons.ts';
+import { type Carried, collect, type Collected, type CollectOptions } from '../collect/collect.ts';
+import { type Access, Connections } from '../collect/connections.ts';
 import type { Inspector } from '../inspect/inspector.ts';
 import type { Owner } from '../inspect/owner.ts';
 import { ownersOf, type Target } from '../inspect/target.ts';
-import { addReader, Chain, type Link, placeKey, type SourceLink } from './chain.ts';
-import { type Access, Clusters } from './clusters.ts';
-import { asFinding, auditOwner, consumedBy, differsFrom, runsPods } from './owners.ts';
-import { auditWorkloads } from './workloads.ts';
+import { SetupError } from '../runtime/errors.ts';
+import { Needle } from '../search/forms.ts';
+import { asFinding, type Finding, worstOf } from '../verify/finding.ts';
+import { conclude, type Conclusion, type RootFacts } from './conclusion.ts';
+import { judgeProducers } from './producers.ts';
+import { Readings } from './readings.ts';
+import { type AuditReport, reportOf } from './report.ts';
+import { factsOf } from './roots.ts';
+import { type JudgedWorkload, judgeWorkload } from './workloads.ts';
 
-const OWNERS_AT_ONCE = 8;
+const WORKLOADS_AT_ONCE = 32;
 
-export interface Root {
-  /** The named source, and those of its name or made from it in other places. */
-  sources: SourceLink[];
-  /** Those of the others whose content is not that of the named one. */
-  differing: SourceLink[];
-  /** Undefined if it may not be read. */
-  exists?: boolean;
-}
-
-export interface Audit {
-  links: Link[];
-  roots: Root[];
-  /** Permissions, as in "get on secrets in namespace shop". */
-  lacked: string[];
-}
-
-export interface AuditOptions {
+export interface AuditOptions extends Omit<CollectOptions, 'search'> {
   access: Access;
-  /** Nothing has been waited for since the inspector listed the cluster. */
-  justListed?: boolean;
-  onProgress?: (what: 'owners' | 'namespaces', done: number, all: number) => void;
+  /** When the provider changed. */
+  since?: number;
+  /** Searches by value. With no old value, it only finds the copies of the present one. */
+  oldValues?: (Buffer | Needle)[];
+}
+
+/** What a caller knows beyond its options, by the time of one round. */
+export interface RoundOptions extends Pick<AuditOptions, 'oldValues'> {
+  /** Keeps the lists of the whole cluster from the last full round. Its all-clear does not count. */
+  quick?: boolean;
+  /** The provider had changed by this time. It may have done so long before. */
+  changedBy?: number;
+  /** The producers that have been seen to sync after that. */
+  proven?: ReadonlySet<string>;
+  /** The named sources have been seen to change. */
+  sawChange?: boolean;
+  /** Workloads whose pods were not ready before the change. */
+  excused?: ReadonlySet<string>;
+}
+
+export interface Round extends Collected {
+  findings: Map<string, Finding>;
+  judged: Map<string, JudgedWorkload>;
+  rootFacts: RootFacts[];
+  conclusion: Conclusion;
+  report: AuditReport;
 }
 
 export async function audit(
   inspector: Inspector,
   targets: Target[],
-  { access, justListed, onProgress }: AuditOptions,
-): Promise<Audit> {
-  // From a name, each link of the chain is read after the one that writes it, and no cache may undo that order.
-  const clusters = new Clusters(inspector.cache, access, justListed && targets.length === 0);
+  options: AuditOptions,
+): Promise<AuditReport> {
+  const auditor = new Auditor(inspector, options);
   try {
-    const walk = new OwnerWalk(inspector, clusters, (done, all) => onProgress?.('owners', done, all));
-    const chosen = chosenOwners(inspector, targets);
-    for (const owner of chosen.filter((each) => !runsPods(each))) walk.visit(owner, targets.length === 0);
-    const roots = targets.flatMap((target) => (target.type === 'source' ? walk.start(target.source) : []));
-    await walk.done();
-    const { chain } = walk;
-    // Pods are listed last, so that none is missed that started before a release was deployed.
-    const workloads = await auditWorkloads({
-      ...{ inspector, clusters, chain },
-      chosen: new Set(chosen.filter(runsPods)),
-      onProgress: (done, all) => onProgress?.('namespaces', done, all),
-    });
-    for (const source of chain.sources.values())
-      if (source.readers.length > 0) source.renderer?.link.renders.push(source);
-    return { links: [...walk.links, ...workloads], roots, lacked: [...clusters.lacked] };
+    return (await auditor.round(targets)).report;
   } finally {
-    clusters.close();
+    auditor.close();
   }
 }
 
-/** Without names: whatever deploys from a source, and the workloads that have asked to be tracked. */
-function chosenOwners(inspector: Inspector, targets: Target[]): Owner[] {
-  if (targets.length > 0)
-    return targets.flatMap((target) => (target.type === 'object' ? ownersOf(inspector.owners, target) : []));
-  return inspector.ownersInNamespace.filter(
-    (owner) =>
-      consumedBy(owner).length > 0 &&
-      (!runsPods(owner) || owner.record !== undefined || !owner.tracking?.untracked),
-  );
-}
+/** Audits as often as it is asked to, and keeps between its rounds what cannot change. */
+export class Auditor {
+  readonly inspector: Inspector;
+  readonly connections: Connections;
+  readonly #options: AuditOptions;
+  #carried: Carried = { copies: new Map() };
 
-/** Follows sources to the owners that read them, and on through what those render. */
-class OwnerWalk {
-  readonly chain = new Chain();
-  readonly links: Link[] = [];
-  readonly #inspector: Inspector;
-  readonly #clusters: Clusters;
-  readonly #onProgress: (done: number, all: number) => void;
-  readonly #queue = new PQueue({ concurrency: OWNERS_AT_ONCE });
-  readonly #visits = new Map<Owner, ReturnType<typeof auditOwner>>();
-  readonly #linking: Promise<unknown>[] = [];
-  /** By `sourceKey`, whichever cluster the source is in. */
-  readonly #readers = new Map<string, Set<Owner>>();
-
-  constructor(inspector: Inspector, clusters: Clusters, onProgress: (done: number, all: number) => void) {
-    [this.#inspector, this.#clusters, this.#onProgress] = [inspector, clusters, onProgress];
-    for (const owner of inspector.owners.filter((each) => !runsPods(each))) {
-      const copies = owner.tracking?.description.copies ?? [];
-      for (const source of [...consumedBy(owner), ...copies.map(({ original }) => original)])
-        this.#readers.set(
-          sourceKey(source),
-          (this.#readers.get(sourceKey(source)) ?? new Set<Owner>()).add(owner),
-        );
-    }
+  constructor(inspector: Inspector, options: AuditOptions) {
+    [this.inspector, this.#options, this.connections] = [
+      inspector,
+      options,
+      new Connections(inspector, options.access),
+    ];
   }
 
-  async done(): Promise<void> {
-    while (this.#linking.length > 0) await Promise.all(this.#linking.splice(0));
+  close(): void {
+    this.connections.close();
   }
 
-  /** With `withSources`, the pods that read its sources directly are audited too. */
-  visit(owner: Owner, withSources: boolean): void {
-    this.#then(owner, ({ sourcesIn, link }) => {
-      if (withSources && link.finding.reason !== FINDINGS.clusterUnreachable)
-        for (const source of consumedBy(owner)) this.chain.source(sourcesIn, source);
-    });
-  }
-
-  start(source: Source): Root {
-    const named = Object.assign(this.chain.source(undefined, source), { named: true });
-    const root: Root = { sources: [named], differing: [] };
-    this.#linking.push(
-      this.#clusters.local.source(source).then(
-        (object) => (root.exists = object !== undefined),
-        () => undefined,
-      ),
+  async round(targets: Target[], known: RoundOptions = {}): Promise<Round> {
+    const { inspector, connections } = this;
+    const { keys, since, oldValues, ...options } = { ...this.#options, ...known };
+    const old = oldValues?.map((value) => (value instanceof Needle ? value : new Needle(value)));
+    this.#carried = known.quick ? withoutOldValues(this.#carried) : { copies: new Map() };
+    const collected = await collect(
+      inspector,
+      connections,
+      targets,
+      { ...options, keys, search: old && { old } },
+      this.#carried,
     );
-    for (const owner of this.#readers.get(sourceKey(source)) ?? []) {
-      this.#then(owner, async ({ link, sourcesIn }) => {
-        const copy = owner.tracking?.description.copies?.find(
-          ({ original }) => sourceKey(original) === sourceKey(source),
-        )?.copy;
-        const read = Object.assign(this.chain.source(sourcesIn, copy ?? source), { named: true });
-        addReader(read, link);
-        if (!root.sources.includes(read)) root.sources.push(read);
-        if (read === named || link.finding.verdict !== 'Current') return;
-        try {
-          if (!(await differsFrom(source, read, this.#clusters))) return;
-          if (!root.differing.includes(read)) root.differing.push(read);
-          if (copy)
-            link.finding = unknown(
-              FINDINGS.copyBehind,
-              `Its copy of ${sourceKey(source)} has other content.`,
-              'Wait for its tool to copy it again.',
-            );
-        } catch (error) {
-          if (copy) link.finding = asFinding(error);
-        }
-      });
-    }
-    return root;
-  }
+    checkTargets(inspector, targets);
+    const { estate, roots } = collected;
 
-  #then(owner: Owner, use: (visit: Awaited<ReturnType<typeof auditOwner>>) => unknown): void {
-    const visit = this.#visits.get(owner) ?? this.#queue.add(() => this.#audit(owner));
-    this.#visits.set(owner, visit);
-    this.#linking.push(visit.then(use));
-  }
+    const time = since ?? known.changedBy;
+    for (const [id, finding] of await judgeProducers(estate, { since: time, proven: known.proven }))
+      estate.report({ id }, finding);
+    const [readings, findings] = [new Readings(estate), estate.findings];
+    const judged = await judgeWorkloads(collected, readings, findings);
+    for (const [id, { finding }] of judged)
+      findings.set(id, worstOf([finding, findings.get(id) ?? finding]) ?? finding);
+    for (const [id, finding] of findings) findings.set(id, withRemedy(finding, estate.owners.get(id)));
 
-  async #audit(owner: Owner): ReturnType<typeof auditOwner> {
-    const { rendered, ...visit } = await auditOwner(owner, {
-      inspector: this.#inspector,
-      clusters: this.#clusters,
-      chain: this.chain,
+    const facts = await Promise.all(roots.map((root) => factsOf(estate, root, readings, keys)));
+    const rootFacts = facts.map((root) => (known.sawChange ? { ...root, changed: true } : root));
+    const isHalted = ({ record }: Owner) => record?.status.reason === REASONS.rolloutHalted;
+    const conclusion = conclude({
+      ...{ graph: estate.graph, findings, omissions: [...estate.omissions.values()], roots: rootFacts },
+      since: time === undefined ? undefined : { time, isStated: since !== undefined && !known.sawChange },
+      searched: Boolean(old?.length),
+      halted: [...estate.owners].filter(([, owner]) => isHalted(owner)).map(([id]) => id),
+      unready: [...judged]
+        .filter(([id, { pods }]) => pods.notReady > 0 && !known.excused?.has(id))
+        .map(([id]) => id),
+      dueAt: new Map(
+        [...estate.producers].map(([id, { production }]) => [
+          id,
+          production.frozen ? Infinity : production.dueAt,
+        ]),
+      ),
     });
-    this.#onProgress(this.links.push(visit.link), this.#visits.size);
-    for (const object of rendered.filter(({ kind }) => isSourceKind(kind))) {
-      const source = this.chain.sources.get(placeKey(object));
-      for (const reader of (source && this.#readers.get(sourceKey(source))) ?? []) {
-        const placeOf = (other: Owner) => other.tracking?.description.cluster?.name ?? other.elsewhere;
-        if (source && placeOf(reader) === source.cluster?.name)
-          this.#then(reader, ({ link }) => addReader(source, link));
-      }
-    }
-    return { ...visit, rendered: [] };
+    return {
+      ...collected,
+      findings,
+      judged,
+      rootFacts,
+      conclusion,
+      report: reportOf(collected, findings, judged, conclusion),
+    };
+  }
+}
+
+/** What held the old value may have been put right since. It stays in the graph, and the next full round tells. */
+function withoutOldValues({ copies, holders }: Carried): Carried {
+  const kept =
+    holders &&
+    [...holders].map(([id, all]) => [id, all.map((each) => ({ ...each, hasOld: false }))] as const);
+  return { copies, holders: kept && new Map(kept) };
+}
+
+async function judgeWorkloads({ workloads }: Collected, readings: Readings, findings: Map<string, Finding>) {
+  const unread = (error: unknown) => ({
+    finding: asFinding(error),
+    pods: { old: 0, new: 0, notReady: 0 },
+    failing: false,
+  });
+  const judged = await new PQueue({ concurrency: WORKLOADS_AT_ONCE }).addAll(
+    workloads.map(
+      (workload) => () =>
+        judgeWorkload(workload, readings, findings).catch((error: unknown): JudgedWorkload => ({
+          workload,
+          ...unread(error),
+        })),
+    ),
+  );
+  return new Map(judged.map((each) => [each.workload.node.id, each]));
+}
+
+/** What the controller is about to do comes before what a person could. */
+function withRemedy(finding: Finding, owner: Owner | undefined): Finding {
+  const { phase, reason, request } = owner?.record?.status ?? {};
+  const isOpen = finding.remedy === undefined || finding.redeploys;
+  if (finding.verdict === 'Current' || !owner || !isOpen) return finding;
+  if (request && (finding.verdict === 'Stale' || finding.remedy))
+    return { ...finding, remedy: `Its resync is ${phase} (${reason}): see "gitops-resync why".` };
+  if (finding.verdict !== 'Stale' || finding.remedy) return finding;
+  const remedy = owner.record
+    ? 'Run "gitops-resync trigger --stale".'
+    : 'Redeploy it, or install the controller and run "gitops-resync trigger --stale".';
+  return { ...finding, remedy, redeploys: true };
+}
+
+/** A mistyped name must not pass for an all-clear. */
+function checkTargets({ owners }: Inspector, targets: Target[]): void {
+  for (const target of targets) {
+    if (target.type === 'object' && ownersOf(owners, target).length === 0)
+      throw new SetupError(
+        `${target.label} is no owner, and none that was read comes from it: name a source or an owner`,
+      );
   }
 }

@@ -1,64 +1,219 @@
-// What an audit adds up to.
-import { sourceKey } from '../api/keys.ts';
+// What an audit adds up to. The text, the JSON, the exit code and the end of a wait all come from here.
+import type { Omission } from '../collect/estate.ts';
+import type { Graph } from '../graph/graph.ts';
+import { type GraphNode, titleOfNode } from '../graph/model.ts';
 import { abridged } from '../runtime/abridged.ts';
-import type { Inspector } from '../inspect/inspector.ts';
-import { labelOf, titleOf } from '../inspect/owner.ts';
-import type { Audit, Root } from './audit.ts';
-import type { Link, Placed, SourceLink } from './chain.ts';
+import { type Finding, FINDINGS, unknown, type Verdict, worstOf } from '../verify/finding.ts';
+import { SECOND } from '../verify/last-write.ts';
+import { shortTime } from '../verify/producer.ts';
 
-export function titleOfLink(link: Placed & Pick<Link, 'knownAs'>): string {
-  return link.cluster ? `${labelOf(link)} on cluster ${link.cluster.name}` : titleOf(link, link.knownAs);
+const EXIT_CODES = { Current: 0, Stale: 2, Unknown: 4 } as const;
+
+/** What is known of a named source. */
+export interface RootFacts {
+  id: string;
+  /** The nodes that have its credential, or are made from one that has. */
+  members: string[];
+  /** The second in which its content changed or, if that is not shown, in which it was last written. */
+  writtenAt?: number;
+  /** Earlier content of it has been seen. */
+  changed?: boolean;
+  /** It has been written since it was created. */
+  wasRewritten?: boolean;
+  /** The oldest of its producers' last syncs. Absent if it comes from no provider. */
+  providerAskedAt?: number;
 }
 
-/** Why readers may be missing from the audit altogether. */
-export function blindSpotsOf({ cache, guessedNamespaces }: Inspector): string[] {
-  const types = cache.ownerClusters
-    .flatMap(({ objects }) => objects.ownerTypes)
-    .filter(({ kind }) => !kind.isRolledOut);
-  const unlisted = types.filter(({ informer }) => informer.problem).map(({ kind }) => kind.kind);
-  const anywhere = types
-    .filter(({ kind, informer }) => guessedNamespaces && kind.crossNamespace && informer.api)
-    .map(({ kind }) => kind.kind);
+export interface Facts {
+  graph: Graph;
+  findings: ReadonlyMap<string, Finding>;
+  omissions: Omission[];
+  roots: RootFacts[];
+  /** When the provider changed, and whether the user has said so. Otherwise it only had by then. */
+  since?: { time: number; isStated: boolean };
+  /** The old value has been searched for. */
+  searched: boolean;
+  /** Signs that the new value is bad: the nodes of a halted rollout, and workloads whose new pods are not ready. */
+  halted: string[];
+  unready: string[];
+  /** For each producer, when it will sync by itself. Absent where that is not known. */
+  dueAt: ReadonlyMap<string, number | undefined>;
+}
+
+export interface Blocker extends Finding {
+  /** Absent for what was not looked at. */
+  node?: string;
+  title: string;
+  /** Nothing will lift it before this time, unless a person acts. */
+  notBefore?: number;
+}
+
+export interface Conclusion {
+  verdict: Verdict;
+  exitCode: (typeof EXIT_CODES)[Verdict];
+  /** True only if it is shown for every named source. */
+  mayRevoke: boolean;
+  /** One for each named source. */
+  sentences: string[];
+  /** Those that are Stale first. */
+  blockers: Blocker[];
+}
+
+export function conclude(facts: Facts): Conclusion {
+  const { graph, findings, omissions, roots, dueAt } = facts;
+  const warning = warningOf(facts);
+  const blockerOf = (id: string, { redeploys, ...finding }: Finding): Blocker => ({
+    ...finding,
+    node: id,
+    title: titleOfNode(graph.nodes.get(id) as GraphNode),
+    // More new pods would spread a bad value, and take the place of the only ones that work.
+    remedy: warning && redeploys ? `${warning} Leave this as it is until that is settled.` : finding.remedy,
+    notBefore: dueAt.get(id),
+  });
+  const all: Blocker[] = [
+    ...[...findings]
+      .filter(([, { verdict }]) => verdict !== 'Current')
+      .map(([id, finding]) => blockerOf(id, finding)),
+    ...roots.flatMap((root) => doubtsAbout(root, facts).map((finding) => blockerOf(root.id, finding))),
+    ...omissions
+      .filter(({ blocking }) => blocking)
+      .map(({ what, remedy }) => ({
+        title: what,
+        ...unknown(FINDINGS.notLookedAt, 'It was not looked at.', remedy),
+      })),
+  ];
+  const blockers = [
+    ...all.filter(({ verdict }) => verdict === 'Stale'),
+    ...all.filter(({ verdict }) => verdict !== 'Stale'),
+  ];
+  const verdict = worstOf(blockers)?.verdict ?? 'Current';
+  const said = roots.map((root) => {
+    const members = new Set(root.members);
+    return sentenceOn(
+      root,
+      blockers.filter(({ node }) => !node || members.has(node)),
+      facts,
+      warning,
+    );
+  });
+  return {
+    verdict,
+    exitCode: EXIT_CODES[verdict],
+    mayRevoke: verdict === 'Current' && said.length > 0 && said.every(({ mayRevoke }) => mayRevoke),
+    sentences: said.map(({ text }) => text),
+    blockers,
+  };
+}
+
+/** The blockers that a wait until `deadline` cannot outlast. */
+export function outlasting({ blockers }: Conclusion, deadline: number): Blocker[] {
+  return blockers.filter(
+    ({ notBefore }) => notBefore !== undefined && (notBefore > deadline || notBefore === Infinity),
+  );
+}
+
+function warningOf({ graph, halted, unready }: Facts): string | undefined {
+  const titles = (ids: string[]) =>
+    abridged(
+      ids.map((id) => titleOfNode(graph.nodes.get(id) as GraphNode)),
+      3,
+    );
+  if (halted.length > 0) return `The new value may be bad: its rollout has halted before ${titles(halted)}.`;
+  return unready.length > 0
+    ? `The new value may be bad: the new pods of ${titles(unready)} are not ready.`
+    : undefined;
+}
+
+function doubtsAbout({ members, writtenAt, id }: RootFacts, { graph, since, findings }: Facts): Finding[] {
+  const isReader = (member: string) =>
+    !/^(source|producer|provider-key)$/.test(graph.nodes.get(member)?.role ?? '');
+  if (!members.some(isReader)) {
+    const message = 'Nothing was found that reads it, so nothing shows who has its content.';
+    return [unknown(FINDINGS.nothingReads, message, 'Check the name and the namespace.')];
+  }
+  const isBlocked = members.some(
+    (member) =>
+      graph.nodes.get(member)?.role === 'producer' &&
+      findings.get(member)?.verdict !== 'Current' &&
+      findings.has(member),
+  );
+  if (
+    !since?.isStated ||
+    isBlocked ||
+    (writtenAt ?? Infinity) + SECOND > since.time ||
+    findings.get(id)?.verdict === 'Stale'
+  )
+    return [];
+  const message = `Its content has not changed since ${shortTime(since.time)}, so it may still be the old one.`;
   return [
-    ...(unlisted.length > 0 ? [`${unlisted.join(', ')} cannot be listed`] : []),
-    ...(anywhere.length > 0
-      ? [
-          `a ${anywhere.join(' or ')} in another namespace may read from here (--namespaces says that none does)`,
-        ]
-      : []),
+    unknown(
+      FINDINGS.notChanged,
+      message,
+      'Check that the right entry was changed, and that --since is no later than that change.',
+    ),
   ];
 }
 
-/** Everything below a source, with the namespaces whose pods could not be listed. */
-function linksBelow({ sources }: Root, { links }: Audit): Link[] {
-  const seen = new Set<SourceLink | Link>(sources);
-  for (const node of seen) for (const next of 'readers' in node ? node.readers : node.renders) seen.add(next);
-  return links.filter((link) => seen.has(link) || link.kind === 'Namespace');
+function sentenceOn(root: RootFacts, blockers: Blocker[], facts: Facts, warning: string | undefined) {
+  const { writtenAt, changed, wasRewritten, providerAskedAt } = root;
+  const name = titleOfNode(facts.graph.nodes.get(root.id) as GraphNode);
+  const dates = [
+    writtenAt !== undefined &&
+      `${changed ? 'its content last changed' : 'it was last written'} at ${shortTime(writtenAt)}`,
+    providerAskedAt !== undefined &&
+      (Number.isFinite(providerAskedAt)
+        ? `the provider was last asked at ${shortTime(providerAskedAt)}`
+        : 'nothing shows when the provider was last asked'),
+  ]
+    .filter(Boolean)
+    .join(', and ');
+  const when = dates && `${dates.charAt(0).toUpperCase()}${dates.slice(1)}.`;
+  const say = (mayRevoke: boolean, ...parts: (string | false | undefined)[]) => ({
+    mayRevoke,
+    text: parts.filter(Boolean).join(' '),
+  });
+  if (blockers.length > 0) return say(false, refusalOf(name, blockers), when, warning);
+
+  const shown = facts.searched
+    ? `Everything that holds ${name} runs on its present content, and the old value is stored nowhere.`
+    : `Everything that is linked to ${name} runs on its present content.`;
+  if (warning) return say(false, shown, when, warning);
+  // With the old value gone from every Secret, no producer can be behind.
+  if (providerAskedAt !== undefined && !facts.since && !facts.searched)
+    return say(
+      false,
+      shown,
+      when,
+      'If the provider has changed since, that has yet to arrive: say when with --since.',
+    );
+  if (!changed && !(facts.searched && wasRewritten))
+    return say(
+      false,
+      shown,
+      when,
+      'Nothing shows that its content has changed, so this is no proof of a rotation.',
+    );
+  return facts.searched
+    ? say(true, shown, when, 'The old credential can be revoked.')
+    : say(
+        true,
+        shown,
+        when,
+        'Unless there is a copy that nothing names, which --old-value would find, the old content can be revoked.',
+      );
 }
 
-/** One sentence: whether anything may still hold the old content, and what to do. */
-export function conclusionOn(root: Root, audit: Audit, blindSpots: string[], program: string): string {
-  const [source] = root.sources;
-  const name = source ? sourceKey(source) : '';
-  const below = linksBelow(root, audit);
-  const having = (verdict: string) => below.filter(({ finding }) => finding.verdict === verdict);
-  const [stale, doubtful] = [having('Stale'), having('Unknown')];
-  const titles = (links: Link[]) => abridged(links.map(titleOfLink), 3);
-  if (stale.length > 0) {
-    const isRelease = ({ finding }: Link) => finding.paths !== undefined;
-    const steps = [
-      ...(stale.some(isRelease) ? [`resync the stale releases ("${program} trigger --stale")`] : []),
-      ...(stale.every(isRelease) ? [] : ['restart the stale workloads']),
-    ];
-    return `Do not revoke the old content of ${name} yet, because ${titles(stale)} may still hold it: ${steps.join(', ')}, and audit again.`;
-  }
-  if (doubtful.length > 0)
-    return `The old content of ${name} may still be held by ${titles(doubtful)}: follow the remedies above, and audit again before you revoke it.`;
-  if (blindSpots.length > 0)
-    return `The old content of ${name} may still be held by something that was not seen, because ${blindSpots.join(', and ')}: audit with more rights before you revoke it.`;
-  if (root.differing.length > 0)
-    return `Everything runs on its own copy of ${name}, but ${abridged(root.differing.map(titleOfLink), 3)} has other content: check that it has been rotated before you revoke the old one.`;
-  if (below.length === 0)
-    return `No release or pod reads ${name}, so none holds its old content: check the name and the namespace before you revoke it.`;
-  return `No release or pod that reads ${name} still holds its old content, so that can be revoked.`;
+function refusalOf(name: string, blockers: Blocker[]): string {
+  const titles = (among: Blocker[]) => abridged([...new Set(among.map(({ title }) => title))], 3);
+  const [stale, seen] = [
+    blockers.filter(({ verdict }) => verdict === 'Stale'),
+    blockers.filter(({ node }) => node),
+  ];
+  if (stale.length > 0)
+    return `Do not revoke the old content of ${name} yet: it is still held by ${titles(stale)}.`;
+  if (seen.some(({ reason }) => reason === FINDINGS.nothingReads))
+    return `Nothing was found that reads ${name}, so nothing is shown of its old content.`;
+  if (seen.length > 0)
+    return `Do not revoke the old content of ${name} yet: it may still be held by ${titles(seen)}.`;
+  return `Do not revoke the old content of ${name} yet: this audit did not look at ${titles(blockers)}.`;
 }

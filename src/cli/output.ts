@@ -5,8 +5,6 @@ import { printable } from '../render/text.ts';
 import { escapeUnsafe } from '../runtime/escape.ts';
 import { coloured } from './colour.ts';
 
-export { ageOf, printable, section, table } from '../render/text.ts';
-
 /** kubectl runs `kubectl-resync` for `kubectl resync`. */
 export const AS_PLUGIN = basename(process.argv[1] ?? '').startsWith('kubectl-resync');
 export const PROGRAM = AS_PLUGIN ? 'kubectl resync' : 'gitops-resync';

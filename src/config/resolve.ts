@@ -6,8 +6,6 @@ import { readConfigFile } from './file.ts';
 import { ALL_OPTIONS, flagOf, type RUN_OPTIONS } from './options.ts';
 import { schemaOf } from './schema.ts';
 
-export { flagOf };
-
 const VARIABLE_PREFIX = 'GITOPS_RESYNC_';
 const LONGEST_QUOTE = 80;
 /** Two swapped letters count as two. */

@@ -13,6 +13,11 @@ interface Mount {
   subPathExpr?: string;
 }
 
+interface Handler {
+  exec?: { command?: string[] };
+  httpGet?: { httpHeaders?: { name?: string; value?: string }[] };
+}
+
 export interface PodContainer {
   name?: string;
   image?: string;
@@ -25,6 +30,10 @@ export interface PodContainer {
   }[];
   envFrom?: { secretRef?: Selector; configMapRef?: Selector }[];
   volumeMounts?: Mount[];
+  livenessProbe?: Handler;
+  readinessProbe?: Handler;
+  startupProbe?: Handler;
+  lifecycle?: { postStart?: Handler; preStop?: Handler };
 }
 
 interface Volume {
@@ -32,12 +41,19 @@ interface Volume {
   secret?: Selector & { secretName?: string };
   configMap?: Selector;
   projected?: { sources?: { secret?: Selector; configMap?: Selector }[] };
-  csi?: { driver?: string; volumeAttributes?: { secretProviderClass?: string } };
+  csi?: { driver?: string; volumeAttributes?: Record<string, string> };
+  persistentVolumeClaim?: { claimName?: string };
 }
 
 export interface PodTemplate {
   metadata?: { annotations?: Record<string, string>; labels?: Record<string, string> };
-  spec?: { containers?: PodContainer[]; initContainers?: PodContainer[]; volumes?: Volume[] };
+  spec?: {
+    containers?: PodContainer[];
+    initContainers?: PodContainer[];
+    ephemeralContainers?: PodContainer[];
+    volumes?: Volume[];
+    imagePullSecrets?: { name?: string }[];
+  };
 }
 
 /** The part of a source that a pod can see. */
@@ -76,6 +92,37 @@ export function containerUses(
         ...use,
         via: mount.subPath || mount.subPathExpr ? ('subPath' as const) : ('volume' as const),
       })),
+    ),
+  ];
+}
+
+/** The Secrets that a volume's driver signs in with, in a pod or in a PersistentVolume. */
+export function driverSecretsOf(volume: object): { name: string; namespace?: string }[] {
+  const drivers = Object.entries(volume as Record<string, unknown>).flatMap(([type, driver]) =>
+    type !== 'secret' && typeof driver === 'object' && driver ? [driver as Record<string, unknown>] : [],
+  );
+  return drivers.flatMap(({ secretName, secretNamespace, ...fields }) => {
+    // CSI has five such fields, and the older drivers one.
+    const references = Object.entries(fields).flatMap(([field, value]) =>
+      /secretRef$/i.test(field) ? value : [],
+    );
+    return (
+      [...references, { name: secretName, namespace: secretNamespace }] as (Selector & {
+        namespace?: string;
+      })[]
+    )
+      .filter((reference) => reference?.name)
+      .map(({ name = '', namespace }) => ({ name, namespace }));
+  });
+}
+
+/** The Secrets that a pod names and that no container sees. */
+export function credentialUses(spec: PodTemplate['spec']): (SourceUse & { via: 'mount' | 'pull' })[] {
+  const mounts = (spec?.volumes ?? []).flatMap(driverSecretsOf);
+  return [
+    ...mounts.map(({ name }) => ({ kind: 'Secret', name, via: 'mount' }) as const),
+    ...(spec?.imagePullSecrets ?? []).map(
+      ({ name = '' }) => ({ kind: 'Secret', name, via: 'pull' }) as const,
     ),
   ];
 }

@@ -79,6 +79,8 @@ export interface ForcedSync<State = unknown> {
 export interface ProducerKind<State = unknown> extends Kind<State> {
   produce(producer: Resource<State>, view: View): Production;
   force?: ForcedSync<State>;
+  /** What kubectl also takes for its name. */
+  shortNames?: string[];
 }
 
 /** What a copy's marks say of its original, which is of the same kind. Every field that is set must match. */
@@ -90,6 +92,8 @@ export interface Original {
   markedWith?: string[];
   /** Only these keys are copied. Default: all. */
   keys?: string[];
+  /** What is meant if no source fits, as when the original has been created anew. */
+  otherwise?: Original;
 }
 
 /** A tool that copies sources. A copy is found by its marks, and judged by its content. */

@@ -2,51 +2,89 @@ import { MOST_TOKENS, parseValues } from './parse.ts';
 import type { Release } from './release.ts';
 import { isValues, Unsure, type Values } from './values.ts';
 
-/** One object of a release's manifest. */
+/** Helm stores no more objects than this in its megabyte, and each costs time and memory to name. */
+const MOST_DOCUMENTS = 50_000;
+
+/** One object of a release's manifest. It holds values. */
 export interface Rendered {
+  group: string;
   kind: string;
   namespace: string;
   name: string;
+  /** Helm applies a hook only at the events that it names, so the live object may be of an earlier revision. */
+  hook: boolean;
+  /** The document that it is in. */
+  text: string;
   /** The whole of it, which takes far longer than the rest. Throws `Unsure`. */
   parse(): Values;
 }
 
-/** `unreadable` counts the documents that may be of those kinds, and cannot be parsed. */
-export function renderedBy(release: Release, kinds: RegExp): { objects: Rendered[]; unreadable: number } {
+/** `unreadable` counts the documents that do not tell what they are. */
+export function renderedBy(release: Release): { objects: Rendered[]; unreadable: number } {
   const objects: Rendered[] = [];
   let unreadable = 0;
-  for (const text of release.manifests.flatMap((manifest) => manifest.split(/^---.*\n/m))) {
-    try {
-      objects.push(...objectsIn(text, kinds, release.namespace));
-    } catch (error) {
-      if (!(error instanceof Unsure)) throw error;
-      unreadable++;
+  for (const [index, manifest] of release.manifests.entries()) {
+    const documents = manifest.replaceAll('\r\n', '\n').split(/^---(?=\s|$)/m, MOST_DOCUMENTS + 1);
+    if (documents.length > MOST_DOCUMENTS) return { objects, unreadable: unreadable + 1 };
+    for (const text of documents) {
+      const found = orUnsure(() => objectsIn(text, release.namespace));
+      for (const object of found ?? []) objects.push({ ...object, hook: index > 0, text });
+      if (!found) unreadable++;
     }
   }
   return { objects, unreadable };
+}
+
+export function orUnsure<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (!(error instanceof Unsure)) throw error;
+    return undefined;
+  }
 }
 
 function parse(text: string): Values {
   return parseValues(Buffer.from(text), 'yaml', MOST_TOKENS.command);
 }
 
-/** Manifests run to megabytes, so only the lines that name an object are parsed, where they can be picked out. */
-function objectsIn(text: string, kinds: RegExp, namespace: string): Rendered[] {
-  const kind = /^kind: *["']?(\w+)/m.exec(text)?.[1];
-  if (kind && !kind.endsWith('List')) {
-    if (!kinds.test(kind)) return [];
-    const metadata = /^metadata:.*\n(?:(?:[ #].*)?\n)*/m.exec(`${text}\n`)?.[0] ?? '';
-    return identified({ kind, ...parse(metadata) }, () => parse(text), namespace);
-  }
-  if (!text.includes('kind')) return [];
+type Identified = Omit<Rendered, 'hook' | 'text'>;
+
+function objectsIn(text: string, namespace: string): Identified[] {
+  if (!/^[ \t]*[^\s#]/m.test(text)) return [];
+  const quick = orUnsure(() => headOf(text));
+  const named = quick && identified(quick, () => parse(text), namespace);
+  if (named && !named.kind.endsWith('List')) return [named];
   const object = parse(text);
-  return (Array.isArray(object.items) ? object.items.filter(isValues) : [object])
-    .flatMap((item) => identified(item, () => item, namespace))
-    .filter((item) => kinds.test(item.kind));
+  const items = Array.isArray(object.items) ? object.items.filter(isValues) : [object];
+  // Helm passes over a document without a kind. One with a kind and no name is a hook that the server names.
+  return items.flatMap((item) => {
+    const found = identified(item, () => item, namespace);
+    if (
+      !found &&
+      item.kind &&
+      !(isValues(item.metadata) && item.metadata.generateName) &&
+      item.kind !== 'List'
+    )
+      throw new Unsure('names no object');
+    return found ?? [];
+  });
 }
 
-function identified({ kind, metadata }: Values, whole: () => Values, fallback: string): Rendered[] {
-  if (typeof kind !== 'string' || !isValues(metadata) || typeof metadata.name !== 'string') return [];
+/** Manifests run to megabytes, so only the lines that name an object are read, where they can be picked out. */
+function headOf(text: string): Values | undefined {
+  const field = (name: string) => new RegExp(`^${name}: *["']?([\\w./-]+)`, 'm').exec(text)?.[1];
+  const [apiVersion, kind, start] = [field('apiVersion'), field('kind'), text.search(/^metadata:/m)];
+  if (!apiVersion || !kind || start < 0) return undefined;
+  const rest = text.slice(start);
+  const end = rest.search(/\n[^ #\n]/);
+  return { apiVersion, kind, ...parse(end < 0 ? rest : rest.slice(0, end + 1)) };
+}
+
+function identified(head: Values, whole: () => Values, fallback: string): Identified | undefined {
+  const { apiVersion, kind, metadata } = head;
+  if (typeof kind !== 'string' || !isValues(metadata) || typeof metadata.name !== 'string') return undefined;
   const namespace = (typeof metadata.namespace === 'string' && metadata.namespace) || fallback;
-  return [{ kind, namespace, name: metadata.name, parse: whole }];
+  const group = typeof apiVersion === 'string' ? apiVersion.replace(/\/?[^/]*$/, '') : '';
+  return { group, kind, namespace, name: metadata.name, parse: whole };
 }

@@ -61,7 +61,7 @@ async function readLayer(
     return bytes && { ...layer, bytes, format: layer.source.format };
   }
   try {
-    return { values: await readInline(layer, composing.home) };
+    return { values: await readInline(layer, composing) };
   } catch (error) {
     if (!(error instanceof CannotTell)) throw error;
     expected.partial = error;
@@ -72,7 +72,7 @@ async function readLayer(
 async function readKey(source: Reference, versions: Expected['versions'], { sources, fresh }: Composing) {
   const { key = '', optional } = source;
   // One version of it serves every layer.
-  const object = await sources.values(source, fresh && !versions.has(sourceKey(source)));
+  const object = await sources.source(source, { fresh: fresh && !versions.has(sourceKey(source)) });
   versions.set(sourceKey(source), object?.metadata.resourceVersion ?? '');
   const bytes = object && !isBinary(object, key) ? bytesOf(source, object, key) : undefined;
   if (bytes || optional) return bytes;
@@ -82,10 +82,10 @@ async function readKey(source: Reference, versions: Expected['versions'], { sour
 
 async function readInline(
   { secret, read }: Extract<ValuesLayer, { secret: unknown }>,
-  home: Reader,
+  { home, fresh }: Composing,
 ): Promise<Values> {
   const source = { ...secret, kind: 'Secret' } as const;
-  const object = await home.source(source, { fresh: true });
+  const object = await home.source(source, { fresh });
   let values: unknown;
   try {
     values =

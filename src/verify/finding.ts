@@ -1,4 +1,5 @@
 import type { Explanation } from '../adapter.ts';
+import { messageOf } from '../runtime/errors.ts';
 
 export type Verdict = 'Current' | 'Stale' | 'Unknown';
 
@@ -7,6 +8,8 @@ export interface Finding extends Explanation {
   verdict: Verdict;
   /** What to do about it. */
   remedy?: string;
+  /** The remedy replaces pods that work, which is harmful if the new value is bad. */
+  redeploys?: boolean;
   /** Where a release differs. Key names can be secret, so these are only for whoever could read the sources. */
   paths?: string[];
 }
@@ -42,10 +45,37 @@ export const FINDINGS = {
   edited: 'Edited',
   rolloutUnderWay: 'RolloutUnderWay',
   ownerNotCurrent: 'OwnerNotCurrent',
+  sourceNotCurrent: 'SourceNotCurrent',
+  deployUnderWay: 'DeployUnderWay',
+  oldValueKept: 'OldValueKept',
+  valueNotRendered: 'ValueNotRendered',
+  notApplied: 'NotApplied',
+  notFollowed: 'NotFollowed',
+  holdsOldValue: 'HoldsOldValue',
+  sameContent: 'SameContent',
+  copyDiffers: 'CopyDiffers',
+  synced: 'Synced',
+  notSynced: 'NotSynced',
+  behindSibling: 'BehindSibling',
+  behindInput: 'BehindInput',
+  pinned: 'Pinned',
+  readAtUse: 'ReadAtUse',
+  notObservable: 'NotObservable',
+  nothingReads: 'NothingReads',
+  notChanged: 'NotChanged',
+  notLookedAt: 'NotLookedAt',
 } as const;
 
 export function unknown(reason: string, message: string, remedy?: string): Finding {
   return { verdict: 'Unknown', reason, message, remedy };
+}
+
+export function current(reason: string, message: string): Finding {
+  return { verdict: 'Current', reason, message };
+}
+
+export function stale(reason: string, message: string, remedy?: string): Finding {
+  return { verdict: 'Stale', reason, message, remedy };
 }
 
 /** Ends a check early, because a step of it has failed. */
@@ -56,6 +86,12 @@ export class CannotTell extends Error {
     super(message);
     this.finding = unknown(reason, message, remedy);
   }
+}
+
+/** A request that fails ends one verdict, and not the audit. */
+export function asFinding(error: unknown): Finding {
+  if (error instanceof CannotTell) return error.finding;
+  return unknown(FINDINGS.notRead, `It could not be read: ${messageOf(error)}.`, 'Try again.');
 }
 
 export async function orUnknown(check: () => Promise<Finding>): Promise<Finding> {

@@ -1,34 +1,50 @@
-// What is kept of a pod, and of the template that a release gives it. Neither holds a value.
-import { hash } from 'node:crypto';
-import { containerUses, type KubeObject, type PodContainer, type PodTemplate } from '../adapter.ts';
+// What is kept of a pod, and of a template that pods are made from. Neither holds a value.
+import {
+  containerUses,
+  credentialUses,
+  type KubeObject,
+  type PodContainer,
+  type PodTemplate,
+  type SourceUse,
+} from '../adapter.ts';
 import { createdAt } from '../kube/managed-fields.ts';
+import { type Write, writeOf } from './last-write.ts';
+import { shortHash } from './source-version.ts';
 
-export type Use = ReturnType<typeof containerUses>[number];
+/** With `mount`, the node signs in with it to mount a volume. With `pull`, the kubelet reads it at each use. */
+export type Use = SourceUse & { via: 'env' | 'subPath' | 'volume' | 'mount' | 'pull'; namespace?: string };
 
 interface ContainerStatus {
   name: string;
-  state?: { running?: { startedAt?: string }; terminated?: { startedAt?: string } };
+  restartCount?: number;
+  state?: {
+    running?: { startedAt?: string };
+    terminated?: { startedAt?: string };
+    waiting?: { reason?: string };
+  };
 }
 
 export interface PodObject extends KubeObject {
   spec?: PodTemplate['spec'] & { nodeName?: string };
   status?: {
     phase?: string;
+    conditions?: { type: string; status: string }[];
     containerStatuses?: ContainerStatus[];
     initContainerStatuses?: ContainerStatus[];
+    ephemeralContainerStatuses?: ContainerStatus[];
   };
-}
-
-export interface WorkloadObject extends KubeObject {
-  spec?: { template?: PodTemplate };
 }
 
 /** Hashes of single fields, so that what admission adds to a pod does not count. They never leave the process. */
 export interface Template {
-  /** What can carry a source's content: variables, arguments, and the names of the sources. */
+  /** What can carry a source's content: variables, arguments, probes, and the names of the sources. */
   literals: string[];
-  /** What else tells two templates apart. */
+  /** Its labels and annotations. Those that only ask for a restart are `restarts`. */
   marks: string[];
+  restarts: string[];
+  /** Of every container, started or not. */
+  uses: Use[];
+  claims: string[];
 }
 
 export interface StartedContainer {
@@ -37,75 +53,126 @@ export interface StartedContainer {
   startedAt: number;
   /** An init container that has ended. It may have left a copy of what it read. */
   done: boolean;
+  /** It has run before in this pod. */
+  restarted: boolean;
   uses: Use[];
 }
 
-export interface Pod extends Template {
+export interface Pod extends Template, Write {
   name: string;
+  uid: string;
   node: string | undefined;
-  resourceVersion: string;
   createdAt: number;
-  /** Of every container, started or not. */
-  uses: Use[];
+  ready: boolean;
+  terminating: boolean;
+  /** A container has failed several times in a row. */
+  crashing: boolean;
   /** One that waits will read its sources anew. */
   started: StartedContainer[];
 }
 
 /** Every pod mounts it, and its readers reload it. */
 const CLUSTER_CA = 'kube-root-ca.crt';
-
-export function shortHash(content: string | Buffer): string {
-  return hash('sha256', content, 'base64').slice(0, 12);
-}
+const RESTART_MARK = /\/(restartedAt|resynced)$/;
+const CRASHES = 2;
 
 function usesOf(spec: PodTemplate['spec'], container: PodContainer): Use[] {
   return containerUses(spec, container).filter(({ name }) => name !== CLUSTER_CA);
 }
 
+function containersOf(spec: PodTemplate['spec']): PodContainer[] {
+  return [...(spec?.initContainers ?? []), ...(spec?.containers ?? []), ...(spec?.ephemeralContainers ?? [])];
+}
+
+function literalsOf(container: PodContainer): string[] {
+  const {
+    env = [],
+    command = [],
+    args = [],
+    lifecycle = {},
+    livenessProbe,
+    readinessProbe,
+    startupProbe,
+  } = container;
+  const handlers = [livenessProbe, readinessProbe, startupProbe, lifecycle.postStart, lifecycle.preStop];
+  const headers = handlers.flatMap((handler) => handler?.httpGet?.httpHeaders ?? []);
+  return [
+    ...[...env, ...headers].flatMap(({ name, value }) => (value ? `${name}=${value}` : [])),
+    ...[...command, ...args, ...handlers.flatMap((handler) => handler?.exec?.command ?? [])].map(
+      (word) => ` ${word}`,
+    ),
+  ];
+}
+
 export function templateOf({ metadata, spec }: PodTemplate): Template {
-  const containers = [...(spec?.initContainers ?? []), ...(spec?.containers ?? [])];
-  const literals = containers.flatMap((container) =>
-    [
-      ...(container.env ?? []).flatMap(({ name, value }) => (value ? `${name}=${value}` : [])),
-      ...[...(container.command ?? []), ...(container.args ?? [])].map((argument) => ` ${argument}`),
-      ...usesOf(spec, container).map(({ kind, name, key }) => `/${kind}/${name}/${key}`),
-    ].map((literal) => `${container.name}:${literal}`),
+  const containers = containersOf(spec).map((container) => ({ container, uses: usesOf(spec, container) }));
+  const literals = containers.flatMap(({ container, uses }) =>
+    [...literalsOf(container), ...uses.map(({ kind, name, key }) => `/${kind}/${name}/${key}`)].map(
+      (literal) => `${container.name}:${literal}`,
+    ),
   );
+  const volumes = spec?.volumes ?? [];
+  const attributes = volumes.flatMap(({ csi }) => Object.entries(csi?.volumeAttributes ?? {}).map(String));
   const marks = [metadata?.annotations, metadata?.labels].flatMap((map) => Object.entries(map ?? {}));
-  return { literals: literals.map(shortHash), marks: marks.map((entry) => shortHash(entry.join('='))) };
+  const hashes = (restarts: boolean) =>
+    marks.filter(([name]) => RESTART_MARK.test(name) === restarts).map((mark) => shortHash(mark.join('=')));
+  return {
+    literals: [...literals, ...attributes].map(shortHash),
+    marks: hashes(false),
+    restarts: hashes(true),
+    uses: [...containers.flatMap(({ uses }) => uses), ...credentialUses(spec)],
+    claims: volumes.flatMap(({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName ?? []),
+  };
+}
+
+function hasAll(own: string[], wanted: string[]): boolean {
+  const present = new Set(own);
+  return wanted.every((each) => present.has(each));
 }
 
 export function hasLiterals(pod: Template, { literals }: Template): boolean {
-  const own = new Set(pod.literals);
-  return literals.every((literal) => own.has(literal));
+  return hasAll(pod.literals, literals);
 }
 
 export function isMadeFrom(pod: Template, template: Template): boolean {
-  return hasLiterals(pod, template) && template.marks.every((mark) => pod.marks.includes(mark));
+  return hasLiterals(pod, template) && hasAll(pod.marks, template.marks);
 }
 
-/** Undefined if it has ended. One that is being deleted still runs. */
-export function reducePod(object: PodObject): Pod | undefined {
+export function hasRestarts(pod: Template, { restarts }: Template): boolean {
+  return hasAll(pod.restarts, restarts);
+}
+
+export function hasEnded({ status }: PodObject): boolean {
+  return status?.phase === 'Succeeded' || status?.phase === 'Failed';
+}
+
+/** One that is being deleted still runs. */
+export function reducePod(object: PodObject): Pod {
   const { metadata, spec, status = {} } = object;
-  if (status.phase === 'Succeeded' || status.phase === 'Failed') return undefined;
-  const [inits = [], mains = []] = [spec?.initContainers, spec?.containers];
-  const statuses = [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])];
-  const started = [...inits, ...mains].flatMap((container): StartedContainer[] => {
+  const { initContainerStatuses = [], containerStatuses = [], ephemeralContainerStatuses = [] } = status;
+  const statuses = [...initContainerStatuses, ...containerStatuses, ...ephemeralContainerStatuses];
+  const started = containersOf(spec).flatMap((container): StartedContainer[] => {
     const { name = '' } = container;
-    const { state } = statuses.find((each) => each.name === name) ?? {};
-    const done = inits.includes(container) && state?.terminated !== undefined;
+    const { state, restartCount = 0 } = statuses.find((each) => each.name === name) ?? {};
+    const done = (spec?.initContainers?.includes(container) ?? false) && state?.terminated !== undefined;
     const isUnreported = !state && status.phase === 'Running';
     if (!state?.running && !done && !isUnreported) return [];
     const startedAt = Date.parse((state?.running ?? state?.terminated)?.startedAt ?? '');
-    return [{ name, startedAt, done, uses: usesOf(spec, container) }];
+    return [{ name, startedAt, done, restarted: restartCount > 0, uses: usesOf(spec, container) }];
   });
+  const condition = status.conditions?.find(({ type }) => type === 'Ready');
+  const ready = condition ? condition.status === 'True' : status.phase === 'Running';
   return {
     ...templateOf(object),
+    ...writeOf(object),
     name: metadata.name,
+    uid: metadata.uid,
     node: spec?.nodeName,
-    resourceVersion: metadata.resourceVersion,
     createdAt: createdAt(metadata) ?? NaN,
-    uses: [...inits, ...mains].flatMap((container) => usesOf(spec, container)),
+    ready,
+    terminating: metadata.deletionTimestamp !== undefined,
+    crashing:
+      !ready && statuses.some(({ restartCount = 0, state }) => restartCount >= CRASHES && !state?.running),
     started,
   };
 }

@@ -5,26 +5,22 @@ import { sourceKey } from '../api/keys.ts';
 import { SOURCE_APIS } from '../cache/sources.ts';
 import { decodeRelease, type Release, releaseSecretName } from '../helm/release.ts';
 import { Unsure } from '../helm/values.ts';
-import { findNotOlderThan } from '../kube/cached-read.ts';
 import type { KubeClient } from '../kube/client.ts';
 import { hasCode, TooLargeError } from '../kube/errors.ts';
 import { type ApiResource, METADATA, pathOf, SECRETS } from '../kube/resources.ts';
 import { CannotTell, FINDINGS } from './finding.ts';
+import { type Write, writeOf } from './last-write.ts';
 
-/** A source has at most 1 MiB. */
-const SOURCES_KEPT = 32;
+const BYTES_KEPT = 48 * 2 ** 20;
 
 export type SourceObject = KubeObject & Payload & { immutable?: boolean };
+
+/** With the last write to its Secret, which Helm makes when the deploy has ended. */
+export type StoredRelease = Release & { stored: Write };
 
 export interface ReleaseName {
   namespace: string;
   name: string;
-}
-
-/** What a watch of the cluster's Secrets has seen. Each answer is undefined where it has not listed them. */
-export interface WatchedSecrets {
-  highestRevision(release: ReleaseName): number | undefined;
-  resourceVersion(namespace: string, name: string): string | undefined;
 }
 
 export interface ReaderOptions {
@@ -33,9 +29,6 @@ export interface ReaderOptions {
   cluster: string;
   /** Nothing outside these is read. Default: all. */
   namespaces?: string[];
-  watched?: WatchedSecrets;
-  /** This check began with consistent lists, so owners and values that are no older than those are recent enough. */
-  justListed?: boolean;
   /** Told of each permission that was lacking, as in "get on secrets". */
   onForbidden?: (permission: string) => void;
   signal?: AbortSignal;
@@ -51,7 +44,11 @@ export interface Readers {
 /** Reads the evidence in one cluster. It holds values, so it lives no longer than the checks that share it. */
 export class Reader {
   readonly options: ReaderOptions;
-  readonly #sources = new LRUCache<string, Promise<SourceObject | undefined>>({ max: SOURCES_KEPT });
+  readonly #asked = new Map<string, Promise<SourceObject | undefined>>();
+  readonly #sources = new LRUCache<string, { object?: SourceObject }>({
+    maxSize: BYTES_KEPT,
+    sizeCalculation: ({ object }) => sizeOf(object),
+  });
 
   constructor(options: ReaderOptions) {
     this.options = options;
@@ -62,11 +59,11 @@ export class Reader {
     api: ApiResource,
     namespace: string,
     name: string,
-    { accept, notOlderThan }: { accept?: string; notOlderThan?: string } = {},
+    accept?: string,
   ): Promise<T | undefined> {
     const { client, signal } = this.options;
-    return this.ask('get', api, namespace, (): Promise<T | undefined> =>
-      findNotOlderThan<T>(client, pathOf(api, namespace, name), notOlderThan, { signal, accept }),
+    return this.ask('get', api, namespace, () =>
+      client.find<T>(pathOf(api, namespace, name), { signal, accept }),
     );
   }
 
@@ -91,40 +88,34 @@ export class Reader {
     }
   }
 
-  /** Many owners read the same source in a row, and share one answer unless they ask for a `fresh` one. */
-  source(source: Source, { fresh = false, mayBeCached = false } = {}): Promise<SourceObject | undefined> {
+  /** Many owners read the same source, and share one answer unless they ask for a `fresh` one. */
+  async source(source: Source, { fresh = false } = {}): Promise<SourceObject | undefined> {
     const key = sourceKey(source);
-    const answer = (fresh ? undefined : this.#sources.get(key)) ?? this.#read(source, mayBeCached);
-    this.#sources.set(key, answer);
-    return answer;
-  }
-
-  /** A source that is compared with a release. */
-  values(source: Source, fresh: boolean): Promise<SourceObject | undefined> {
-    return this.source(source, { fresh, mayBeCached: !fresh && this.options.justListed });
+    const kept = fresh ? undefined : this.#sources.get(key);
+    if (kept) return kept.object;
+    const answer =
+      (fresh ? undefined : this.#asked.get(key)) ??
+      this.get<SourceObject>(SOURCE_APIS[source.kind], source.namespace, source.name);
+    // A refusal stays here, so that it is not asked for again.
+    this.#asked.set(key, answer);
+    const object = await answer;
+    this.#sources.set(key, { object });
+    this.#asked.delete(key);
+    return object;
   }
 
   /** The highest revision, from one that is known to have existed. A list would cost a scan of the namespace. */
-  async highestRevision(release: ReleaseName, known: number, fresh: boolean): Promise<number> {
-    const watched = this.options.watched?.highestRevision(release);
-    let highest = Math.max(known, watched ?? 0);
-    if (watched !== undefined && !fresh) return highest;
-    const find = (revision: number) =>
-      this.get(SECRETS, release.namespace, releaseSecretName(release.name, revision), { accept: METADATA });
-    while (await find(highest + 1)) highest++;
+  async highestRevision({ namespace, name }: ReleaseName, known: number): Promise<number> {
+    let highest = known;
+    while (await this.get(SECRETS, namespace, releaseSecretName(name, highest + 1), METADATA)) highest++;
     return highest;
   }
 
   /** Undefined if Helm no longer keeps it. */
-  async release(
-    { namespace, name }: ReleaseName,
-    revision: number,
-    fresh = false,
-  ): Promise<Release | undefined> {
-    const secretName = releaseSecretName(name, revision);
-    const secret = await this.#read({ kind: 'Secret', namespace, name: secretName }, !fresh);
+  async release({ namespace, name }: ReleaseName, revision: number): Promise<StoredRelease | undefined> {
+    const secret = await this.get<SourceObject>(SECRETS, namespace, releaseSecretName(name, revision));
     try {
-      return secret && decodeRelease(secret.data?.release ?? '');
+      return secret && { ...decodeRelease(secret.data?.release ?? ''), stored: writeOf(secret) };
     } catch (error) {
       if (!(error instanceof Unsure)) throw error;
       throw new CannotTell(
@@ -133,11 +124,9 @@ export class Reader {
       );
     }
   }
+}
 
-  #read({ kind, namespace, name }: Source, mayBeCached: boolean): Promise<SourceObject | undefined> {
-    const watched = mayBeCached && kind === 'Secret' ? this.options.watched : undefined;
-    return this.get(SOURCE_APIS[kind], namespace, name, {
-      notOlderThan: watched?.resourceVersion(namespace, name),
-    });
-  }
+function sizeOf(object: SourceObject | undefined): number {
+  const texts = Object.values({ ...object?.data, ...object?.binaryData, ...object?.metadata.annotations });
+  return texts.reduce((sum, text) => sum + text.length, 1024);
 }

@@ -4,7 +4,7 @@ import type { Release } from '../helm/release.ts';
 import { Unsure } from '../helm/values.ts';
 import { type Composing, type Expected, expectedValues } from './expected-values.ts';
 import { CannotTell, type Finding, FINDINGS } from './finding.ts';
-import type { Reader } from './reader.ts';
+import type { Reader, StoredRelease } from './reader.ts';
 
 const MOST_PATHS = 50;
 
@@ -14,13 +14,9 @@ export interface ComparedRelease extends Pick<Expected, 'versions'> {
 }
 
 /** The revision that is deployed. One that is not the highest proves nothing: a later one may have changed objects. */
-export async function deployedRelease(
-  evidence: ReleaseEvidence,
-  reader: Reader,
-  fresh: boolean,
-): Promise<Release> {
-  const revision = await reader.highestRevision(evidence, evidence.revision, fresh);
-  const release = await reader.release(evidence, revision, fresh);
+export async function deployedRelease(evidence: ReleaseEvidence, reader: Reader): Promise<StoredRelease> {
+  const revision = await reader.highestRevision(evidence, evidence.revision);
+  const release = await reader.release(evidence, revision);
   const what = titleOf(evidence, revision);
   const isOwn = Object.entries(evidence.chartAnnotations ?? {}).every(
     ([name, value]) => release?.chartAnnotations[name] === value,

@@ -1,17 +1,26 @@
 // Owners that leave no values behind. Their verdict is Current or Unknown: the changed key may be one that they never use.
 import type { Reference } from '../adapter.ts';
-import { isBinary, keysOf } from '../api/digest.ts';
 import { sourceKey } from '../api/keys.ts';
 import type { ResyncStatus } from '../api/resync.ts';
-import { type Finding, FINDINGS } from './finding.ts';
+import { current, type Finding, FINDINGS, unknown } from './finding.ts';
+import { SECOND, Witnesses, type Write, writtenBefore } from './last-write.ts';
 import type { Reader } from './reader.ts';
-import { SECOND, stableFrom, timelineOfRecord, writtenBefore } from './timeline.ts';
+import { versionOf } from './source-version.ts';
+import { stableFrom, timelineOfRecord } from './timeline.ts';
+
+/** A tool reports a run this soon after its end. */
+const REPORTED_WITHIN = 5 * SECOND;
 
 export interface Run {
   references: Reference[];
   status: ResyncStatus | undefined;
-  /** When the tool's last successful run began. */
+  /** A time at which its record is known to have existed. */
+  watchedFrom?: number;
+  /** When the tool's last successful run began and ended. */
   startedAt: number | undefined;
+  endedAt: number | undefined;
+  /** The last write to the object that reports the run. */
+  reported: Write;
   /** Whether the adapter's `Applied` means that the tool applied anything. */
   appliedCounts: boolean;
 }
@@ -22,45 +31,42 @@ export interface JudgedRun {
 }
 
 export async function judgeRun(run: Run, reader: Reader): Promise<JudgedRun> {
-  const { status, startedAt } = run;
   const versions = new Map<string, string>();
   const sources = [];
   for (const reference of run.references.filter(({ passive }) => !passive)) {
     const object = await reader.source(reference);
     versions.set(sourceKey(reference), object?.metadata.resourceVersion ?? '');
-    const keys = object ? keysOf(object).map((key) => ({ key, binary: isBinary(object, key) })) : [];
-    const stored = (status?.references ?? []).filter((each) => sourceKey(each) === sourceKey(reference));
-    const recorded = Math.min(
-      ...stored
-        .flatMap((each) => timelineOfRecord(each, object) ?? [])
-        .map((timeline) => stableFrom(timeline, reference, keys)),
-    );
-    // Nothing tells when an optional source went, unless the record saw it go.
-    const written = object
-      ? writtenBefore(object)
-      : reference.optional && !stored.some(({ since }) => since)
-        ? 0
-        : Infinity;
-    sources.push({
-      reference,
-      recorded: object ? recorded : Math.min(recorded, written),
-      stable: Math.min(recorded, written),
-    });
+    sources.push({ reference, ...datesOf(run, reference, object && versionOf(reference.kind, object)) });
   }
-  const current = (reason: string, message: string): JudgedRun => ({
-    versions,
-    finding: { verdict: 'Current', reason, message },
-  });
+  const found = (finding: Finding) => ({ versions, finding });
   if (sources.length === 0)
-    return current(FINDINGS.noSources, 'What it deploys depends on no Secret or ConfigMap.');
+    return found(current(FINDINGS.noSources, 'What it deploys depends on no Secret or ConfigMap.'));
   // The tool's clock is not the API server's.
-  const unproven = sources.find(({ stable }) => !(stable + SECOND <= (startedAt ?? -Infinity)));
+  const unproven = sources.find(({ stable }) => !(stable + SECOND <= (run.startedAt ?? -Infinity)));
   if (!unproven)
-    return current(FINDINGS.ranSince, 'Its last successful run began after its sources last changed.');
+    return found(current(FINDINGS.ranSince, 'Its last successful run began after its sources last changed.'));
   const resyncedAt = lastResyncOf(run);
   if (sources.every(({ recorded }) => recorded - SECOND <= resyncedAt))
-    return current(FINDINGS.resynced, 'Its record shows a resync after its sources last changed.');
-  return { versions, finding: doubtAbout(run, sourceKey(unproven.reference)) };
+    return found(current(FINDINGS.resynced, 'Its record shows a resync after its sources last changed.'));
+  return found(doubtAbout(run, sourceKey(unproven.reference)));
+}
+
+/** From when on the reference's content has been as it is: by the record alone, and by all that is known. */
+function datesOf(run: Run, reference: Reference, live: ReturnType<typeof versionOf> | undefined) {
+  const { status, watchedFrom, reported, endedAt = -Infinity } = run;
+  const stored = (status?.references ?? []).filter((each) => sourceKey(each) === sourceKey(reference));
+  const recorded = Math.min(
+    ...stored
+      .flatMap((each) => timelineOfRecord({ ...each, watchedFrom }, live) ?? [])
+      .map((timeline) => stableFrom(timeline, reference, live)),
+  );
+  if (live) {
+    const written = writtenBefore(live, new Witnesses([reported]).boundsOf(live), endedAt + REPORTED_WITHIN);
+    return { recorded, stable: Math.min(recorded, written) };
+  }
+  // Nothing tells when an optional source went, unless the record saw it go.
+  const stable = reference.optional && !stored.some(({ since }) => since) ? 0 : recorded;
+  return { recorded: stable, stable };
 }
 
 function lastResyncOf({ status, appliedCounts }: Run): number {
@@ -74,13 +80,8 @@ function lastResyncOf({ status, appliedCounts }: Run): number {
 function doubtAbout({ status }: Run, source: string): Finding {
   if (status?.request) {
     const message = `A change has not been delivered to it: its record says ${status.phase}, ${status.reason}.`;
-    return { verdict: 'Unknown', reason: FINDINGS.changeUndelivered, message, remedy: status.message };
+    return unknown(FINDINGS.changeUndelivered, message, status.message);
   }
   const message = `Its tool keeps nothing of what it read, and nothing shows a run since ${source} was last written.`;
-  return {
-    verdict: 'Unknown',
-    reason: FINDINGS.noEvidence,
-    message,
-    remedy: 'Resync it with "gitops-resync trigger".',
-  };
+  return unknown(FINDINGS.noEvidence, message, 'Resync it with "gitops-resync trigger".');
 }

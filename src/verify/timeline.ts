@@ -1,19 +1,16 @@
-// When the keys of a source changed, as far as a record or a release's revisions show it.
+// What a source has held over time, as far as a record or a release's revisions show it.
 import { consumes, type Part } from '../api/digest.ts';
 import type { StoredReference } from '../api/resync.ts';
 import { changesIn, fingerprintsOf, type StoredChange } from '../api/timeline.ts';
-import { createdAt, lastWrittenAt } from '../kube/managed-fields.ts';
-import type { SourceObject } from './reader.ts';
+import { SECOND } from './last-write.ts';
+import type { SourceVersion } from './source-version.ts';
 
-/** The API server's times are cut to this. */
-export const SECOND = 1000;
-
-export interface Change {
-  /** It was made before `before`, and not before `notBefore`. */
+/** A span in which the source may have had one content. Spans overlap where the time of a change is not exact. */
+export interface Period {
+  notBefore: number;
   before: number;
-  notBefore?: number;
-  /** What each changed key held until then, in the terms of `current`. Empty if it did not exist. */
-  from: Map<string, string>;
+  /** The keys that held something else than they do now. */
+  changed: string[];
 }
 
 export interface Timeline {
@@ -21,74 +18,82 @@ export interface Timeline {
   shownBy: string;
   /** The keys that it tells of. */
   part: Part;
-  /** Undefined if a record lacks the fingerprints. Any key may then have gone back to what it held. */
-  current: Map<string, string> | undefined;
-  /** Every change from this time on is among `changes`. */
+  /** From this time on, the source had the content of one of the periods. */
   since: number;
-  changes: Change[];
+  /** Newest first, beginning with the present one. */
+  periods: Period[];
+  /** A key that counts as changed may also have held what it holds now. */
+  inexact?: boolean;
+  /** Before `since`, the source may have held what it holds now. */
+  mayBeUndone?: boolean;
 }
 
-/** A time before which the source was last written. Infinity if it does not tell. */
-export function writtenBefore(object: SourceObject): number {
-  const { metadata, immutable } = object;
-  return (lastWrittenAt(metadata) ?? (immutable ? createdAt(metadata) : undefined) ?? Infinity) + SECOND;
-}
+/** A record's copy of a source. `watchedFrom` is a time at which the record is known to have existed. */
+export type Recorded = StoredReference & { watchedFrom?: number };
 
 /** Undefined unless the record has seen this version of the source. */
-export function timelineOfRecord(
-  stored: StoredReference,
-  object: SourceObject | undefined,
-): Timeline | undefined {
+export function timelineOfRecord(stored: Recorded, live: SourceVersion | undefined): Timeline | undefined {
   const changes = changesIn(stored);
-  if (!changes || !stored.since || stored.resourceVersion !== (object?.metadata.resourceVersion ?? ''))
-    return undefined;
+  if (!changes || !stored.since || stored.resourceVersion !== (live?.resourceVersion ?? '')) return undefined;
+  const now = fingerprintsOf(stored);
+  const held = new Map<string, string>();
+  const periods: Period[] = [{ notBefore: -Infinity, before: Infinity, changed: [] }];
+  for (const { at, notBefore = -Infinity, from } of changes) {
+    Object.assign(periods.at(-1) ?? {}, { notBefore });
+    for (const [key, fingerprint] of from) held.set(key, fingerprint);
+    const changed = [...held.keys()].filter((key) => !now || (now.get(key) ?? '') !== held.get(key));
+    periods.push({ notBefore: -Infinity, before: at + SECOND, changed });
+  }
+  const since = Date.parse(stored.since);
+  // A baseline takes its time from the source, which may give one that is too early.
+  const isSourcesOwn = changes.length === 0 && since >= (live?.at ?? Infinity);
   return {
     shownBy: 'a record shows',
     part: stored,
-    current: fingerprintsOf(stored),
-    since: Date.parse(stored.since) + SECOND,
-    changes: changes.map(({ at, notBefore, from }) => ({ before: at + SECOND, notBefore, from })),
+    since: (isSourcesOwn ? Math.max(since, stored.watchedFrom ?? Infinity) : since) + SECOND,
+    periods,
+    inexact: !now,
   };
 }
 
-function changesOf({ changes }: Timeline, part: Part): Change[] {
-  return changes
-    .map((change) => ({
-      ...change,
-      from: new Map([...change.from].filter(([key]) => consumes(part, key, false))),
-    }))
-    .filter(({ from }) => from.size > 0);
+/** The periods, with only those keys that the part consumes. Undefined if the timeline does not tell of them all. */
+export function periodsOf(
+  timeline: Timeline,
+  part: Part,
+  live: SourceVersion | undefined,
+): Period[] | undefined {
+  const isBinary = (key: string) => live?.binaryKeys.includes(key) ?? false;
+  // A timeline of one key says nothing of keys that the source once had beside it.
+  if (part.key === undefined && timeline.part.key !== undefined) return undefined;
+  const wanted = part.key === undefined ? [...(live?.content.keys() ?? [])] : [part.key];
+  const isUntold = (key: string) =>
+    consumes(part, key, isBinary(key)) && !consumes(timeline.part, key, isBinary(key));
+  if (wanted.some(isUntold)) return undefined;
+  return timeline.periods.map((period) => ({
+    ...period,
+    changed: period.changed.filter((key) => consumes(part, key, isBinary(key))),
+  }));
 }
 
-/** A time from which on the part has been as it is now. `keys` are those that the source has. */
-export function stableFrom(timeline: Timeline, part: Part, keys: { key: string; binary: boolean }[]): number {
-  const wanted =
-    part.key === undefined
-      ? keys.filter(({ key, binary }) => consumes(part, key, binary))
-      : [{ key: part.key, binary: false }];
-  if (!wanted.every(({ key, binary }) => consumes(timeline.part, key, binary))) return Infinity;
-  return Math.max(timeline.since, ...changesOf(timeline, part).map(({ before }) => before));
+/** A time from which on the part has been as it is now. */
+export function stableFrom(timeline: Timeline, part: Part, live: SourceVersion | undefined): number {
+  const ends = periodsOf(timeline, part, live)?.flatMap(({ changed, before }) =>
+    changed.length ? before : [],
+  );
+  return ends ? Math.max(timeline.since, ...ends) : Infinity;
 }
 
-/** The keys that are shown to have held other content than now, for whatever read them between two times. */
-export function changedSince(timeline: Timeline, part: Part, latest: number, earliest: number): string[] {
-  const later = changesOf(timeline, part);
-  const surely = later
-    .filter(({ notBefore = -Infinity }) => notBefore >= latest)
-    .flatMap(({ from }) => [...from.keys()]);
-  // A key that once held what it holds now may have been read back then.
-  const wasAsNow = (key: string) =>
-    later.some(({ from, before }) => before > earliest && mayHold(timeline.current, key, from.get(key)));
-  return [...new Set(surely)].filter((key) => !wasAsNow(key));
+/** Until when the source is shown to have been as it is now, from `time` on. */
+export function asNowUntil({ periods, since, inexact }: Timeline, time: number): number {
+  if (inexact || since > time) return -Infinity;
+  const others = periods.filter(({ changed, before }) => changed.length > 0 && before > time);
+  return Math.min(...others.map(({ notBefore }) => notBefore));
 }
 
 /** Whether a key has gone back to what it held before. A damaged record cannot rule that out. */
 export function showsRevert(stored: StoredReference): boolean {
-  const current = fingerprintsOf(stored);
-  const reverts = ({ from }: StoredChange) => [...from].some(([key, held]) => mayHold(current, key, held));
+  const now = fingerprintsOf(stored);
+  const reverts = ({ from }: StoredChange) =>
+    [...from].some(([key, held]) => !now || (now.get(key) ?? '') === held);
   return changesIn(stored)?.some(reverts) ?? true;
-}
-
-function mayHold(current: Timeline['current'], key: string, content: string | undefined): boolean {
-  return !current || (current.get(key) ?? '') === content;
 }

@@ -1,11 +1,13 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, it } from 'vitest';
-import { ADAPTER_OPTIONS, RUN_OPTIONS } from '../../src/config/options.ts';
-import { flagOf } from '../../src/config/resolve.ts';
+import { ADAPTER_OPTIONS, flagOf, RUN_OPTIONS } from '../../src/config/options.ts';
 
 const ROOT = join(import.meta.dirname, '../..');
-const DOCS = readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`);
+const DOCS = readdirSync(join(ROOT, 'docs'), { recursive: true, encoding: 'utf8' })
+  .filter((name) => name.endsWith('.md'))
+  .map((name) => `docs/${name}`);
+const MANUAL = DOCS.filter((page) => !page.startsWith('docs/development/'));
 const read = (page) => readFileSync(join(ROOT, page), 'utf8');
 
 it('the configuration page has a row for every option, with its default', () => {
@@ -46,8 +48,8 @@ it.each(PAGES)('every link in %s leads to a file and a heading that exist', (pag
   expect(broken.map(([link]) => link)).toEqual([]);
 });
 
-it('the README lists every page', () => {
-  expect(DOCS.filter((page) => !read('README.md').includes(`(${page})`))).toEqual([]);
+it('the README lists every page of the manual', () => {
+  expect(MANUAL.filter((page) => !read('README.md').includes(`(${page})`))).toEqual([]);
 });
 
 it.each(DOCS)('%s opens with an example', (page) => {

@@ -109,7 +109,8 @@ describe.skipIf(lacks('kube-controller-manager', 'helm')).concurrent('audit', ()
         `│     └─ Deployment ${namespace}/env-web: Stale (PodsOlder)`,
       ].join('\n'),
     );
-    expect(text.stdout.trimEnd().split('\n').at(-1)).toMatch(/^Do not revoke .* restart the stale workloads/);
+    expect(text.stdout.trimEnd().split('\n').at(-1)).toMatch(/^Do not revoke .* still held by Deployment/);
+    expect(text.stdout).toContain(`kubectl rollout restart deployment/env-web -n ${namespace}`);
     expect(JSON.stringify([undeployed, deployed, text])).not.toMatch(/hunter|aHVudGVy/);
 
     await Promise.all(['env', 'subpath'].map((name) => pods.restart(web(name))));
@@ -118,7 +119,7 @@ describe.skipIf(lacks('kube-controller-manager', 'helm')).concurrent('audit', ()
     await pods.restart(web('volume'));
     expect(await waiting).toMatchObject({
       code: 0,
-      stdout: expect.stringMatching(/so that can be revoked\.$/),
+      stdout: expect.stringMatching(/last changed at .* can be revoked\.$/),
     });
   });
 
@@ -136,6 +137,7 @@ describe.skipIf(lacks('kube-controller-manager', 'helm')).concurrent('audit', ()
     await pods.restart(web('env'));
     expect(verdictsOf(await audit('helmrelease/env'))).toEqual({
       'HelmRelease/env': MATCH,
+      'Secret/env-rendered': 'Unknown/Edited',
       'Deployment/env-web': 'Unknown/Edited',
     });
 
@@ -147,7 +149,7 @@ describe.skipIf(lacks('kube-controller-manager', 'helm')).concurrent('audit', ()
     expect(stuck).toMatchObject({ code: 2, stderr: expect.stringContaining('timed out') });
   });
 
-  test('takes in untracked workloads that read the source, and calls them Stale only on a record', async () => {
+  test('takes in untracked workloads that read the source, and calls them Stale only for a change of content', async () => {
     const { namespace, write, source, audit, commands } = await shop();
     const create = (name: string, annotations) =>
       pods.api.create(
@@ -159,8 +161,8 @@ describe.skipIf(lacks('kube-controller-manager', 'helm')).concurrent('audit', ()
     await nextSecond();
     await pods.api.annotate(source, { touched: 'true' });
     expect(verdictsOf(await audit('secret/db'))).toEqual({
-      'Deployment/loose': 'Unknown/OlderThanWrite',
-      'Deployment/tracked': 'Unknown/OlderThanWrite',
+      'Deployment/loose': NEWER,
+      'Deployment/tracked': NEWER,
     });
 
     const controller = await startController(pods.cluster, {
@@ -194,32 +196,6 @@ describe.skipIf(lacks('kube-controller-manager', 'helm')).concurrent('audit', ()
     expect(gaps).toMatchObject([{ reason: 'NotRestarted', owners: [`Deployment ${namespace}/env-web`] }]);
   });
 
-  test("reads from the server's cache what it has just listed, and from etcd what is named, stale, rendered or waited for", async () => {
-    const { namespace, write } = await shop('env');
-    const readsOf = async (...flags: string[]) => {
-      const user = await pods.cluster.createUser();
-      await commandsOf({ cluster: pods.cluster, user, namespace })('audit', '-n', namespace, ...flags);
-      const reads = pods.cluster.requests({
-        user: user.name,
-        verb: 'get',
-        name: [...names, 'env-rendered'],
-        code: 200,
-      });
-      return reads.map(({ name, uri }) => `${name} ${uri.includes('resourceVersion=') ? 'cache' : 'etcd'}`);
-    };
-    const names = ['env', 'sh.helm.release.v1.env.v1', 'db'];
-    const look = (...from: string[]) => names.map((name, index) => `${name} ${from[index]}`);
-    expect(await readsOf()).toEqual([...look('cache', 'cache', 'cache'), 'env-rendered etcd']);
-    expect(await readsOf('helmrelease/env')).toEqual([...look('etcd', 'cache', 'etcd'), 'env-rendered etcd']);
-    await write('hunter2');
-    expect((await readsOf('--wait', '--timeout', '1s')).slice(0, 10)).toEqual([
-      ...look('cache', 'cache', 'cache'),
-      ...look('etcd', 'etcd', 'etcd'),
-      'env-rendered etcd',
-      ...look('etcd', 'cache', 'etcd'),
-    ]);
-  });
-
   test('writes nothing, does what its rights allow, and names what they lack', async () => {
     const { namespace } = await shop('env');
     const read = ['get', 'list', 'watch'];
@@ -229,7 +205,7 @@ describe.skipIf(lacks('kube-controller-manager', 'helm')).concurrent('audit', ()
         rules: [
           rule('helm.toolkit.fluxcd.io', ['*'], read),
           rule('kustomize.toolkit.fluxcd.io', ['*'], read),
-          rule('', ['secrets'], ['get']),
+          rule('', ['secrets', 'configmaps'], ['get']),
         ],
       },
     ]);
@@ -245,7 +221,16 @@ describe.skipIf(lacks('kube-controller-manager', 'helm')).concurrent('audit', ()
     });
 
     await pods.cluster.grant(user, { namespace, rules: [rule('', ['pods'], ['list'])] });
-    await eventually(async () => expect((await commands('audit', 'secret/db')).code).toBe(0));
+    const narrowed = () => commands('audit', 'secret/db', '--namespaces', namespace);
+    await eventually(async () =>
+      expect((await narrowed()).stdout).toMatch(/did not look at copies in other/),
+    );
+    await pods.cluster.grant(user, { namespace, rules: [rule('', ['secrets', 'configmaps'], ['list'])] });
+    await eventually(async () => expect(await narrowed()).toMatchObject({ code: 0 }));
+    expect(await commands('audit', 'secret/db')).toMatchObject({
+      code: 4,
+      stdout: expect.stringContaining('the namespaces that you may not list'),
+    });
     expect(pods.cluster.requests({ user: user.name }).filter(({ verb }) => !read.includes(verb))).toEqual([]);
     expect(await commands('audit', 'secret/bd')).toMatchObject({
       code: 1,

@@ -126,11 +126,9 @@ test('what a release renders includes hooks and the items of lists, in its names
   const release = decodeRelease(
     stored(JSON.stringify({ version: 1, namespace: 'shop', info: { status: 'deployed' }, manifest, hooks })),
   );
-  const { objects, unreadable } = renderedBy(release, /^Secret$/);
-  expect(objects.map(({ namespace, name }) => `${namespace}/${name}`)).toEqual([
-    'shop/plain',
-    'far/item',
-    'shop/hook',
-  ]);
+  const { objects, unreadable } = renderedBy(release);
+  expect(
+    objects.filter(({ kind }) => kind === 'Secret').map(({ namespace, name }) => `${namespace}/${name}`),
+  ).toEqual(['shop/plain', 'far/item', 'shop/hook']);
   expect(unreadable).toBe(1);
 });

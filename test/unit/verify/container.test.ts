@@ -1,41 +1,42 @@
 // Times are seconds. The source was created at 0, and last written at 1000.
 import { expect, test } from 'vitest';
 import { judgeReading } from '../../../src/verify/container.ts';
+import { Witnesses } from '../../../src/verify/last-write.ts';
 
 const time = (seconds: number) => Date.UTC(2030, 0, 1) + seconds * 1000;
-const stamp = (seconds: number) => new Date(time(seconds)).toISOString();
 
 /** Each change is `[second, key, what it held before]`. Both keys hold `now`. */
 function timeline(since: number, ...changes: [number, string, string][]) {
-  return {
-    ...{ shownBy: 'a record shows', part: {}, since: time(since) },
-    current: new Map([
-      ['password', 'now'],
-      ['other', 'now'],
-    ]),
-    changes: changes.map(([at, key, held]) => ({
-      notBefore: time(at),
-      before: time(at + 1),
-      from: new Map([[key, held]]),
-    })),
-  };
+  const held = new Map<string, string>();
+  const periods = [{ notBefore: -Infinity, before: Infinity, changed: [] as string[] }];
+  for (const [at, key, value] of changes) {
+    periods.at(-1)!.notBefore = time(at);
+    const changed = [...held.set(key, value)].filter(([, each]) => each !== 'now').map(([name]) => name);
+    periods.push({ notBefore: -Infinity, before: time(at + 1), changed });
+  }
+  return { shownBy: 'a record shows', part: {}, since: time(since), periods };
 }
 
 const ROTATED = timeline(1, [1000, 'password', 'old']);
+const UNDONE = timeline(1, [1000, 'password', 'old'], [700, 'password', 'now']);
 
+/** `podWritten` is the second of the pod's last write, and `witnesses` are other writes as `[version, second]`. */
 function verdictOf(given) {
-  const {
-    created,
-    started = created,
-    via = 'env',
-    born = 0,
-    written = 1000,
-    podVersion = started < 1000 ? '5' : '20',
-  } = given;
-  const managedFields = given.unmanaged ? [] : [{ time: stamp(written) }];
-  const metadata = { resourceVersion: '10', creationTimestamp: stamp(born), managedFields };
-  const { verdict, reason } = judgeReading({
-    ...given,
+  const { created, started = created, via = 'env', born = 0, written = 1000 } = given;
+  const { podVersion = started < 1000 ? '5' : '20', podWritten = Math.max(created, started || 0) + 3 } =
+    given;
+  const witnesses = new Witnesses(
+    [[podVersion, podWritten], ...(given.witnesses ?? [])].map(([version, at]) => ({
+      resourceVersion: String(version),
+      at: time(at),
+    })),
+  );
+  const version = (resourceVersion: string, at: number | undefined, content: object, then?: string) => ({
+    ...{ resourceVersion, at: at === undefined ? at : time(at), createdAt: time(born), binaryKeys: [], then },
+    content: new Map(Object.entries({ password: 'now', other: 'now', ...content })),
+    bounds: witnesses.boundsOf({ resourceVersion }),
+  });
+  const { finding } = judgeReading({
     pod: { name: 'web', createdAt: time(created), resourceVersion: podVersion },
     container: { name: 'app', startedAt: time(started), done: given.done ?? false },
     use: {
@@ -46,12 +47,22 @@ function verdictOf(given) {
       optional: given.optional,
     },
     source: 'Secret shop/db',
-    object: given.missing
-      ? undefined
-      : { metadata, data: { password: '', other: '' }, immutable: given.immutable },
-    recorded: given.record ? [given.record] : [],
+    versions: given.missing
+      ? []
+      : [
+          version('10', given.unmanaged ? undefined : written, {}, given.then),
+          ...(given.earlier ?? []).map(([at, content, then], index) =>
+            version(String(4 - index), at, content, then),
+          ),
+        ],
+    timelines: [
+      given.record ?? [],
+      given.revisions ? { ...given.revisions, mayBeUndone: given.reverted } : [],
+    ].flat(),
+    followsContent: given.followsContent,
+    now: time(given.now ?? 5000),
   });
-  return `${verdict}/${reason}`;
+  return `${finding.verdict}/${finding.reason}`;
 }
 
 const [CURRENT, STALE, OLDER] = ['Current/PodsNewer', 'Stale/PodsOlder', 'Unknown/OlderThanWrite'];
@@ -75,19 +86,11 @@ test.each([
   ['older than all that the record knows', { created: 500, record: timeline(600) }, OLDER],
   [
     'created after the last write, but before a key was removed',
-    { created: 1100, whole: true, record: timeline(1, [1200, 'gone', 'old']) },
+    { created: 1100, podVersion: '5', whole: true, record: timeline(1, [1200, 'gone', 'old']) },
     STALE,
   ],
-  [
-    'created before a change that was undone',
-    { created: 500, record: timeline(1, [1000, 'password', 'old'], [700, 'password', 'now']) },
-    OLDER,
-  ],
-  [
-    'created between a change and its undoing',
-    { created: 800, record: timeline(1, [1000, 'password', 'old'], [700, 'password', 'now']) },
-    STALE,
-  ],
+  ['created before a change that was undone', { created: 500, record: UNDONE }, CURRENT],
+  ['created between a change and its undoing', { created: 800, record: UNDONE }, STALE],
   [
     'older than the revisions, where the values went back',
     { created: 500, revisions: timeline(700, [1000, 'password', 'old']), reverted: true },
@@ -129,12 +132,64 @@ test.each([
   ['that could start without it', { created: 500, started: 1000, born: 1000, optional: true }, OLDER],
   ['older than a source that was created anew', { created: 500, born: 1000 }, OLDER],
   ['of a source that tracks no managers', { created: 2000, unmanaged: true }, OLDER],
-  ['of an immutable source', { created: 1001, immutable: true }, CURRENT],
   [
-    'of an immutable source that was replaced',
-    { created: 1001, immutable: true, record: ROTATED },
-    'Unknown/Immutable',
+    'with a volume, just after a change was undone',
+    { created: 500, via: 'volume', record: UNDONE, now: 1010 },
+    'Unknown/MayReread',
   ],
+  ['with a volume, long after a change was undone', { created: 500, via: 'volume', record: UNDONE }, CURRENT],
+  [
+    'whose volume was mounted with it before the change',
+    { created: 500, started: 2000, via: 'mount', record: ROTATED },
+    OLDER,
+  ],
+  ['that only pulls its image with it', { created: 500, via: 'pull', record: ROTATED }, CURRENT],
+  ['older than a write that left no time', { created: 1100, podVersion: '5' }, OLDER],
+  ['the same, and written since', { created: 1100, podWritten: 3000 }, OLDER],
+  ['the same, as another pod shows', { created: 1100, podWritten: 1200, witnesses: [[7, 1150]] }, OLDER],
+  ['the same, as the past shows', { created: 1100, then: 'running' }, OLDER],
+  [
+    'written long after its start, where another pod dates the source',
+    { created: 1100, podWritten: 3000, witnesses: [[12, 1050]] },
+    CURRENT,
+  ],
+  [
+    'of a source that tracks no managers, and that another pod dates',
+    { created: 2000, unmanaged: true, witnesses: [[12, 1050]] },
+    CURRENT,
+  ],
+  [
+    'created in the second of the write, and after it as the past shows',
+    { created: 1000, then: 'unscheduled' },
+    CURRENT,
+  ],
+  [
+    'that the past shows to have had another value',
+    { created: 500, earlier: [[0, { password: 'old' }]] },
+    STALE,
+  ],
+  [
+    'that the past shows to have had a key that is gone',
+    { created: 1100, podVersion: '5', whole: true, earlier: [[1000, { previous: 'old' }]] },
+    STALE,
+  ],
+  [
+    'older than a write that the past shows to have changed another key',
+    { created: 500, earlier: [[0, { other: 'old' }]] },
+    CURRENT,
+  ],
+  [
+    'older than a change that the past shows to have been undone',
+    {
+      created: 500,
+      earlier: [
+        [700, { password: 'bad' }, 'running'],
+        [0, {}],
+      ],
+    },
+    CURRENT,
+  ],
+  ['older than all that the past has', { created: 500, earlier: [[700, {}, 'running']] }, OLDER],
   ['of a source that is gone', { created: 500, missing: true }, 'Unknown/SourceMissing'],
   ['whose status has no start', { created: 500, started: NaN, record: ROTATED }, OLDER],
 ])('a container %s', (_, given, expected) => {

@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
 import { referenceSchema } from '../../../src/api/resync.ts';
 import { extendTimeline } from '../../../src/plan/timeline.ts';
-import { changedSince, showsRevert, stableFrom, timelineOfRecord } from '../../../src/verify/timeline.ts';
+import { showsRevert, stableFrom, timelineOfRecord } from '../../../src/verify/timeline.ts';
 
 const at = (minute: number) => Date.UTC(2026, 0, 1, 0, minute);
 const SOURCE = { kind: 'Secret', namespace: 'shop', name: 'db', resourceVersion: '7' };
-const OBJECT = { metadata: { name: 'db', resourceVersion: '7' } };
+const OBJECT = { resourceVersion: '7', content: new Map(), binaryKeys: [] };
 
 /** The reference as it is read back, after the source was written with these fingerprints. */
 function written(stored, minute: number, fingerprints: Record<string, string>, notBefore?: number) {
@@ -24,12 +24,9 @@ const baseline = written(undefined, 1, { password: 'a', 'a b=c&d': 'x' });
 const changed = written(baseline, 5, { password: 'b', 'a b=c&d': 'y', added: 'z' }, at(4));
 
 test('a change is read back as it was stored, whatever its keys are called', () => {
-  expect(timelineOfRecord(changed, OBJECT).changes).toEqual([
-    {
-      before: at(5) + 1000,
-      notBefore: at(4),
-      from: new Map(Object.entries({ password: 'a', 'a b=c&d': 'x', added: '' })),
-    },
+  expect(timelineOfRecord(changed, OBJECT).periods).toEqual([
+    { notBefore: at(4), before: Infinity, changed: [] },
+    { notBefore: -Infinity, before: at(5) + 1000, changed: ['a b=c&d', 'added', 'password'] },
   ]);
 });
 
@@ -40,7 +37,7 @@ test.each([['no list'], [[7]], [[{ at: 'soon' }]], [['soon - password=a']], [[''
     expect(timelineOfRecord(damaged, OBJECT)).toBeUndefined();
     expect([showsRevert(changed), showsRevert(damaged)]).toEqual([false, true]);
     const again = written(damaged, 9, changed.keys);
-    expect(stableFrom(timelineOfRecord(again, OBJECT), {}, [])).toBeGreaterThan(at(9));
+    expect(stableFrom(timelineOfRecord(again, OBJECT), {}, OBJECT)).toBeGreaterThan(at(9));
   },
 );
 
@@ -49,7 +46,7 @@ test.each([[undefined], ['damaged'], [{ password: 7 }]])(
   (keys) => {
     const back = written(written(baseline, 5, { password: 'b' }, at(4)), 9, { password: 'a' }, at(8));
     const stored = referenceSchema.parse({ ...back, keys });
-    expect(changedSince(timelineOfRecord(stored, OBJECT), { key: 'password' }, at(2), at(2))).toEqual([]);
+    expect(timelineOfRecord(stored, OBJECT).inexact).toBe(true);
     expect(showsRevert(stored)).toBe(true);
   },
 );
@@ -64,4 +61,12 @@ test('a key that came and went has gone back', () => {
     at(9),
   );
   expect([showsRevert(added), showsRevert({ ...first, ...timeline })]).toEqual([false, true]);
+});
+
+test("a baseline's time is the source's own, and counts only from when the record is known to have existed", () => {
+  const since = (live, watchedFrom) =>
+    timelineOfRecord({ ...baseline, watchedFrom }, { ...OBJECT, ...live }).since;
+  expect(since({ at: at(1) }, at(30))).toBe(at(30) + 1000);
+  expect(since({ at: at(1) }, undefined)).toBe(Infinity);
+  expect(since({ at: at(40) }, at(30))).toBe(at(1) + 1000);
 });
