@@ -6,7 +6,7 @@ import { OWNER_ANNOTATIONS } from './marks.ts';
 /** The adapters that are on, and those that are off, to tell what they would track. */
 export async function adaptersFor(
   config: RunConfig,
-  purpose?: 'audit',
+  purpose?: 'audit' | 'sources',
 ): Promise<{ adapters: Adapter[]; switchedOff: string[] }> {
   const on = await createAdapters(config);
   const off = switchedOffAdapters(config, on);

@@ -34,8 +34,8 @@ export interface OpenOptions {
   flags: ScopeFlags;
   /** Named objects are in the context's namespace by default. */
   names: Named[];
-  /** An audit reads all of the cluster, whatever the controller leaves out, and lists no Secret or ConfigMap. */
-  purpose?: 'audit';
+  /** An audit reads all of the cluster, whatever the controller leaves out, and lists no Secret or ConfigMap. So does `sources`, but within the namespace that is asked about. */
+  purpose?: 'audit' | 'sources';
   /** Read the owners of every namespace from the start, as for a chain that may lead anywhere. */
   everywhere?: boolean;
   /** The `GITOPS_RESYNC_` variables. */
@@ -110,12 +110,12 @@ export function silenceLimitFor(timeout: number | undefined): number {
 }
 
 function focusOf({ purpose, flags, names, everywhere }: OpenOptions, config: RunConfig, asked: string[]) {
-  if (purpose) return { listsSources: false };
+  if (purpose === 'audit') return { listsSources: false };
   // A plugin's owners and declared references can read a source from any namespace.
   const isWide = everywhere || flags.allNamespaces || config.allowCrossNamespace || config.plugin.length > 0;
   return {
     focus: isWide || asked.length === 0 ? undefined : asked,
-    listsSources: names.length === 0,
+    listsSources: names.length === 0 && !purpose,
   };
 }
 

@@ -2,12 +2,13 @@ import type { Explanation, Source } from '../adapter.ts';
 import { IGNORE_ANNOTATION, isTrue } from '../api/annotations.ts';
 import { sourceKey } from '../api/keys.ts';
 import { deploysToExcluded, findingsOn } from './gaps.ts';
-import { historyRows, LATEST } from './history.ts';
+import { changesOf, LATEST } from './history.ts';
 import type { Inspector } from '../inspect/inspector.ts';
 import { explainMarks } from '../inspect/marks.ts';
 import { type Followed, knownAs, type Owner, partOf, referencesOf, summaryOf } from '../inspect/owner.ts';
 import { downstreamOf } from './downstream-readers.ts';
 import { reachOf } from './reach.ts';
+import { credentialOf, rolloutWarnings } from './rollout-warnings.ts';
 import { plansFor } from './rollout-plan.ts';
 import { namespacesHolding } from '../inspect/target.ts';
 
@@ -15,6 +16,8 @@ export type SourceReport = Awaited<ReturnType<typeof explainSource>>;
 
 /** Everything that a change to a source would trigger, and why its other readers would not be triggered. */
 export async function explainSource(inspector: Inspector, source: Source) {
+  const credential = await credentialOf(inspector, source);
+  const rolloutRisks = await rolloutWarnings(inspector, source);
   const { sources, clock, owners, rules } = inspector;
   const metadata = sources.metadata(source);
   const exists = sources.exists(source);
@@ -63,8 +66,8 @@ export async function explainSource(inspector: Inspector, source: Source) {
       triggers.some(({ phase }) => phase && phase !== 'Blocked'),
     ),
   ];
-  const history = historyRows(owners, [], [{ type: 'source', source }]).slice(-LATEST);
-  const plans = plansFor(owners, source, clock.now());
+  const history = changesOf(owners, source).slice(-LATEST);
+  const plans = plansFor(owners, credential, clock.now());
   return {
     type: 'source' as const,
     source,
@@ -74,6 +77,7 @@ export async function explainSource(inspector: Inspector, source: Source) {
     notTriggered,
     downstream: downstreamOf(inspector, source),
     findings,
+    warnings: rolloutRisks,
     history,
   };
 }

@@ -6,9 +6,9 @@ import { labelOf, type Owner } from '../inspect/owner.ts';
 
 export type RolloutPlan = ReturnType<typeof planOf>;
 
-/** How a change to a source would be rolled out, under each policy. */
-export function plansFor(owners: Owner[], source: Source, now: number): RolloutPlan[] {
-  const governed = governedBy(owners, source);
+/** How a change to the sources of one credential would be rolled out, under each policy. */
+export function plansFor(owners: Owner[], sources: Source[], now: number): RolloutPlan[] {
+  const governed = [...new Set(sources.flatMap((source) => governedBy(owners, source)))];
   const policies = new Set(governed.flatMap(({ tracking }) => tracking?.placement?.policy ?? []));
   return [...policies].map((policy) => planOf(policy, governed, now));
 }

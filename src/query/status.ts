@@ -4,10 +4,11 @@ import { type Gap, gapsOf } from './gaps.ts';
 import { readChain } from '../inspect/chain.ts';
 import type { Inspector } from '../inspect/inspector.ts';
 import { type Outcome, outcomeOf, unlessIncomplete } from './outcome.ts';
-import { type Owner, titlesOf } from '../inspect/owner.ts';
+import { localSourcesOf, type Owner, titlesOf } from '../inspect/owner.ts';
 import type { Presence } from '../inspect/presence.ts';
 import { Progress } from '../inspect/progress.ts';
 import { type RolloutProgress, rolloutsOf } from './rollout-progress.ts';
+import { generatorWarnings, type RolloutWarning } from './rollout-warnings.ts';
 import { type OwnerRow, rowOf } from './rows.ts';
 import type { Selection } from '../inspect/selection.ts';
 
@@ -16,6 +17,7 @@ export interface StatusReport {
   owners: OwnerRow[];
   rollouts: RolloutProgress[];
   gaps: Gap[];
+  warnings: RolloutWarning[];
 }
 
 export interface StatusOptions {
@@ -48,6 +50,10 @@ export async function status(
     owners: inPhases(all, phases),
     rollouts: rolloutsOf(inspector.owners, owners),
     gaps: gapsOf(chosen, inspector, selection),
+    warnings: await generatorWarnings(
+      inspector,
+      chosen.flatMap(localSourcesOf).filter(selection.includesSource),
+    ),
   };
   const notes = [...inspector.notes, ...limitsOf(inspector, selection, waited ? owners : [])];
   return {

@@ -1,5 +1,5 @@
 import type { Phase } from '../api/resync.ts';
-import type { Graph, Node } from '../query/graph.ts';
+import type { GraphReport, Node } from '../query/graph.ts';
 import { titleOf } from '../inspect/owner.ts';
 
 const COLOURS: Partial<Record<Phase, string>> = {
@@ -9,12 +9,23 @@ const COLOURS: Partial<Record<Phase, string>> = {
   Failed: '#cc2222',
 };
 
-export function toMermaid({ nodes, edges }: Graph): string[] {
+const SHAPES: Record<Node['type'], { mermaid: [string, string]; dot: string }> = {
+  'provider-key': { mermaid: ['[(', ')]'], dot: 'cylinder' },
+  producer: { mermaid: ['[/', '/]'], dot: 'parallelogram' },
+  source: { mermaid: ['([', '])'], dot: 'ellipse' },
+  owner: { mermaid: ['[', ']'], dot: 'box' },
+  workload: { mermaid: ['[[', ']]'], dot: 'component' },
+  object: { mermaid: ['(', ')'], dot: 'note' },
+  target: { mermaid: ['{{', '}}'], dot: 'hexagon' },
+};
+
+export function toMermaid({ nodes, edges }: GraphReport): string[] {
   const quote = (text: string) =>
     `"${text.replace(/[^\w ./,()-]/gu, (character) => `#${character.codePointAt(0)};`)}"`;
   const shape = (node: Node) => {
     const text = quote(captionOf(node));
-    return { source: `([${text}])`, owner: `[${text}]`, target: `{{${text}}}` }[node.type];
+    const [open, close] = SHAPES[node.type].mermaid;
+    return open + text + close;
   };
   return [
     'flowchart LR',
@@ -29,20 +40,19 @@ export function toMermaid({ nodes, edges }: Graph): string[] {
   ];
 }
 
-export function toDot({ nodes, edges }: Graph): string[] {
+export function toDot({ nodes, edges }: GraphReport): string[] {
   const attributes = (pairs: Record<string, string | undefined>) => {
     const set = Object.entries(pairs).flatMap(([name, value]) =>
       value ? `${name}="${value.replace(/["\\]/g, '\\$&')}"` : [],
     );
     return set.length > 0 ? ` [${set.join(', ')}]` : '';
   };
-  const shapes = { source: 'ellipse', owner: 'box', target: 'hexagon' };
   return [
     'digraph resync {',
     '  rankdir=LR;',
     ...nodes.map(
       (node) =>
-        `  ${node.id}${attributes({ label: captionOf(node), shape: shapes[node.type], color: node.phase && COLOURS[node.phase] })};`,
+        `  ${node.id}${attributes({ label: captionOf(node), shape: SHAPES[node.type].dot, color: node.phase && COLOURS[node.phase] })};`,
     ),
     ...edges.map(
       ({ from, to, label, passive }) =>

@@ -1,7 +1,8 @@
 import { abridged } from '../runtime/abridged.ts';
 import type { RolloutPlan } from '../query/rollout-plan.ts';
 import { MEMBER_STATES, type RolloutProgress } from '../query/rollout-progress.ts';
-import { section, table, type Titles } from './text.ts';
+import type { RolloutWarning } from '../query/rollout-warnings.ts';
+import { section, sentence, table, type Titles, wrapped } from './text.ts';
 
 function lengthOf(seconds: number): string | undefined {
   if (seconds === 0) return undefined;
@@ -38,6 +39,13 @@ export function progressLines({ policy, source, reason, waves }: RolloutProgress
   return section(
     `Rollout of ${source} under policy ${policy}${reason ? ` (${reason})` : ''}`,
     table(header, rows),
+  );
+}
+
+export function warningLines(warnings: RolloutWarning[], titles: Titles): string[] {
+  return section(
+    'Warnings',
+    warnings.flatMap((warning) => [sentence(warning), ...wrapped(warning.owners.map(titles), '  ')]),
   );
 }
 

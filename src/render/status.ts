@@ -1,7 +1,7 @@
 import type { Presence } from '../inspect/presence.ts';
 import type { Status } from '../query/status.ts';
 import { countLine, ownerLines } from './owners.ts';
-import { progressLines } from './rollouts.ts';
+import { progressLines, warningLines } from './rollouts.ts';
 import { section, sentence, type Titles, wrapped } from './text.ts';
 
 /** `ifEmpty` stands in for a table without rows. */
@@ -9,6 +9,7 @@ export function statusLines({ report, all }: Status, titles: Titles, ifEmpty: st
   return [
     ...(report.owners.length > 0 ? ownerLines(report.owners) : [ifEmpty]),
     ...report.rollouts.flatMap((rollout) => progressLines(rollout, titles)),
+    ...warningLines(report.warnings, titles),
     ...section(
       'Not covered',
       report.gaps.flatMap((gap) => [sentence(gap), ...wrapped(gap.owners.map(titles), '  ')]),

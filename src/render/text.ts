@@ -31,7 +31,12 @@ export function section(heading: string, lines: string[]): string[] {
 }
 
 export function ageOf(time: string, now = systemClock.now()): string {
-  const seconds = Math.max(0, (now - Date.parse(time)) / 1000);
+  return spanOf(now - Date.parse(time));
+}
+
+/** In its largest unit of which there are at least two, as kubectl shows an age. */
+export function spanOf(milliseconds: number): string {
+  const seconds = Math.max(0, milliseconds / 1000);
   const units = [
     ['d', 86_400],
     ['h', 3600],

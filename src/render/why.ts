@@ -5,7 +5,7 @@ import type { HistoryRow } from '../query/history.ts';
 import { labelOf } from '../inspect/owner.ts';
 import type { WhyReport } from '../query/why.ts';
 import { historyLines } from './history.ts';
-import { planLines } from './rollouts.ts';
+import { planLines, warningLines } from './rollouts.ts';
 import { ageOf, section, sentence, table, type Titles } from './text.ts';
 
 export function whyLines({ items }: WhyReport, titles: Titles): string[] {
@@ -18,7 +18,7 @@ export function whyLines({ items }: WhyReport, titles: Titles): string[] {
 }
 
 function sourceLines(
-  { source, triggers, plans, notTriggered, downstream, findings, history }: SourceReport,
+  { source, triggers, plans, notTriggered, downstream, warnings, findings, history }: SourceReport,
   titles: Titles,
 ): string[] {
   const rows = triggers.flatMap(({ keys, owner, phase, reason, held }) =>
@@ -45,6 +45,7 @@ function sourceLines(
       ? section('A change triggers', table(['KEY', 'OWNER', 'PHASE', 'REASON'], rows.sort()))
       : ['', `Nothing reads this ${source.kind} as a tracked source, so a change to it triggers nothing.`]),
     ...plans.flatMap((plan) => planLines(plan, titles)),
+    ...warningLines(warnings, titles),
     ...section('That redeploys', [...new Set(reaches)]),
     ...section(
       'How',

@@ -11,6 +11,7 @@ const COMMANDS = [
   'status',
   'why',
   'history',
+  'sources',
   'graph',
   'trigger',
   'approve',

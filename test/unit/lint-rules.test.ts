@@ -33,6 +33,11 @@ describe('the lint rule for import directions', () => {
     ['src/cli/a.ts', "import '../support/cluster/api.ts';"],
     ['src/telemetry/a.ts', "import '../kube/client.ts';"],
     ['src/controller/a.ts', "import '../query/a.ts';"],
+    ['src/query/a.ts', "import '../audit/audit.ts';"],
+    ['src/audit/a.ts', "import '../query/status.ts';"],
+    ['src/inspect/a.ts', "import '../query/status.ts';"],
+    ['src/query/a.ts', "import '../render/text.ts';"],
+    ['src/ops/a.ts', "import '../cli/output.ts';"],
     ['src/adapter.ts', "import './kube/client.ts';"],
   ])('refuses in %s: %s', async (file, code) => {
     expect(await complaints(file, code)).toHaveLength(1);
@@ -67,7 +72,7 @@ describe('the lint rules that keep the program simulable', () => {
     ['src/plan/a.ts', 'async function a() {}', true],
     ['src/cache/a.ts', 'async function a() {}', false],
     ['src/cli/a.ts', 'new HttpClient();', true],
-    ['src/cli/connect.ts', 'new HttpClient();', false],
+    ['src/cli/actions/completion.ts', 'new HttpClient();', false],
   ])('in %s, %s is refused: %s', async (file, code, refused) => {
     expect(await complaints(file, code, 'no-restricted-syntax')).toHaveLength(Number(refused));
   });

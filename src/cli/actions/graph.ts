@@ -1,16 +1,17 @@
-import { graphOf } from '../../query/graph.ts';
-import { unlessIncomplete } from '../../query/outcome.ts';
-import { resolveAll, select } from '../../inspect/selection.ts';
 import { parseNames } from '../../inspect/target.ts';
+import { graph } from '../../query/graph.ts';
+import { unlessIncomplete } from '../../query/outcome.ts';
 import { toDot, toMermaid } from '../../render/graph.ts';
-import { inspect } from '../connect.ts';
-import type { InspectFlags } from '../flags.ts';
+import { auditOptionsOf } from '../audit-access.ts';
+import { inspectWith } from '../connect.ts';
+import type { ClusterFlags } from '../flags.ts';
 import { exitOf, finish } from '../output.ts';
 
-export async function run(args: string[], flags: InspectFlags): Promise<void> {
+export async function run(args: string[], flags: ClusterFlags): Promise<void> {
   const names = parseNames(args);
-  const inspector = await inspect(flags, names);
-  const data = graphOf((await select(inspector, await resolveAll(inspector, names))).owners());
-  const lines = () => (flags.output === 'dot' ? toDot(data) : toMermaid(data));
-  await finish(flags.output, { data, lines, notes: inspector.notes, ...exitOf(unlessIncomplete(inspector)) });
+  const options = auditOptionsOf(flags);
+  const inspector = await inspectWith({ flags, names, everywhere: true });
+  const { report, notes } = await graph(inspector, names, options);
+  const lines = () => (flags.output === 'dot' ? toDot(report) : toMermaid(report));
+  await finish(flags.output, { data: report, lines, notes, ...exitOf(unlessIncomplete(inspector)) });
 }

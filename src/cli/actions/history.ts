@@ -1,20 +1,25 @@
-import { historyRows } from '../../query/history.ts';
-import { unlessIncomplete } from '../../query/outcome.ts';
 import { resolveAll } from '../../inspect/selection.ts';
 import { parseNames } from '../../inspect/target.ts';
+import { history } from '../../query/history.ts';
+import { unlessIncomplete } from '../../query/outcome.ts';
 import { historyLines } from '../../render/history.ts';
+import { rotationLines } from '../../render/rotations.ts';
+import type { HistoryFlags } from '../commands/history.ts';
 import { inspect } from '../connect.ts';
-import type { InspectFlags } from '../flags.ts';
 import { exitOf, finish } from '../output.ts';
 
-export async function run(args: string[], flags: InspectFlags): Promise<void> {
+export async function run(args: string[], flags: HistoryFlags): Promise<void> {
   const names = parseNames(args);
   const inspector = await inspect(flags, names);
   inspector.requireInstall();
   inspector.requireRecords();
-  const targets = await resolveAll(inspector, names);
-  const entries = historyRows(inspector.owners, inspector.ownersInNamespace, targets);
-  const lines = () => (entries.length > 0 ? historyLines(entries, true) : ['No change is recorded.']);
-  const { notes } = inspector;
-  await finish(flags.output, { data: { entries }, lines, notes, ...exitOf(unlessIncomplete(inspector)) });
+  const { report, notes } = await history(inspector, await resolveAll(inspector, names), flags.since);
+  const { rotations } = report;
+  const lines = () => {
+    if (rotations.length === 0)
+      return [`No change is recorded${flags.since === undefined ? '' : ' since then'}.`];
+    const rows = rotations.flatMap(({ entries }) => entries);
+    return flags.output === 'wide' ? historyLines(rows, true) : rotationLines(rotations);
+  };
+  await finish(flags.output, { data: report, lines, notes, ...exitOf(unlessIncomplete(inspector)) });
 }

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import { addInspectFlags, lazily } from '../flags.ts';
+import { addInspectFlags, clusterContextFlag, lazily } from '../flags.ts';
 import { addCommand } from '../help.ts';
 import { outputFlag } from '../output.ts';
 
 const HELP = {
-  summary: 'Draw which releases and workloads read which Secrets and ConfigMaps',
+  summary: 'Draw the chain from provider keys, through Secrets and releases, to workloads',
   more: [],
   examples: {
     'Print a Mermaid diagram of a namespace': '-n shop',
@@ -15,6 +15,7 @@ const HELP = {
 export function addGraphCommand(program: Command): void {
   const command = addCommand(program, 'graph', HELP)
     .argument('[KIND/NAME...]', 'releases or workloads, or Secrets and ConfigMaps whose readers are meant')
+    .addOption(clusterContextFlag())
     .addOption(outputFlag('mermaid', 'dot'));
   addInspectFlags(command).action(lazily(() => import('../actions/graph.ts')));
 }

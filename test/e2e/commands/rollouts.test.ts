@@ -61,8 +61,19 @@ describe.concurrent('a rollout', () => {
         ['a', 'c'],
         ['a', 'c'],
       ]);
-      expect((await cli('history', source)).stdout).toContain('Deployed');
-      expect((await cli('history', argumentFor(canary.owner))).stdout).toContain('(approval)');
+      const { rotations, entries } = (await cli('history', source, '-o', 'json')).json;
+      expect(
+        rotations.map(({ state, steps }) => `${state}: ${steps.map(({ step }) => step).join(' ')}`),
+      ).toEqual([
+        expect.stringMatching(/^(halted|failed): written approved failed.* dropped$/),
+        'deployed: written approved canary deployed',
+      ]);
+      const since = ['--since', rotations[1].endedAt];
+      expect((await cli('history', source, ...since)).stdout.match(/^Secret .*/gm)).toEqual([
+        expect.stringMatching(/: deployed in \d+s$/),
+      ]);
+      expect(entries.at(0)).toMatchObject({ cause: 'Change', keys: ['values.yaml'] });
+      expect((await cli('history', argumentFor(canary.owner), '-o', 'wide')).stdout).toContain('(approval)');
 
       await until(
         () =>

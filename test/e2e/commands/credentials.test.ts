@@ -1,0 +1,183 @@
+// The commands that look at a credential as a whole: one provider key, its Secrets, and all their readers.
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import type { Manifest } from '../../support/cluster/api.ts';
+import { startCluster } from '../../support/cluster/control-plane.ts';
+import { fluxCrds } from '../../support/cluster/crds.ts';
+import { configMap, secret } from '../../support/cluster/objects.ts';
+import { DEPLOYMENT, envFrom, mounted, podTemplate, workload } from '../../support/cluster/workloads.ts';
+import { createCertificates } from '../../support/network/certificates.ts';
+import { commandsOf } from '../../support/program/commands.ts';
+import { temporaryFolder } from '../../support/program/processes.ts';
+import { entryFor, helmRelease } from '../../support/stand-ins/flux/objects.ts';
+
+const EXTERNAL_SECRETS = {
+  apiVersion: 'apiextensions.k8s.io/v1',
+  kind: 'CustomResourceDefinition',
+  metadata: { name: 'externalsecrets.external-secrets.io' },
+  spec: {
+    ...{ group: 'external-secrets.io', scope: 'Namespaced' },
+    names: { kind: 'ExternalSecret', plural: 'externalsecrets' },
+    versions: [
+      {
+        ...{ name: 'v1', served: true, storage: true },
+        schema: { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } },
+      },
+    ],
+  },
+};
+const PASSWORD = 'correct-horse-battery';
+const FROM_VAULT = {
+  secretStoreRef: { kind: 'ClusterSecretStore', name: 'vault' },
+  data: [{ secretKey: 'password', remoteRef: { key: 'prod/db' } }],
+};
+const GENERATED = { dataFrom: [{ sourceRef: { generatorRef: { kind: 'Grafana', name: 'token' } } }] };
+const SYNCED_AT = '2020-01-01T00:00:00.000Z';
+const tier = (name: string) => ({ selector: { matchLabels: { tier: name } } });
+
+let cluster: Awaited<ReturnType<typeof startCluster>>;
+let user;
+const cli = (...args: [string, ...string[]]) => commandsOf({ cluster, user, namespace: 'shop' })(...args);
+
+function marked(object: Manifest, marks: object): Manifest {
+  return { ...object, metadata: { ...object.metadata, ...marks } };
+}
+
+beforeAll(async () => {
+  cluster = await startCluster({ crds: [...fluxCrds(), EXTERNAL_SECRETS] });
+  const { api } = cluster;
+  for (const name of ['shop', 'pay'])
+    await api.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name } });
+  const produced = async (namespace: string, name: string, spec: object) => {
+    const type = { apiVersion: 'external-secrets.io/v1', kind: 'ExternalSecret' };
+    await api.create({ ...type, metadata: { namespace, name }, spec, status: { refreshTime: SYNCED_AT } });
+    return api.create(secret(namespace, name, { password: PASSWORD }));
+  };
+  const [db, twin, token] = [
+    await produced('shop', 'db', FROM_VAULT),
+    await produced('pay', 'db', FROM_VAULT),
+    await produced('shop', 'token', GENERATED),
+  ];
+  const release = (source: Manifest, name: string, labels?, more: Manifest[] = []) =>
+    helmRelease(
+      source.metadata.namespace!,
+      name,
+      [source, ...more].map((each) => entryFor(each)),
+      { labels },
+    );
+  const by = (name: string) => ({
+    labels: { 'helm.toolkit.fluxcd.io/namespace': 'shop', 'helm.toolkit.fluxcd.io/name': name },
+  });
+  const rendered = marked(secret('shop', 'canary-env', { password: PASSWORD }), by('canary'));
+  const reader = (name: string, reading) =>
+    workload(DEPLOYMENT, 'shop', name, { reads: [reading], annotations: {} });
+  const { cert, key } = createCertificates(temporaryFolder('certificates')).root;
+  const reflector = 'reflector.v1.k8s.emberstack.com';
+  const job = { ...podTemplate('report', { reads: [envFrom(db)] }).spec, restartPolicy: 'Never' };
+  const settings = configMap('shop', 'settings', { a: 'b' });
+  for (const object of [
+    ...[release(db, 'canary', { tier: 'canary' }, [token]), release(twin, 'rest', { tier: 'rest' })],
+    ...[release(token, 'dashboards', { tier: 'rest' }), helmRelease('shop', 'plain', [])],
+    ...[rendered, marked(reader('canary', envFrom(rendered)), by('canary')), reader('files', mounted(db))],
+    ...[settings, marked(reader('plain', envFrom(settings)), by('plain')), secret('shop', 'unread', {})],
+    {
+      ...marked(secret('shop', 'tls', { 'tls.crt': cert, 'tls.key': key }), {
+        annotations: { [`${reflector}/reflection-allowed`]: 'true' },
+      }),
+      type: 'kubernetes.io/tls',
+    },
+    marked(secret('pay', 'tls', {}), { annotations: { [`${reflector}/reflects`]: 'shop/tls' } }),
+    {
+      ...{
+        apiVersion: 'networking.k8s.io/v1',
+        kind: 'Ingress',
+        metadata: { namespace: 'shop', name: 'web' },
+      },
+      spec: { tls: [{ secretName: 'tls' }], rules: [{ host: 'shop.invalid' }] },
+    },
+    {
+      ...{ apiVersion: 'batch/v1', kind: 'CronJob', metadata: { namespace: 'shop', name: 'report' } },
+      spec: { schedule: '0 0 * * *', jobTemplate: { spec: { template: { spec: job } } } },
+    },
+  ])
+    await api.create(object);
+  user = await cluster.createUser();
+});
+afterAll(() => cluster.stop());
+
+describe('sources', () => {
+  test('lists what is read, with producer, readers, copies and expiry, and gets no Secret', async () => {
+    const [{ json, stdout, code }, text] = await Promise.all([
+      cli('sources', '-n', 'shop', '-o', 'json'),
+      cli('sources', '-A'),
+    ]);
+    const rows = Object.fromEntries(json.sources.map((row) => [row.name, row]));
+    expect([code, Object.keys(rows).sort()]).toEqual([0, ['canary-env', 'db', 'settings', 'tls', 'token']]);
+    expect(rows.db).toMatchObject({
+      knownBy: 'creation',
+      producers: [{ producer: 'ExternalSecret shop/db', lastSync: SYNCED_AT }],
+      readers: ['CronJob shop/report', 'Deployment shop/files', 'HelmRelease shop/canary'],
+      copies: ['Secret pay/db'],
+    });
+    expect(rows.tls).toMatchObject({ readers: ['Ingress shop/web'], copies: ['Secret pay/tls'] });
+    expect(Date.parse(rows.tls.expiresAt) - Date.now()).toBeGreaterThan(23 * 3_600_000);
+    expect(text.stdout).toMatch(/^shop +Secret\/tls +\d+s +creation +- +- +1 +1 +in 23h$/m);
+    expect(stdout + text.stdout).not.toContain(PASSWORD);
+    expect(cluster.requests({ user: user.name, verb: 'get', resource: 'secrets' })).toEqual([]);
+  });
+
+  test('--older-than exits with 2 only if there is such a source', async () => {
+    const [none, all] = await Promise.all(
+      ['90d', '0'].map((age) => cli('sources', '-n', 'shop', '--older-than', age)),
+    );
+    expect(none).toMatchObject({ code: 0, stdout: expect.stringContaining('Found no') });
+    expect(all).toMatchObject({ code: 2, stdout: expect.stringContaining('Secret/db') });
+  });
+});
+
+describe.concurrent('a credential', () => {
+  const under = (...waves: object[]) => ['--policies', JSON.stringify([{ name: 'prod', waves }])];
+  const warningsOf = ({ warnings }) =>
+    warnings.map(({ reason, owners }) => `${reason} ${owners}`.trim()).sort();
+
+  test('is planned with its siblings by why, which names what a rollout cannot hold back or prove', async () => {
+    const { json } = await cli('why', 'secret/db', '-o', 'json', ...under(tier('typo'), tier('canary')));
+    const [report] = json.items;
+    expect(report.plans[0].waves.map(({ owners }) => owners)).toEqual([
+      [],
+      ['HelmRelease shop/canary'],
+      ['HelmRelease pay/rest'],
+    ]);
+    expect(warningsOf(report)).toEqual([
+      'CanaryProvesNothing HelmRelease shop/canary',
+      'EmptyWave',
+      'GetsAhead CronJob shop/report',
+      'GetsAhead Deployment shop/files',
+      'GetsAhead HelmRelease pay/rest,HelmRelease shop/canary',
+    ]);
+  });
+
+  test.for([
+    [under({ ...tier('canary'), soak: '1m' }), []],
+    [under({ ...tier('canary'), soak: '10m' }), ['OutlastsCredential HelmRelease shop/dashboards']],
+    [['--hold'], ['OutlastsCredential HelmRelease shop/canary,HelmRelease shop/dashboards']],
+  ])('that a generator revokes makes status warn under %j of %j', async ([flags, expected]) => {
+    expect(warningsOf((await cli('status', 'secret/token', '-o', 'json', ...flags)).json)).toEqual(expected);
+  });
+
+  test('is drawn from the provider key to the workloads, with the releases that read no source', async () => {
+    const { nodes, edges } = (await cli('graph', '-n', 'shop', '-o', 'json')).json;
+    const labelOf = (id: string) => nodes.find((node) => node.id === id).label;
+    expect(edges.map(({ from, type, to }) => `${labelOf(from)} ${type} ${labelOf(to)}`)).toEqual(
+      expect.arrayContaining([
+        expect.stringMatching(/prod\/db.* syncs ExternalSecret pay\/db/),
+        'ExternalSecret shop/db writes Secret shop/db',
+        'Secret shop/db reads HelmRelease shop/canary',
+        'Secret shop/db reads CronJob shop/report',
+        'HelmRelease shop/canary renders Secret shop/canary-env',
+        'Secret shop/canary-env reads Deployment shop/canary',
+        'HelmRelease shop/plain renders Deployment shop/plain',
+      ]),
+    );
+    expect(new Set(nodes.map(({ label }) => label)).size).toBe(nodes.length);
+  });
+});
