@@ -46,7 +46,7 @@ export async function createManager(host: Host, config: RunConfig, log: Logger):
   let key = await retryAtStart(clock, server, () =>
     loadKey(unfenced, log, controllerNamespace, config.dryRun),
   );
-  for (const { name } of adapters) metrics.startAtZero(name);
+  for (const { name, owners } of adapters) if (owners.length > 0) metrics.startAtZero(name);
   const notifier = createNotifier(config, unfenced, controllerNamespace, { clock, log, metrics });
 
   const lease = createLease(config, controllerNamespace, { client: unfenced, clock, log });

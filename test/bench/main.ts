@@ -9,6 +9,7 @@ import { buildProgram } from '../support/program/program.ts';
 import { testTool } from '../support/program/test-tools.ts';
 import { audit } from './audit.ts';
 import { clusters } from './clusters.ts';
+import { commands } from './commands.ts';
 import { largePayloads, manyOwners, standard, standardBaseline } from './footprint.ts';
 import { inputs } from './inputs.ts';
 import { seconds } from './measure.ts';
@@ -37,6 +38,8 @@ const SECTIONS = {
   clusters,
   audit,
   rollouts,
+  commands,
+
   ...(values.reloader && { reloader: () => againstReloader(resolve(values.reloader)) }),
 };
 
