@@ -10,7 +10,7 @@ import { select } from '../inspect/selection.ts';
 import { ownersOf, type Target } from '../inspect/target.ts';
 import { once } from '../runtime/remembered.ts';
 import { type Provenance, readProvenance } from './provenance.ts';
-import type { Links } from './rotation-groups.ts';
+import { endOf, isRequest, type Links, startOf } from './rotation-groups.ts';
 import { type Rotation, rotationsOf } from './rotations.ts';
 
 /** How many entries of the history `why` shows. */
@@ -40,7 +40,9 @@ export async function history(
 
   const { owners } = inspector;
   const isAskedAbout = askedAbout(owners, inspector.ownersInNamespace, targets);
-  const isLate = ({ at, seconds = 0, open }: HistoryRow) => open || Date.parse(at) + seconds * 1000 >= since;
+  // An approval's entry is closed together with the request, and yet happened at its own time.
+  const isLate = (row: HistoryRow) =>
+    isRequest(row) ? row.open || endOf(row) >= since : startOf(row) >= since;
   const rows = oldestFirst(owners.flatMap((owner) => historyOf(owner).reverse()));
   const rotations = rotationsOf(rows, linksOf(inspector, provenance)).filter(
     ({ entries }) => entries.some(isAskedAbout) && entries.some(isLate),

@@ -68,7 +68,7 @@ describe.concurrent('a rollout', () => {
         expect.stringMatching(/^(halted|failed): written approved failed.* dropped$/),
         'deployed: written approved canary deployed',
       ]);
-      const since = ['--since', rotations[1].endedAt];
+      const since = ['--since', rotations[1].steps[1].at];
       expect((await cli('history', source, ...since)).stdout.match(/^Secret .*/gm)).toEqual([
         expect.stringMatching(/: deployed in \d+s$/),
       ]);
