@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Puts what the chart, package and workflow checks need into .cache/tools/: promtool, actionlint, node-20 and node-24.
-# As root on Debian or Ubuntu, it adds what the real node needs: containerd, runc, CNI plugins, busybox and PostgreSQL.
+# As root on Debian or Ubuntu, it adds Chromium, and what the real node needs: buildah, containerd, runc, the CNI
+# plugins, busybox and PostgreSQL.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 tools=$PWD/.cache/tools
@@ -65,8 +66,13 @@ for major in 20 24; do
 done
 
 if [ "$(id -u)" != 0 ] || ! type apt-get >/dev/null 2>&1; then
-  echo "Not installing the real node's programs: that needs root on Debian or Ubuntu." >&2
+  echo "Not installing Chromium and the real node's programs: that needs root on Debian or Ubuntu." >&2
   exit 0
+fi
+
+# The tests of the HTML report open it in a browser.
+if [ -z "$(type -P chromium chromium-browser google-chrome)" ]; then
+  apt-get update -qq && apt-get install -qq -y --no-install-recommends chromium fonts-liberation
 fi
 
 if ! type buildah ip setpriv >/dev/null 2>&1; then
