@@ -3,6 +3,8 @@ import { z } from 'zod';
 import type { SourceKind } from '../adapter.ts';
 import type { OwnerId } from './keys.ts';
 import { PHASES } from './resync-names.ts';
+import { approvalSchema, rolloutSchema } from './rollout-entry.ts';
+import { displayed, open, time } from './schema-parts.ts';
 
 export * from './resync-names.ts';
 
@@ -21,22 +23,11 @@ const STAGES = [
   'gated',
 ] as const;
 
-const time = z.string().refine((text) => !Number.isNaN(Date.parse(text)));
 /** Or that of a `ReportedSource`, which `isReported` tells. */
 const kind = z.string().regex(/^[A-Z][A-Za-z0-9]*$/) as unknown as z.ZodType<SourceKind>;
 const source = { kind, namespace: z.string(), name: z.string() };
 
-/** Fields from a newer release pass through, though the types do not show them. */
-function open<Shape extends z.ZodRawShape>(shape: Shape) {
-  return z.looseObject(shape) as unknown as z.ZodObject<Shape>;
-}
-
 const fingerprints = z.record(z.string(), z.string());
-
-/** Fields that are only displayed are dropped when they do not parse, because no decision depends on them. */
-function displayed<Schema extends z.ZodType>(schema: Schema) {
-  return schema.optional().catch(undefined);
-}
 
 export const referenceSchema = open({
   ...source,
@@ -74,12 +65,6 @@ export const referenceSchema = open({
   transient: z.boolean().optional(),
 });
 
-const approvalSchema = open({
-  at: time,
-  /** What it passes besides an approval, bad values and the failures before `at`. */
-  passes: z.array(z.string()),
-});
-
 const requestSchema = open({
   token: z.string(),
   causes: z.array(z.object(source)),
@@ -98,7 +83,9 @@ const requestSchema = open({
   lackedBy: z.string().optional(),
   /** While it was held, the tool or a pod may have read the sources. */
   mayBeRead: z.boolean().optional(),
-  approval: approvalSchema.optional(),
+  approvals: z.array(approvalSchema).optional(),
+  /** Of format 2. `readStatus` turns it into `approvals`. */
+  approval: open({ at: time, passes: z.array(z.string()) }).optional(),
   created: z.boolean().optional(),
   /** The causes that replace an immutable source of the same name. */
   immutable: z.array(z.object(source)).optional(),
@@ -109,45 +96,6 @@ const requestSchema = open({
   /** Where `--confirm-timeout` counts from. */
   waitingSince: time.optional(),
 });
-
-/** An owner's part in the rollout of one source's last change. */
-const rolloutEntrySchema = open({
-  source: z.string(),
-  changedAt: time,
-  /** The source's version with the change, and the last one without it. */
-  version: z.string().optional(),
-  base: z.string().optional(),
-  /** The content before the change, and whether the change brings back what the one before it replaced. */
-  replaced: z.string().optional(),
-  reverts: z.boolean().optional(),
-  /** A change that another cluster had by then belongs to an earlier rollout. */
-  after: time.optional(),
-  /** It was unhealthy before the change. */
-  excused: z.boolean().optional(),
-  undone: z.boolean().optional(),
-  startedAt: time.optional(),
-  endedAt: time.optional(),
-  healthyAt: time.optional(),
-  soaked: z.boolean().optional(),
-  /** With `until`, it is that of the content before, which a copy in another cluster may still have. */
-  failure: open({
-    reason: z.string(),
-    at: time,
-    changedAt: time,
-    version: z.string().optional(),
-    until: time.optional(),
-  }).optional(),
-  /** Kept here too, so that deleting the owner that failed releases nothing. */
-  haltedBy: open({
-    owner: z.string(),
-    name: z.string(),
-    reason: z.string(),
-    at: time,
-    changedAt: time,
-  }).optional(),
-});
-
-const rolloutSchema = open({ policy: z.string(), wave: z.number(), turns: z.array(rolloutEntrySchema) });
 
 const verificationSchema = open({
   verdict: z.enum(['Current', 'Stale', 'Unknown']),
@@ -196,9 +144,6 @@ export type StoredReference = z.infer<typeof referenceSchema>;
 export type Verification = z.infer<typeof verificationSchema>;
 export type StoredRequest = z.infer<typeof requestSchema>;
 
-export type Approval = z.infer<typeof approvalSchema>;
-export type RolloutEntry = z.infer<typeof rolloutEntrySchema>;
-
 export interface StoredRecord {
   /** With the record's namespace, also when the owner is cluster-scoped. */
   owner: OwnerId;
@@ -232,4 +177,9 @@ export function recordName({ group, kind, name }: Omit<OwnerId, 'namespace'>): s
 
 export function timestamp(milliseconds: number): string {
   return new Date(milliseconds).toISOString();
+}
+
+/** It has failed with its change. Our own trouble with an owner says nothing about that. */
+export function isVerdict({ phase, stage }: Pick<ResyncStatus, 'phase' | 'stage'>): boolean {
+  return phase === 'Failed' && stage !== 'patch-failed' && stage !== 'unobserved';
 }

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { approvedContentOf, pendingSourcesOf } from './approval.ts';
 import { ABSENT } from './digest.ts';
 import { REASONS } from './reasons.ts';
 import {
@@ -33,7 +34,7 @@ export function readStatus(stored: unknown, now: number): Pick<StoredRecord, 'st
   if (typeof stored !== 'object' || !stored) return { damaged: true };
   const parsed = statusSchema.safeParse(stored).data;
   if (!parsed) return { status: salvage({ ...stored }, now), damaged: true };
-  const status = { ...parsed, stage: parsed.stage ?? stageOfOlder(parsed) };
+  const status = { ...withApprovalsBySource(parsed), stage: parsed.stage ?? stageOfOlder(parsed) };
   return hasLostItsChange(status) ? { status: withForcedRequest(status, now), damaged: true } : { status };
 }
 
@@ -80,4 +81,17 @@ function stageOfOlder({ phase, reason }: ResyncStatus): Stage | undefined {
   if (phase === 'Current' || phase === 'Pending') return undefined;
   const toolFailed = phase === 'Failed' && reason !== REASONS.confirmTimeout;
   return STAGES_BY_REASON.get(reason) ?? (toolFailed ? 'tool-failed' : undefined);
+}
+
+/** Format 2 had one approval for the whole request, which passed every failure before its time. */
+function withApprovalsBySource(status: ResyncStatus): ResyncStatus {
+  if (!status.request?.approval) return status;
+  const { approval, ...request } = status.request;
+  const approvals = pendingSourcesOf(status).map((source) => ({
+    source,
+    content: approvedContentOf(status, source),
+    at: approval.at,
+    passes: [...approval.passes, 'earlier-failures'],
+  }));
+  return { ...status, request: { ...request, approvals } };
 }

@@ -1,4 +1,4 @@
-import type { Adapter, Kind, KubeObject, OwnerKind, Resource } from '../adapter.ts';
+import type { Adapter, Copier, Kind, KubeObject, OwnerKind, ProducerKind, Resource } from '../adapter.ts';
 import { ANNOTATION_PREFIX } from '../api/annotations.ts';
 import type { OwnerId } from '../api/keys.ts';
 import type { ReducedObject } from '../api/resource.ts';
@@ -57,15 +57,22 @@ export class ObjectCache {
   readonly #stampKeys: string[];
   /** See `Selection.chains`. */
   readonly observedTypes: OwnerType[] = [];
+  /** Those that are watched, and the kinds that they look up. */
+  readonly producerKinds: ProducerKind[];
+  readonly producerContext: Kind[];
+  readonly copiers: Copier[];
 
   constructor(options: ObjectCacheOptions) {
     this.#options = options;
     const { adapters, selection } = options;
     this.#stampKeys = selection?.chains ? adapters.flatMap(({ stampKeys = [] }) => stampKeys) : [];
+    const producing = selection?.producers ? adapters : [];
+    this.producerKinds = producing.flatMap(({ producers = [] }) => producers);
+    this.producerContext = producing.flatMap(({ producerContext = [] }) => producerContext);
+    this.copiers = adapters.flatMap(({ copiers = [] }) => copiers);
+    for (const kind of [...this.producerKinds, ...this.producerContext]) this.#watch(kind, true);
     for (const adapter of adapters) {
-      const { owners, producers = [], producerContext = [], related = [] } = adapter;
-      if (selection?.producers)
-        for (const kind of [...producers, ...producerContext]) this.#watch(kind, true);
+      const { owners, related = [] } = adapter;
       for (const kind of [...owners, ...related]) this.#watch(kind, isOptional(kind, adapter, selection));
       for (const kind of adapter.owners) {
         const rival = this.ownerType(kind)?.adapter.name;
@@ -77,7 +84,9 @@ export class ObjectCache {
         this.#owners.set(`${kind.group}/${kind.kind}`, { adapter, kind, informer: this.informerOf(kind) });
       }
     }
-    for (const adapter of selection?.chains?.observed ?? []) {
+    // Pods are looked for where the sources are, and not in another cluster that holds owners.
+    const isRemote = adapters.some(({ ownersKubeconfig }) => ownersKubeconfig);
+    for (const adapter of isRemote ? [] : (selection?.chains?.observed ?? [])) {
       for (const kind of adapter.owners.filter((each) => !this.ownerType(each))) {
         this.#watch(kind, true);
         this.observedTypes.push({ adapter, kind, informer: this.informerOf(kind) });

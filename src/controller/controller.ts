@@ -52,7 +52,7 @@ export class Controller {
   readonly #handlers: Handlers;
   readonly #verifier: Verifier;
   readonly #writers = new Map<OwnerCluster, Writers>();
-  #unsubscribe: (() => void) | undefined;
+  #subscriptions: (() => void)[] = [];
 
   constructor(options: ControllerOptions) {
     this.#options = options;
@@ -78,7 +78,14 @@ export class Controller {
       mayShareTarget: (owner, other) => this.#mayShareTarget(owner, other),
     });
     const requeue = (owner: string) => queue.add(owner, 'routine');
-    const tracker = (this.tracker = new RolloutTracker(cache, observer, settings, requeue));
+    const tracker = (this.tracker = new RolloutTracker({
+      cache,
+      observer,
+      index,
+      settings,
+      memories,
+      wake: requeue,
+    }));
     const verifier = (this.#verifier = new Verifier({
       cache,
       observer,
@@ -129,12 +136,14 @@ export class Controller {
   }
 
   start(): void {
-    this.#unsubscribe = this.#options.cache.subscribe(this.#handlers);
+    this.#subscriptions = [this.tracker, this.#handlers].map((listener) =>
+      this.#options.cache.subscribe(listener),
+    );
     this.#handlers.addEverything();
   }
 
   async stop(): Promise<void> {
-    this.#unsubscribe?.();
+    for (const unsubscribe of this.#subscriptions) unsubscribe();
     this.#handlers.stop();
     this.#verifier.stop();
     await this.#queue.stop();

@@ -14,6 +14,7 @@ import { peerStatus } from '../plan/peer.ts';
 import { plan } from '../plan/plan.ts';
 import type { Settings } from '../plan/settings.ts';
 import { isWriteDue, whenRefused } from '../plan/status.ts';
+import { CycleFinder } from '../rollout/dependencies.ts';
 import type { Clock } from '../runtime/clock.ts';
 import { NotSynced } from '../runtime/errors.ts';
 import type { Scheduler } from '../scheduler/scheduler.ts';
@@ -51,6 +52,7 @@ interface LiveReads {
 export class Reconciler {
   readonly #options: ReconcilerOptions;
   readonly #triggers: TriggerWriter;
+  readonly #cycles = new CycleFinder();
 
   constructor(options: ReconcilerOptions) {
     this.#options = options;
@@ -98,7 +100,7 @@ export class Reconciler {
     live: LiveReads,
     signal: AbortSignal,
   ): Promise<PlanInput> {
-    const { ownerCluster, observer, memories, recorder, scheduler, settings, clock } = this.#options;
+    const { ownerCluster, observer, memories, recorder, scheduler, tracker, settings, clock } = this.#options;
     const id = parseOwnerKey(key);
     if (!memories.has(key)) memories.set(key, {});
     const snapshot = takeSnapshot(ownerCluster, type, id);
@@ -133,6 +135,7 @@ export class Reconciler {
       settings,
       cluster: {
         view,
+        quietView: observer.viewFor(ownerCluster, undefined),
         ordered,
         live: live.objects,
         aheadOfWatch: type.informer.isAheadOfWatch(id.namespace, id.name),
@@ -145,11 +148,15 @@ export class Reconciler {
           view.dependOn(dependencyKey.record(resourceKey(other)));
           return ownerCluster.scope.includes(other.namespace) ? statusOf(other) : undefined;
         },
-        rollouts: this.#options.tracker.rollouts,
+        rollouts: tracker.rollouts,
+        estate: tracker.renderings?.estateFor(view),
+        matching: tracker.matching,
+        cycles: this.#cycles,
         opensAt: (other, interval) => scheduler.opensAt(resourceKey(other), interval),
       },
       checked: this.#options.verifier.checked(key),
       now: clock.now(),
+      monotonic: clock.monotonic(),
       newToken: () => clock.uuid(),
     };
   }
@@ -168,6 +175,10 @@ export class Reconciler {
       case 'read':
         await ownerCluster.objects.informerOf(action.kind).read(action.namespace, action.name, signal);
         live.objects.add(resourceKey({ ...action, type: action.kind }));
+        return 'replan';
+      case 'read-rendered':
+        await this.#options.tracker.renderings?.read(action.objects, signal);
+        live.objects.add(action.id);
         return 'replan';
       case 'probe-order':
         live.ordered = await observer.probeOrder(type);

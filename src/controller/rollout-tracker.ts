@@ -1,20 +1,24 @@
+import type { Resource, Source, SourceKind } from '../adapter.ts';
 import { parseOwnerKey, resourceKey } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
 import type { ResyncStatus } from '../api/resync.ts';
-import type { Cache } from '../cache/cache.ts';
+import type { Cache, CacheListener } from '../cache/cache.ts';
+import { dependencyKey } from '../cache/dependencies.ts';
 import type { CachedObject, OwnerType } from '../cache/objects.ts';
 import type { Observer } from '../cache/observer.ts';
 import type { OwnerCluster } from '../cache/owner-cluster.ts';
 import type { Plan, Report } from '../plan/action.ts';
 import { latestStatus } from '../plan/identify.ts';
-import type { PlanInput } from '../plan/input.ts';
+import type { OtherOwners, PlanInput } from '../plan/input.ts';
 import { participantOf } from '../plan/participant.ts';
 import type { Settings } from '../plan/settings.ts';
 import { judgeOwner } from '../plan/tracking.ts';
 import { entriesOf, isOpen } from '../rollout/entries.ts';
 import { Rollouts } from '../rollout/rollouts.ts';
 import { WaitQueues } from '../rollout/wait-queues.ts';
-import { NotSynced } from '../runtime/errors.ts';
+import { Credentials } from './credentials.ts';
+import { Renderings, type RenderingsOptions } from './renderings.ts';
+import { unlessNotSynced } from './unless-not-synced.ts';
 
 /** A rollout stops for a person at these, which is said once for all of its owners. */
 const STOPS: string[] = [
@@ -31,9 +35,18 @@ interface Stop {
   owners: Set<string>;
 }
 
+export interface TrackerOptions extends RenderingsOptions {
+  settings: Settings;
+  wake: (owner: string) => void;
+}
+
 /** Keeps the rollouts of one term in step with each plan and each record. */
-export class RolloutTracker {
+export class RolloutTracker implements CacheListener {
   readonly rollouts: Rollouts;
+  /** These two are absent if there is no policy. */
+  readonly renderings: Renderings | undefined;
+  readonly matching: OtherOwners['matching'];
+  readonly #credentials: Credentials;
   readonly #cache: Cache;
   readonly #observer: Observer;
   readonly #settings: Settings;
@@ -42,14 +55,49 @@ export class RolloutTracker {
   readonly #stops = new Map<string, Stop>();
   readonly #stopOf = new Map<string, string>();
 
-  constructor(cache: Cache, observer: Observer, settings: Settings, wake: (owner: string) => void) {
+  constructor(options: TrackerOptions) {
+    const { cache, observer, index, settings, wake } = options;
     this.#cache = cache;
     this.#observer = observer;
     this.#settings = settings;
     this.#queues = new WaitQueues(wake);
     this.rollouts = new Rollouts((...change) => this.#queues.onChange(...change));
     this.rollouts.isComplete = !settings.rolloutPolicies?.length;
+    const onChange = (source: Source) => {
+      for (const reader of index.readersOf(dependencyKey.source('', source))) wake(reader);
+    };
+    this.#credentials = new Credentials({ cache, observer, onChange });
+    if (this.rollouts.isComplete) return;
+    this.renderings = new Renderings(options);
+    this.matching = {
+      credentialsOf: (source, keys) => this.#credentials.of(source, keys),
+      unseal: (...sealed) => observer.digester.unseal(...sealed),
+    };
   }
+
+  onChange(cluster: string, source: Source, listing: boolean): void {
+    if (cluster || !listing || !this.renderings) return;
+    this.renderings.sourceChanged(source);
+    this.#credentials.sourceChanged(source);
+  }
+
+  onResource(resource: Resource): void {
+    if (!this.renderings || !this.rollouts.isComplete) return;
+    this.renderings.objectChanged(resource);
+    const isStore = this.#cache.ownerClusters.some(({ objects }) =>
+      objects.producerContext.includes(resource.type),
+    );
+    if (isStore) this.#credentials.addProducers();
+    else this.#credentials.objectChanged(resource);
+  }
+
+  /** A producer that could not be judged while a kind was being listed can be now. */
+  onHealth(cluster: string): void {
+    if (!cluster && this.renderings && this.rollouts.isComplete) this.#credentials.addProducers();
+  }
+
+  /** Each plan tells of its own record. */
+  onRecord(): void {}
 
   countStops(): { policy: string; reason: string; count: number }[] {
     const stops = [...this.#stops.values()];
@@ -65,13 +113,22 @@ export class RolloutTracker {
   /** Places every owner once all are in the caches, as those with a change must not wait until each is reconciled. */
   seed(): void {
     if (this.rollouts.isComplete) return;
-    const { ownerClusters, namespaces } = this.#cache;
+    const { ownerClusters, namespaces, sources } = this.#cache;
     const informers = ownerClusters.flatMap(({ objects, records, scope }) => [
       ...objects.informers,
       records.informer,
       scope.informer,
     ]);
     if ([...informers, namespaces].some((informer) => informer?.isSynced() === false)) return;
+    if (!Object.values(sources.informers).every(({ settled }) => settled)) return;
+    for (const [kind, informer] of Object.entries(sources.informers)) {
+      for (const [key] of informer.entries()) {
+        const [namespace = '', name = ''] = key.split('/');
+        this.renderings?.sourceChanged({ kind: kind as SourceKind, namespace, name });
+      }
+    }
+    this.renderings?.addObjects();
+    this.#credentials.addProducers();
     for (const ownerCluster of ownerClusters) {
       for (const type of ownerCluster.objects.ownerTypes)
         for (const [, owner] of type.informer.entries()) this.#place(ownerCluster, type, owner);
@@ -82,14 +139,19 @@ export class RolloutTracker {
   #place(ownerCluster: OwnerCluster, type: OwnerType, owner: CachedObject): void {
     const key = resourceKey(owner);
     const status = latestStatus(owner, ownerCluster.records.get(parseOwnerKey(key)));
-    if (!status || !ownerCluster.scope.includes(owner.namespace) || this.rollouts.of(key)) return;
+    if (!ownerCluster.scope.includes(owner.namespace)) return;
     const view = this.#observer.viewFor(ownerCluster, undefined);
-    const verdict = unlessNotSynced(() => judgeOwner(owner, type, view, status, this.#settings));
-    if (verdict?.type === 'untracked' || verdict?.type === 'unwatched') return;
-    this.rollouts.update(
-      key,
-      participantOf(owner, type.kind, { ...verdict, status }, this.#settings.rolloutPolicies),
+    const decision = unlessNotSynced(() => judgeOwner(owner, type, view, status, this.#settings));
+    this.renderings?.claim(key, decision?.tracking?.description);
+    if (!status || this.rollouts.of(key) || decision?.type === 'untracked' || decision?.type === 'unwatched')
+      return;
+    const participant = participantOf(
+      owner,
+      type.kind,
+      { ...decision, status },
+      this.#settings.rolloutPolicies,
     );
+    this.rollouts.update(key, participant && { ...participant, ...this.matching });
     this.recorded(key, status, []);
   }
 
@@ -106,11 +168,18 @@ export class RolloutTracker {
           rolloutPolicies,
         )
       : undefined;
+    this.renderings?.claim(key, 'tracking' in subject ? subject.tracking?.description : undefined);
+    const isRead = action.type === 'read' || action.type === 'read-rendered';
     if (action.type === 'trigger') this.#reserved.add(key);
-    else if (action.type !== 'read') this.#reserved.delete(key);
-    this.rollouts.update(key, participant && { ...participant, reserved: this.#reserved.has(key) });
+    else if (!isRead) this.#reserved.delete(key);
+    const fillsWave = participant && this.rollouts.populationOf(participant.placement) === 0;
+    this.rollouts.update(
+      key,
+      participant && { ...participant, ...this.matching, reserved: this.#reserved.has(key) },
+    );
+    if (fillsWave) for (const rollout of this.rollouts.all()) this.#queues.wakeDoubters(rollout);
     // After a read there is another plan, which may yet take a slot that it was offered.
-    if (action.type !== 'read' && action.type !== 'probe-order') this.#queues.set(key, waiting);
+    if (!isRead && action.type !== 'probe-order') this.#queues.set(key, waiting);
     if (!participant) this.#leaveStop(key);
   }
 
@@ -121,7 +190,12 @@ export class RolloutTracker {
     if (!rollout || status.stage !== 'gated' || !STOPS.includes(reason)) return reports;
     const open = entriesOf(status).filter(isOpen);
     const entry = open.find(({ haltedBy }) => haltedBy) ?? open[0];
-    const id = [rollout.policy, reason, entry?.source, entry?.haltedBy?.changedAt].join(' ');
+    const id = [
+      rollout.policy,
+      reason,
+      entry?.credentials?.[0] ?? entry?.source,
+      entry?.haltedBy?.changedAt,
+    ].join(' ');
     const known = this.#stops.get(id);
     const stop = known ?? { policy: rollout.policy, reason, owners: new Set<string>() };
     stop.owners.add(key);
@@ -138,14 +212,5 @@ export class RolloutTracker {
     this.#stopOf.delete(key);
     const owners = this.#stops.get(id)?.owners;
     if (owners?.delete(key) && owners.size === 0) this.#stops.delete(id);
-  }
-}
-
-function unlessNotSynced<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch (error) {
-    if (error instanceof NotSynced) return undefined;
-    throw error;
   }
 }

@@ -1,4 +1,4 @@
-import { approvalFor } from '../api/approval.ts';
+import { approvalFor, isApproved } from '../api/approval.ts';
 import { type OwnerId, ownerKey } from '../api/keys.ts';
 import { APPROVE_ANNOTATION } from '../api/resync.ts';
 import { abridged } from '../runtime/abridged.ts';
@@ -62,7 +62,7 @@ export async function approve(
   let [after, late]: [Owner[], Owner[]] = [[], []];
   if (!dryRun) {
     await annotateRecords('approve', chosen, ({ record }) => ({
-      [APPROVE_ANNOTATION]: record && approvalFor(record.status, inspector.clock.uuid(), now),
+      [APPROVE_ANNOTATION]: record && approvalFor(record.status, inspector.clock.uuid(), { now }),
     }));
     const isSettled = () => {
       after = inspector.owners.filter(({ id }) => keys.has(ownerKey(id)));
@@ -74,7 +74,7 @@ export async function approve(
   }
 
   const outdated = after.filter(
-    (owner) => isWaiting(owner) && !awaitsPickUp(owner) && !owner.record?.status.request?.approval,
+    (owner) => isWaiting(owner) && !awaitsPickUp(owner) && owner.record && !isApproved(owner.record.status),
   );
   const notes = [...inspector.notes];
   if (outdated.length > 0)

@@ -1,7 +1,8 @@
 import type { Explanation, Kind, Resource, Write } from '../adapter.ts';
-import type { Phase, ResyncStatus, RolloutEntry, Stage, StoredRecord, StoredRequest } from '../api/resync.ts';
-import type { Position } from '../rollout/entries.ts';
+import type { Phase, ResyncStatus, Stage, StoredRecord, StoredRequest } from '../api/resync.ts';
 import type { Pass } from '../rollout/rollout.ts';
+import type { Soaked } from '../rollout/soak.ts';
+import type { Timers } from '../rollout/stopwatch.ts';
 import type { Waiting } from '../rollout/wait-queues.ts';
 
 /** What is kept of an owner between reconciles. Losing it loses no change. */
@@ -29,6 +30,7 @@ export interface OwnerMemory {
   readonly coalesceUntil?: number;
   /** The server refuses to write its record, which is at this version. */
   readonly refusal?: { recordVersion: string; reportedAt: number };
+  readonly timers?: Timers;
   /** The object that its trigger shares with others. */
   readonly target?: string;
   /** Its sources are in a cluster that nobody watches. */
@@ -87,6 +89,8 @@ export interface Trigger {
 export type Action =
   /** From the server, and then plan again. */
   | { type: 'read'; kind: Kind; namespace: string; name: string }
+  /** What the owner renders, from the server and in this order, and then plan again. */
+  | ({ type: 'read-rendered' } & NonNullable<Soaked['toRead']>)
   /** Find out whether the owner's resourceVersions compare with those of sources, and then plan again. */
   | { type: 'probe-order' }
   | Save
@@ -117,8 +121,8 @@ export interface PlanContext {
   now: number;
   /** Even a short wait must be written, because a restart could not work this status out again. */
   urgent?: boolean;
-  /** Of an owner under a policy. */
-  position?: Position;
+  /** Of an owner under a policy: begins the soak of the entries that have just ended, in the same write. */
+  beginSoak?: (status: ResyncStatus) => ResyncStatus;
 }
 
 /** Something that forbids writing for now. */
@@ -134,7 +138,6 @@ export interface Gate extends StatusSummary {
   behind?: Waiting['behind'];
   /** What an approval at this moment lets the owner past, besides what every approval does. */
   pass?: Pass;
-  halt?: { source: string; by: RolloutEntry['haltedBy'] };
 }
 
 /** Where an owner stands, as its record is to show it. */

@@ -47,14 +47,18 @@ function essenceOf(status: ResyncStatus): object {
   const committed = request && (!waiting || request.forced);
   return {
     ...rest,
+    approvals: request?.approvals,
     references: references.map(referenceId),
     turns: (rollout?.turns ?? [])
-      .map(({ source, startedAt, healthyAt, soaked, failure }) => [
+
+      .flatMap((entry) => [entry, ...(entry.displaced ?? [])])
+      .map(({ source, startedAt, healthyAt, soaked, failure, haltedBy }) => [
         source,
         startedAt,
         healthyAt,
         soaked,
         failure,
+        haltedBy,
       ])
       .filter(([, ...facts]) => facts.some(Boolean)),
     summary: waiting ? undefined : [phase, reason, message],

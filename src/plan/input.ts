@@ -1,8 +1,11 @@
-import type { Adapter, Kind, OwnerKind, Resource, Source } from '../adapter.ts';
+import type { Adapter, Kind, OwnerKind, Resource, Source, View } from '../adapter.ts';
 import type { ObjectId } from '../api/keys.ts';
 import type { ResyncStatus, StoredRecord } from '../api/resync.ts';
+import type { Estate } from '../rollout/chain.ts';
+import type { CycleFinder } from '../rollout/dependencies.ts';
 import type { Participant } from '../rollout/member.ts';
 import type { Rollouts } from '../rollout/rollouts.ts';
+import type { Stopwatch } from '../rollout/stopwatch.ts';
 import type { OwnerMemory, StatusSummary } from './action.ts';
 import type { Comparison, Observed } from './changes/compare.ts';
 import type { Timing } from './gates/timing.ts';
@@ -15,6 +18,8 @@ import type { Checked } from './verification.ts';
 /** The owner's cluster, as the caches and the reads of this reconcile show it. */
 export interface ClusterState {
   view: TrackingView;
+  /** The same, but what is read through it does not wake the owner. */
+  quietView: View;
   /** The objects that were read from the server in this reconcile, since it last saw new content. */
   live: ReadonlySet<string>;
   /** Whether the owner's resourceVersions compare with those of its sources. Undefined until probed. */
@@ -31,7 +36,11 @@ export interface OtherOwners {
   statusOf: (owner: Resource) => ResyncStatus | undefined;
   /** The same, and the owner that asks is planned again when that record is written. */
   awaitedStatusOf: (owner: Resource) => ResyncStatus | undefined;
-  rollouts: Pick<Rollouts, 'get' | 'of' | 'isComplete'>;
+  rollouts: Pick<Rollouts, 'get' | 'of' | 'isComplete' | 'populationOf'>;
+  /** Who renders what, and what a participant needs to be compared with others. Absent if there is no policy. */
+  estate?: Estate;
+  matching?: Pick<Participant, 'credentialsOf' | 'unseal'>;
+  cycles: CycleFinder;
   /** When the scheduler would let an owner be triggered, given its shortest interval. */
   opensAt: (owner: Resource, interval: number) => number;
 }
@@ -50,6 +59,7 @@ export interface PlanInput {
   others: OtherOwners;
   settings: Settings;
   now: number;
+  monotonic: number;
   newToken: () => string;
 }
 
@@ -59,4 +69,5 @@ export interface Changes extends Comparison, Observed {
   timing: Timing;
   /** Undefined unless the owner is under a policy. */
   participant: Participant | undefined;
+  stopwatch: Stopwatch;
 }

@@ -12,7 +12,7 @@ function recordedPlacement({ rollout }: ResyncStatus, policies: RolloutPolicy[])
 }
 
 /** An adapter that throws fails its own owner, when that is planned. */
-function healthOf(owner: Resource, kind: OwnerKind): Health {
+export function ownHealthOf(owner: Resource, kind: OwnerKind): Health {
   try {
     return kind.health?.(owner) ?? 'healthy';
   } catch {
@@ -30,7 +30,7 @@ export function participantOf(
   const placement = tracking ? tracking.placement : recordedPlacement(status, policies);
   if (!placement) return undefined;
   const { knownAs, cluster } = tracking?.description ?? {};
-  const health = tracking ? healthOf(owner, kind) : 'progressing';
+  const health = tracking ? ownHealthOf(owner, kind) : 'progressing';
   return {
     key: resourceKey(owner),
     name: knownAs ? `${knownAs.kind} ${knownAs.name} on cluster ${knownAs.cluster}` : nameOf(owner),

@@ -1,6 +1,8 @@
 import type { Adapter, Peer, Resource } from '../adapter.ts';
 import { type OwnerSettings, readSettings } from '../api/annotations.ts';
+import { approvalOf } from '../api/approval.ts';
 import { ABSENT } from '../api/digest.ts';
+import { sourceKey } from '../api/keys.ts';
 import type { ResyncStatus, StoredRecord } from '../api/resync.ts';
 import type { OwnerMemory } from './action.ts';
 import { badValuesIn } from './gates/bad-values.ts';
@@ -43,13 +45,12 @@ export function peerOf(
 }
 
 /** For bad values. A source that is missing comes before that gate. */
-function awaitsApproval(
-  { request, references, rollout, stage }: ResyncStatus,
-  { checkValues = true }: OwnerSettings,
-): boolean {
+function awaitsApproval(status: ResyncStatus, { checkValues = true }: OwnerSettings): boolean {
+  const { request, references, rollout, stage } = status;
   const mayBeMissing = stage !== 'gated' && references.some(({ digest }) => digest === ABSENT);
-  if (!request || request.approval || !checkValues || mayBeMissing) return false;
-  return badValuesIn(references, rollout !== undefined) !== undefined;
+  if (!request || !checkValues || mayBeMissing) return false;
+  const unapproved = references.filter((reference) => !approvalOf(status, sourceKey(reference)));
+  return badValuesIn(unapproved, rollout !== undefined) !== undefined;
 }
 
 /**

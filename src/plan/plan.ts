@@ -1,6 +1,7 @@
 import { resourceKey } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
 import type { StoredRequest } from '../api/resync.ts';
+import { Stopwatch } from '../rollout/stopwatch.ts';
 import type { Action, OwnerMemory, Plan, PlanContext, Report } from './action.ts';
 import { callAdapter, explainFailure } from './adapter-calls.ts';
 import { compare } from './changes/compare.ts';
@@ -9,15 +10,15 @@ import { checkpoint } from './changes/request.ts';
 import { coalesce } from './coalesce.ts';
 import { askAdapter } from './delivery/ask-adapter.ts';
 import { firstClosedGate } from './gates/gates.ts';
-import { orderOf } from './gates/order.ts';
+import { dependenciesOf, type Place } from './gates/order.ts';
 import { missingGate, timingOf } from './gates/timing.ts';
 import { waitAtGate } from './gates/wait.ts';
 import type { Changes, PlanInput } from './input.ts';
 import { participantOf } from './participant.ts';
 import { blockedByUnreadable, rest } from './rest.ts';
-import { updateRollout, withHalt, withNewEntries } from './rollout-state.ts';
+import { updateRollout, withNewEntries } from './rollout-state.ts';
 import { classifyChanges, classifyOwner, type OwnerState } from './state.ts';
-import { read, save, withRequest } from './status.ts';
+import { read, save, withDraft, withRequest } from './status.ts';
 
 const UNREADABLE_RETRY = 10_000;
 
@@ -49,7 +50,8 @@ function planObserved(input: PlanInput, state: OwnerState & { type: 'observed' }
   const { record, memory, now, newToken } = input;
   const { owner, tracking, sources } = state;
   const timing = timingOf(input.settings, tracking.settings, tracking.heldBy);
-  const participant = participantOf(owner, input.type.kind, state);
+  const placed = participantOf(owner, input.type.kind, state);
+  const participant = placed && { ...placed, ...input.others.matching };
   const comparison = compare(state.status, sources.observations, {
     ...timing,
     now,
@@ -58,11 +60,12 @@ function planObserved(input: PlanInput, state: OwnerState & { type: 'observed' }
     trigger: record?.trigger,
   });
   const status = withNewEntries(comparison, state.status, participant, { now, debounce: timing.debounce });
-  const changes = { ...sources, ...comparison, status, tracking, timing, participant };
+  const stopwatch = new Stopwatch(memory.timers, input);
+  const changes = { ...sources, ...comparison, status, tracking, timing, participant, stopwatch };
 
   // New content voids the live reads made before it.
   const cluster = comparison.moved ? { ...input.cluster, live: new Set<string>() } : input.cluster;
-  const context = { owner, record, memory, now, position: participant };
+  const context = { owner, record, memory, now };
   const planned = planOrFail({ ...input, cluster }, context, changes);
   const rekeyed = sources.observations.some(({ reading }) => reading?.rekeyed);
   const reports: Report[] = rekeyed ? [{ type: 'rekeyed', changed: comparison.moved }] : [];
@@ -105,10 +108,18 @@ function planChanges(input: PlanInput, given: PlanContext, changes: Changes): Pl
   const baselining = !record || changes.observations.some(({ stored, reading }) => reading && !stored);
   // What was verified did not include a source that is new to the record.
   if (baselining) status = { ...status, verification: undefined };
-  const context = { ...given, urgent: Boolean(needsLiveOwner || status.request?.forced || baselining) };
 
-  const rollout = updateRollout(input, { ...changes, status });
-  const planned = coalesce(context, pickAction(input, context, { ...changes, status: rollout.status }));
+  const rollout = updateRollout(input, owner, { ...changes, status });
+  const { timers } = changes.stopwatch;
+  const context = {
+    ...given,
+    memory: { ...given.memory, timers: timers.size > 0 ? timers : undefined },
+    urgent: Boolean(needsLiveOwner || status.request?.forced || baselining),
+    beginSoak: rollout.beginSoak,
+  };
+  const planned: Plan = rollout.toRead
+    ? { memory: withDraft(context, rollout.status), action: { type: 'read-rendered', ...rollout.toRead } }
+    : coalesce(context, pickAction(input, context, { ...changes, status: rollout.status }, rollout.place));
   return {
     ...planned,
     action: noLaterThan(planned.action, rollout.wakeAt),
@@ -116,7 +127,7 @@ function planChanges(input: PlanInput, given: PlanContext, changes: Changes): Pl
   };
 }
 
-function pickAction(input: PlanInput, context: PlanContext, changes: Changes): Plan {
+function pickAction(input: PlanInput, context: PlanContext, changes: Changes, place: Place): Plan {
   const { status, unreadable, observations, missing, timing } = changes;
   const state = classifyChanges(status);
   // A source that was missing when it could last be read may still be, so its request is neither dropped nor sent.
@@ -128,22 +139,19 @@ function pickAction(input: PlanInput, context: PlanContext, changes: Changes): P
     return incomplete ? waitAtGate(input, context, changes, incomplete) : rest(input, context, changes);
   }
   const { request } = state;
-  const order = orderOf(input, context.owner, changes);
+  const dependencies = dependenciesOf(input, context.owner, status);
   const checksValues = changes.tracking.settings.checkValues ?? true;
-  const gate = firstClosedGate({ ...changes, ...order, request, checksValues, now: input.now });
-  const { memory, reports } = warnOfDependencies(context.memory, request, order.dependencies.warnings);
-  const marked = { ...changes, status: gate?.halt ? withHalt(status, gate.halt) : status };
+  const gate = firstClosedGate({ ...changes, ...place, dependencies, request, checksValues, now: input.now });
+  const { memory, reports } = warnOfDependencies(context.memory, request, dependencies.warnings);
   // A request that is under way is followed even while a gate forbids more writes.
   const planned =
     gate && state.type === 'waiting'
-      ? waitAtGate(input, { ...context, memory }, marked, gate)
-      : askAdapter(input, { ...context, memory }, marked, request, gate);
-  const rollouts = order.waits.map(({ rollout }) => rollout);
-  return {
-    ...planned,
-    reports,
-    waiting: gate?.stage === 'gated' ? { rollouts, behind: gate.behind } : undefined,
-  };
+      ? waitAtGate(input, { ...context, memory }, changes, gate)
+      : askAdapter(input, { ...context, memory }, changes, request, gate);
+  // Whatever it waits for, it must learn of a failure while the owner that failed is still there.
+  const isWaiting = state.type === 'waiting' || gate?.stage === 'gated';
+  const rollouts = place.waits.map(({ rollout }) => rollout);
+  return { ...planned, reports, waiting: isWaiting ? { rollouts, behind: gate?.behind } : undefined };
 }
 
 function warnOfDependencies(memory: OwnerMemory, { token }: StoredRequest, messages: string[]) {

@@ -1,6 +1,6 @@
 import { type ObjectId, sourceKey } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
-import type { ResyncStatus, StoredRequest } from '../api/resync.ts';
+import { isVerdict, type ResyncStatus, type StoredRequest } from '../api/resync.ts';
 import { failEntries } from '../rollout/entries.ts';
 import { jsonEqual } from '../runtime/equal.ts';
 import type { Gate, Next, OwnerMemory, Plan, PlanContext, Report, Save, StatusSummary } from './action.ts';
@@ -55,10 +55,10 @@ export function save(
   next: Next = {},
 ): Plan & { action: Save } {
   const { owner, record } = context;
-  // Our own trouble with an owner says nothing about the change.
-  const hasFailed =
-    summary.phase === 'Failed' && summary.stage !== 'patch-failed' && summary.stage !== 'unobserved';
-  const status = withSummary(hasFailed ? withFailure(draft, summary.reason, context.now) : draft, summary);
+  const status = withSummary(
+    isVerdict(summary) ? asFailed(draft, summary.reason, context.now) : draft,
+    summary,
+  );
   const before = record?.status;
   const reports: Report[] = before ? [] : [{ type: 'baselined', status }];
   let { trouble } = context.memory;
@@ -81,7 +81,7 @@ export function save(
   };
 }
 
-function withFailure(status: ResyncStatus, reason: string, now: number): ResyncStatus {
+function asFailed(status: ResyncStatus, reason: string, now: number): ResyncStatus {
   const failed = failEntries(status, reason, now);
   if (status.phase === 'Failed' && status.reason === reason) return failed;
   const [source] = status.request?.manual ? [] : (status.request?.causes.map(sourceKey) ?? []);

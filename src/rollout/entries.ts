@@ -1,19 +1,19 @@
 // What a record keeps of its owner's part in rollouts. The state of every rollout is worked out from this.
 import type { Health } from '../adapter.ts';
-import { contentHashOf } from '../api/content.ts';
+import { approvalOf } from '../api/approval.ts';
+import { contentHashIn } from '../api/content.ts';
 import { sourceKey } from '../api/keys.ts';
-import { REASONS } from '../api/reasons.ts';
-import { type ResyncStatus, type RolloutEntry, type StoredReference, timestamp } from '../api/resync.ts';
+import { type ResyncStatus, type StoredReference, timestamp } from '../api/resync.ts';
+import { ASKED, type Failure, type RolloutEntry } from '../api/rollout-entry.ts';
 import type { Placement } from './policy.ts';
-
-/** Stands for the source in a resync that was asked for, or that repairs. */
-export const ASKED = 'Trigger';
 
 /** How an owner under a policy stands at this moment. */
 export interface Position {
   placement: Placement;
   health: Health;
 }
+
+const MOST_KEYS = 10;
 
 export interface Moment extends Position {
   now: number;
@@ -27,6 +27,15 @@ export function isOpen({ endedAt, undone }: RolloutEntry): boolean {
 /** It has failed with the content that it has now. */
 export function hasFailed({ failure }: RolloutEntry): boolean {
   return failure !== undefined && !failure.until;
+}
+
+/** Its owner has the change, and it or something that it renders is not yet deployed and healthy. */
+export function isSettling(entry: RolloutEntry): boolean {
+  return Boolean(entry.endedAt) && !entry.healthyAt && !entry.soaked && !hasFailed(entry);
+}
+
+export function awaitsChain(status: ResyncStatus): boolean {
+  return entriesOf(status).some(isSettling);
 }
 
 export function entriesOf(status: ResyncStatus): RolloutEntry[] {
@@ -46,7 +55,10 @@ function withEntries(
   entries: RolloutEntry[],
   { policy, wave }: Placement,
 ): ResyncStatus {
-  const rollout = { ...status.rollout, policy: policy.name, wave: wave + 1, turns: entries };
+  // A soak that was served in another wave does not count for this one.
+  const hasMoved = status.rollout && status.rollout.wave !== wave + 1 && policy.waves[wave]?.soak;
+  const turns = hasMoved ? entries.map(withoutSoak) : entries;
+  const rollout = { ...status.rollout, policy: policy.name, wave: wave + 1, turns };
   return { ...status, rollout: entries.length > 0 ? rollout : undefined };
 }
 
@@ -54,37 +66,70 @@ function versionsOf(references: StoredReference[]): Map<string, string> {
   return new Map(references.map((reference) => [sourceKey(reference), reference.resourceVersion]));
 }
 
-function contentIn(all: StoredReference[], source: string): string | undefined {
-  const references = all.filter((reference) => sourceKey(reference) === source);
-  return references.length > 0 ? contentHashOf({ references }) : undefined;
+/** A source with new content, and the keys that changed if they are known. */
+export interface SourceChange {
+  source: string;
+  keys?: string[];
+}
+
+/** The whole source's sealed content, as last seen. */
+function sealedContentIn(references: StoredReference[], source: string): string | undefined {
+  return references.find((reference) => sourceKey(reference) === source)?.contents?.[0];
 }
 
 /** Starts again for each of these sources, which have changed since the status had the references `before`. */
 export function openEntries(
   status: ResyncStatus,
-  sources: string[],
+  changes: SourceChange[],
   before: StoredReference[],
   moment: Moment,
 ): ResyncStatus {
-  if (sources.length === 0) return status;
+  if (changes.length === 0) return status;
   const [versions, bases] = [versionsOf(status.references), versionsOf(before)];
   const entries = new Map(entriesOf(status).map((entry) => [entry.source, entry]));
-  for (const source of new Set(sources)) {
+  for (const source of new Set(changes.map((change) => change.source))) {
     const fresh = {
       source,
       changedAt: timestamp(moment.now),
       version: versions.get(source),
       base: bases.get(source),
-      replaced: contentIn(before, source),
+      replaced: contentHashIn(before, source),
+      had: sealedContentIn(before, source),
+      keys: allKeys(changes.filter((change) => change.source === source)),
       excused: moment.health === 'unhealthy' || undefined,
     };
     const previous = entries.get(source);
     entries.set(
       source,
-      previous ? following(previous, fresh, contentIn(status.references, source), moment) : fresh,
+      previous ? replacing(previous, fresh, contentHashIn(status.references, source), moment) : fresh,
     );
   }
   return withEntries(status, [...entries.values()], moment.placement);
+}
+
+/** Undefined unless each has some, and they are few. */
+function allKeys(changes: Pick<SourceChange, 'keys'>[]): string[] | undefined {
+  const keys = [...new Set(changes.flatMap((change) => change.keys ?? []))];
+  return changes.every((change) => change.keys?.length) && keys.length <= MOST_KEYS ? keys : undefined;
+}
+
+/** Content that goes and comes back is the same rollout, so its entry is set aside and then restored. */
+function replacing(
+  { displaced = [], ...previous }: RolloutEntry,
+  fresh: RolloutEntry,
+  content: string | undefined,
+  moment: Moment,
+): RolloutEntry {
+  const next = following(previous, fresh, content, moment);
+  const others = displaced.filter((entry) => entry.content !== content);
+  // The last of the others is the one that the owner runs.
+  const setAside = fresh.replaced
+    ? [{ ...previous, content: fresh.replaced }, ...others.slice(-2)]
+    : undefined;
+  const returning = displaced.find((entry) => entry.content === content && !entry.undone);
+  if (!returning) return { ...next, displaced: setAside };
+  const { content: _, ...restored } = returning;
+  return restored.endedAt ? { ...restored, after: next.after } : { ...restored, displaced: setAside };
 }
 
 function following(
@@ -93,7 +138,7 @@ function following(
   content: string | undefined,
   { now, debounce }: Moment,
 ): RolloutEntry {
-  const { failure, excused, soaked, undone, startedAt, haltedBy } = previous;
+  const { failure, excused, soaked, undone, startedAt, haltedBy, base, had, canaryWaves } = previous;
   const wasWaiting = isOpen(previous) && !startedAt;
   const isSameBurst = wasWaiting && now - Date.parse(previous.changedAt) < debounce;
   // Nobody starts after a failure, so whoever else fails with that content has had it by then.
@@ -102,13 +147,30 @@ function following(
   const isRemembered = failure && (failure.until ? !soaked : !excused);
   return {
     ...fresh,
-    base: wasWaiting ? previous.base : fresh.base,
+    ...(wasWaiting && { base, had, canaryWaves, keys: allKeys([previous, fresh]) }),
+    unprovenSince: unprovenSinceOf(previous),
     reverts: (content !== undefined && previous.replaced === content) || undefined,
     after: marks.filter(Boolean).sort().at(-1),
     // A correction must make good what the change before it broke.
     excused: (excused ?? soaked ?? undone) ? fresh.excused : undefined,
     failure: isRemembered ? { ...failure, until: failure.until ?? fresh.changedAt } : undefined,
   };
+}
+
+/** An unrelated change after a bad one renders nothing new, and must not pass for that reason. */
+function unprovenSinceOf({
+  unprovenSince,
+  version,
+  startedAt,
+  soaked,
+  unproven,
+}: RolloutEntry): string | undefined {
+  if (!startedAt) return unprovenSince;
+  return soaked && !unproven ? undefined : (unprovenSince ?? version);
+}
+
+function withoutSoak(entry: RolloutEntry): RolloutEntry {
+  return { ...entry, healthyAt: undefined, soakedFor: undefined, soaked: undefined };
 }
 
 /** Makes the entries agree with the request, which may be older than the policy, or have lost a cause. */
@@ -121,68 +183,71 @@ export function alignEntries(status: ResyncStatus, undelivered: string[], moment
   const entries = entriesOf(status)
     .filter(({ source }) => read.has(source))
     .map((entry) =>
-      isOpen(entry) && !isCommitted && !wanted.has(entry.source) ? { ...entry, undone: true } : entry,
+      isOpen(entry) && !isCommitted && !wanted.has(entry.source)
+        ? { ...entry, undone: true, displaced: undefined }
+        : entry,
     );
   const open = new Set(entries.filter(isOpen).map(({ source }) => source));
+  const repeated = new Set<string>();
   if (request && isCommitted && wanted.size + open.size === 0) {
-    const causes = request.causes.map(sourceKey).filter((source) => read.has(source));
-    for (const source of causes.length > 0 ? causes : [ASKED]) wanted.add(source);
+    for (const source of request.causes.map(sourceKey)) if (read.has(source)) repeated.add(source);
+    if (repeated.size === 0) wanted.add(ASKED);
   }
-  const missing = request ? [...wanted].filter((source) => !open.has(source)) : [];
-  const aligned = openEntries(withEntries(status, entries, moment.placement), missing, [], moment);
+  // The content that the owner has is delivered once more, which takes back neither a failure nor an approval.
+  const reopened = entries.map((entry) =>
+    repeated.delete(entry.source)
+      ? {
+          ...withoutSoak(entry),
+          undone: undefined,
+          startedAt: undefined,
+          early: undefined,
+          endedAt: undefined,
+        }
+      : entry,
+  );
+  const missing = request ? [...wanted, ...repeated].filter((source) => !open.has(source)) : [];
+  const changes = missing.map((source) => ({ source }));
+  const aligned = openEntries(withEntries(status, reopened, moment.placement), changes, [], moment);
   return request?.startedAt ? startEntries(aligned, request.startedAt) : aligned;
 }
 
-export function startEntries(status: ResyncStatus, at: string): ResyncStatus {
+export function startEntries(status: ResyncStatus, startedAt: string): ResyncStatus {
+  return mapEntries(status, (entry) => {
+    if (!isOpen(entry)) return entry;
+    if (entry.startedAt) return entry.displaced ? { ...entry, displaced: undefined } : entry;
+    const approval = approvalOf(status, entry.source) ?? entry.approval;
+    return { ...entry, startedAt, approval, haltedBy: undefined, displaced: undefined };
+  });
+}
+
+/** For a request that the tool has delivered by itself, behind a closed gate. */
+export function markEarly(status: ResyncStatus): ResyncStatus {
   return mapEntries(status, (entry) =>
-    isOpen(entry) && !entry.startedAt ? { ...entry, startedAt: at, haltedBy: undefined } : entry,
+    isOpen(entry) && !entry.startedAt ? { ...entry, early: true } : entry,
   );
 }
 
-function failed(entry: RolloutEntry, reason: string, now: number): RolloutEntry {
-  const { changedAt, version } = entry;
-  return hasFailed(entry) ? entry : { ...entry, failure: { reason, at: timestamp(now), changedAt, version } };
+export function withFailure(
+  entry: RolloutEntry,
+  { references }: ResyncStatus,
+  cause: Pick<Failure, 'reason' | 'of'>,
+  now: number,
+): RolloutEntry {
+  const { source, changedAt, version } = entry;
+  const failure = {
+    ...cause,
+    at: timestamp(now),
+    changedAt,
+    version,
+    content: sealedContentIn(references, source),
+  };
+  return hasFailed(entry) ? entry : { ...entry, failure };
 }
 
 export function failEntries(status: ResyncStatus, reason: string, now: number): ResyncStatus {
-  return mapEntries(status, (entry) => (isOpen(entry) ? failed(entry, reason, now) : entry));
+  return mapEntries(status, (entry) => (isOpen(entry) ? withFailure(entry, status, { reason }, now) : entry));
 }
 
-export function endEntries(status: ResyncStatus, position: Position, now: number): ResyncStatus {
-  const ended = mapEntries(status, (entry) =>
-    isOpen(entry) ? { ...entry, endedAt: timestamp(now) } : entry,
-  );
-  return soakEntries(ended, position, now, 0).status;
-}
-
-/**
- * Follows the health of an owner that has the change. It gets `patience` to become healthy, where 0 is for ever.
- * `wakeAt` is when that or its soak ends.
- */
-export function soakEntries(
-  status: ResyncStatus,
-  { placement: { policy, wave }, health }: Position,
-  now: number,
-  patience: number,
-): { status: ResyncStatus; wakeAt: number } {
-  const soak = policy.waves[wave]?.soak ?? 0;
-  // A time that lies ahead is from another clock.
-  const past = (time: string) => (Date.parse(time) > now ? timestamp(now) : time);
-  let wakeAt = Infinity;
-  const soaking = mapEntries(status, (entry) => {
-    if (!entry.endedAt || entry.soaked || hasFailed(entry)) return entry;
-    if (entry.excused) return { ...entry, soaked: true };
-    if (health === 'unhealthy') return failed(entry, REASONS.unhealthy, now);
-    if (health === 'progressing') {
-      const deadline = patience > 0 ? Date.parse(entry.endedAt) + soak + patience : Infinity;
-      if (now >= deadline) return failed(entry, REASONS.unhealthy, now);
-      wakeAt = Math.min(wakeAt, deadline);
-      return entry;
-    }
-    const healthyAt = past(entry.healthyAt ?? timestamp(now));
-    const end = Date.parse(healthyAt) + soak;
-    if (now < end) wakeAt = Math.min(wakeAt, end);
-    return { ...entry, healthyAt, soaked: now >= end || undefined };
-  });
-  return { status: soaking, wakeAt };
+export function endEntries(status: ResyncStatus, now: number): ResyncStatus {
+  return mapEntries(status, (entry) => (isOpen(entry) ? { ...entry, endedAt: timestamp(now) } : entry));
 }

@@ -5,6 +5,7 @@ import { type LabelSelector, parseDuration } from '../adapter.ts';
 import { NAMESPACE } from '../api/references.ts';
 import { SetupError } from '../runtime/errors.ts';
 import type { RolloutPolicy, Wave } from './policy.ts';
+import { shadowersOf } from './shadowing.ts';
 import { startsOf, type Window, Windows } from './windows.ts';
 
 const MOST = { policies: 100, waves: 20, windows: 20 };
@@ -33,8 +34,10 @@ function scalar<T>(expected: string, read: (text: string) => T | undefined) {
       .data?.trim();
     const result = text === undefined ? undefined : read(text);
     if (result !== undefined) return result;
-    const found =
-      value === undefined ? 'it is missing' : `${text === undefined ? 'that' : quote(text)} is not valid`;
+    const invalid = NOTHING.includes(value)
+      ? 'it is empty'
+      : `${text === undefined ? 'that' : quote(text)} is not valid`;
+    const found = value === undefined ? 'it is missing' : invalid;
     context.addIssue(`${found}; write ${expected}`);
     return z.NEVER;
   });
@@ -170,7 +173,8 @@ const policy = map({
   clusterSelector: optional(selector),
   waves: optional(waves),
   windows: optional(list(window, 'windows', MOST.windows)),
-  approval: optional(scalar('true or false', (text) => BOOLEANS.safeParse(text).data)),
+  // Left empty, it would read as if approvals were asked for.
+  approval: scalar('true or false', (text) => BOOLEANS.safeParse(text).data).optional(),
   skew: optional(duration),
 }).transform(
   ({ waves = [], windows = [], approval = false, skew = DEFAULT_SKEW, ...rest }): RolloutPolicy => ({
@@ -191,6 +195,11 @@ const policies = list(policy, 'policies', MOST.policies).superRefine((all, conte
       path: [twin, 'name'],
       message: 'another policy has this name; rename one',
     });
+  for (const [index, later] of all.entries()) {
+    const names = shadowersOf(later, all.slice(0, index)).map(({ name }) => quote(name));
+    const message = `every owner that it matches is taken by ${names.join(' and ')} before it, so it would never apply; move it up, or narrow the earlier one`;
+    if (names.length > 0) context.addIssue({ code: 'custom', path: [index], message });
+  }
 });
 
 /** Throws a `SetupError` that names the key and the fix. */

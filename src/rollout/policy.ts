@@ -60,6 +60,21 @@ export function slotsOf({ maxUpdate }: Wave, members: number): number {
     : Math.max(1, Math.floor((members * maxUpdate.percent) / 100));
 }
 
+/** Not all of a wave's readers of a source may be under way at once, so no write may serve several of them. */
+export function isCounted({ policy, wave }: Placement, readers: number): boolean {
+  return slotsOf(policy.waves[wave] ?? { soak: 0 }, readers) < readers;
+}
+
+/** Whether an owner that gets a change together with the asker may be unable to go with it. */
+export function goesApart(
+  theirs: Placement | undefined,
+  own: Placement | undefined,
+  readersInTheirWave: number,
+): boolean {
+  if (!theirs) return false;
+  return theirs.policy !== own?.policy || theirs.wave !== own.wave || isCounted(theirs, readersInTheirWave);
+}
+
 function selectorsOf(policies: readonly RolloutPolicy[]): Selectors[] {
   return policies.flatMap((policy) => [policy, ...policy.waves]);
 }

@@ -1,6 +1,6 @@
 import { jsonEqual } from '../runtime/equal.ts';
 import { type Member, membersOf, type Participant } from './member.ts';
-import type { RolloutPolicy } from './policy.ts';
+import type { Placement, RolloutPolicy, Wave } from './policy.ts';
 import { Rollout } from './rollout.ts';
 
 /** Told of each member that has come, gone or changed. */
@@ -16,6 +16,9 @@ export class Rollouts {
   isComplete = true;
   readonly #rollouts = new Map<string, Rollout>();
   readonly #byOwner = new Map<string, Rollout[]>();
+  readonly #placements = new Map<string, Placement>();
+  /** How many owners each wave of a policy has, whatever they read. */
+  readonly #population = new Map<Wave | undefined, number>();
   readonly #onChange: MemberListener | undefined;
 
   constructor(onChange?: MemberListener) {
@@ -35,8 +38,13 @@ export class Rollouts {
     return this.#byOwner.get(owner);
   }
 
+  populationOf({ policy, wave }: Placement): number {
+    return this.#population.get(policy.waves[wave]) ?? 0;
+  }
+
   /** Undefined takes the owner out. */
   update(owner: string, participant: Participant | undefined): void {
+    this.#place(owner, participant?.placement);
     const joined = new Map<Rollout, Member>();
     if (participant) {
       for (const [source, member] of membersOf(participant))
@@ -52,6 +60,15 @@ export class Rollouts {
       if (rollout.members.size === 0) this.#rollouts.delete(`${rollout.policy.name} ${rollout.source}`);
       this.#onChange?.(rollout, before, after);
     }
+  }
+
+  #place(owner: string, placement: Placement | undefined): void {
+    const count = (place: Placement | undefined, by: number) =>
+      place && this.#population.set(place.policy.waves[place.wave], this.populationOf(place) + by);
+    count(this.#placements.get(owner), -1);
+    count(placement, 1);
+    if (placement) this.#placements.set(owner, placement);
+    else this.#placements.delete(owner);
   }
 
   #ensure(policy: RolloutPolicy, source: string): Rollout {

@@ -1,5 +1,5 @@
 import { jsonEqual } from '../runtime/equal.ts';
-import { failureOf, type Member } from './member.ts';
+import { failureOf, isBusy, type Member } from './member.ts';
 import type { Obstacle, Rollout } from './rollout.ts';
 
 /** An owner that waits in these rollouts, and in one of them for an obstacle unless it waits for something else. */
@@ -10,13 +10,31 @@ export interface Waiting {
 
 /** Everyone that a failure would stop. */
 const RUNNING = 'running';
+/** Any member of an earlier wave could yet turn out to be a healthy canary. */
+const CANARY = 'canary';
 
 function topicOf(obstacle: Obstacle, wave: number | undefined): string {
-  if (obstacle.type === 'slot') return `slot ${wave}`;
-  if (obstacle.type === 'wave') return `wave ${obstacle.wave}`;
-  // Any member of an earlier wave could yet turn out to be a healthy canary.
-  if (obstacle.type === 'untried') return 'canary';
-  return `member ${obstacle.type === 'halted' ? obstacle.halt.owner : obstacle.member.key}`;
+  switch (obstacle.type) {
+    case 'slot':
+      return `slot ${wave}`;
+    case 'wave':
+    case 'unready':
+      return `${obstacle.type} ${obstacle.wave}`;
+    case 'untried':
+    case 'gone':
+    case 'empty':
+      return CANARY;
+    case 'halted':
+      return `member ${obstacle.halt.owner}`;
+    default:
+      return `member ${obstacle.member.key}`;
+  }
+}
+
+/** The first member of a wave has got a change, which the later waves must note whatever they wait for. */
+function beginsWave({ waves }: Rollout, before: Member | undefined, after: Member | undefined): boolean {
+  if (!after || !isBusy(after) || (before && isBusy(before))) return false;
+  return waves[after.wave]?.busy.size === 1 && after.wave < waves.length - 1;
 }
 
 /** Wakes the owners whose wait may be over, and no others: waking all at every step would take quadratic time. */
@@ -49,15 +67,23 @@ export class WaitQueues {
 
   onChange(rollout: Rollout, before: Member | undefined, after: Member | undefined): void {
     const failure = after && failureOf(after);
-    if (failure && !failure.until && !jsonEqual(failure, before && failureOf(before)))
-      this.#wakeAll(rollout, RUNNING);
-    if (after?.entry?.changedAt !== before?.entry?.changedAt) this.#wakeAll(rollout, 'canary');
+    const hasNewFailure = failure && !failure.until && !jsonEqual(failure, before && failureOf(before));
+    if (hasNewFailure || beginsWave(rollout, before, after)) this.#wakeAll(rollout, RUNNING);
+    const roleOf = (member: Member | undefined) =>
+      member && [member.wave, member.entry?.changedAt, member.entry?.unproven];
+    if (!jsonEqual(roleOf(before), roleOf(after))) this.wakeDoubters(rollout);
     for (const member of [before, after]) {
       if (!member) continue;
       this.#wakeAll(rollout, `member ${member.key}`);
       if (rollout.waves[member.wave]?.busy.size === 0) this.#wakeAll(rollout, `wave ${member.wave}`);
+      if (rollout.waves[member.wave]?.unready.size === 0) this.#wakeAll(rollout, `unready ${member.wave}`);
       this.#offerSlots(rollout, member.wave);
     }
+  }
+
+  /** Wakes those that wait for an approval because no canary has shown anything. */
+  wakeDoubters(rollout: Rollout): void {
+    this.#wakeAll(rollout, CANARY);
   }
 
   #offerSlots(rollout: Rollout, wave: number): void {

@@ -40,11 +40,28 @@ export class Scheduler {
   readonly #interval = new TriggerInterval();
   readonly #rate: FairTokenBucket;
   readonly #startedAt: number;
+  /** The wall clock minus the monotonic one, at the start. */
+  readonly #offset: number;
 
   constructor(options: SchedulerOptions) {
     this.#options = options;
     this.#startedAt = options.clock.now();
+    this.#offset = this.#startedAt - options.clock.monotonic();
     this.#rate = new FairTokenBucket(options.clock, options.rate, options.burst);
+  }
+
+  /** By how much the wall clock has been set since the start, in whole seconds. Intervals do not count that. */
+  get #step(): number {
+    const { clock } = this.#options;
+    return Math.round((clock.now() - clock.monotonic() - this.#offset) / 1000) * 1000;
+  }
+
+  get #steadyNow(): number {
+    return this.#options.clock.now() - this.#step;
+  }
+
+  #steady(asking: Asking): Asking {
+    return { ...asking, changedAt: asking.changedAt && asking.changedAt - this.#step };
   }
 
   /** The owner has news that it has not looked at. */
@@ -64,40 +81,44 @@ export class Scheduler {
 
   /** When the owner's own pace lets it be triggered again. */
   opensAt(owner: string, interval: number): number {
-    return this.#interval.opensAt(owner, interval);
+    return this.#interval.opensAt(owner, interval) + this.#step;
   }
 
   /** A trigger on the target that it shares has served the owner, which counts as one of its own. */
   covered(asking: Asking): void {
-    const now = this.#options.clock.now();
-    this.#interval.ask(asking.owner, asking, now);
+    const now = this.#steadyNow;
+    this.#interval.ask(asking.owner, this.#steady(asking), now);
     this.#interval.triggered(asking.owner, false, now, 'quietly');
   }
 
   acquire({ target, group, lastTriggerAt, ...asking }: WantedTrigger): Permit | Delay {
     const { owner } = asking;
     const options = this.#options;
-    const now = options.clock.now();
+    const now = this.#steadyNow;
     if (
       group !== undefined &&
       this.#batch.shouldWait(group, (other) => options.mayShareTarget(owner, other), now)
     ) {
-      return { reason: 'Debouncing', waitingFor: 'further changes', until: now + BATCH_POLL };
+      return { reason: 'Debouncing', waitingFor: 'further changes', until: options.clock.now() + BATCH_POLL };
     }
     // An owner that is triggered now through a shared object and now by itself keeps one pace for both.
     const paced = target === group ? [target, owner] : [target];
     const recorded = Date.parse(lastTriggerAt ?? '');
     if (recorded < this.#startedAt) for (const key of paced) this.#interval.remember(key, recorded, now);
-    const until = Math.max(...paced.map((key) => this.#interval.ask(key, asking, now)));
+    const until = Math.max(...paced.map((key) => this.#interval.ask(key, this.#steady(asking), now)));
     if (now < until)
-      return { reason: 'MinInterval', waitingFor: 'the interval since the last trigger to pass', until };
+      return {
+        reason: 'MinInterval',
+        waitingFor: 'the interval since the last trigger to pass',
+        until: until + this.#step,
+      };
     if (!this.#rate.take(owner, options.laneOf(owner), () => options.wake(owner))) {
       return { reason: 'RateLimited', waitingFor: 'its turn under --rate' };
     }
     return {
       spend: () => this.#rate.spend(owner),
       accepted: () =>
-        paced.map((key) => this.#interval.triggered(key, asking.retry, options.clock.now())).includes(true),
+        paced.map((key) => this.#interval.triggered(key, asking.retry, this.#steadyNow)).includes(true),
     };
   }
 }

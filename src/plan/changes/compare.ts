@@ -3,7 +3,6 @@ import { ABSENT } from '../../api/digest.ts';
 import { referenceId, sourceKey } from '../../api/keys.ts';
 import { type ResyncStatus, type StoredReference, timestamp } from '../../api/resync.ts';
 import { isUndelivered, mayBeHeld } from '../../api/stored-reference.ts';
-import { ASKED } from '../../rollout/entries.ts';
 import { MOST_WITH_KEYS } from '../timeline.ts';
 import { countFeedback } from './feedback-loop.ts';
 import { type Moved, withChanges } from './history-entries.ts';
@@ -30,8 +29,8 @@ export interface Comparison {
   status: ResyncStatus;
   /** There is new content, or a person has asked. */
   moved: boolean;
-  /** The sources with new content, and `ASKED` if a person has asked. */
-  changed: string[];
+  /** A person has asked. */
+  asked: boolean;
   /** The references with new content. */
   edits: Moved[];
   /** Required, and missing. */
@@ -63,8 +62,7 @@ export function compare(
     next.history = withChanges(status, edits, asked ? 'Trigger' : undefined, options.now);
     next.request = extendRequest(next, edits, asked, options);
   }
-  const changed = [...moved.map(sourceKey), ...(asked ? [ASKED] : [])];
-  return { status: next, moved: changed.length > 0, changed, edits, missing, removed };
+  return { status: next, moved: asked || moved.length > 0, asked, edits, missing, removed };
 }
 
 function followAll(status: ResyncStatus, observations: Observation[], options: CompareOptions) {

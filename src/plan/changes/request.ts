@@ -71,7 +71,6 @@ export function extendRequest(
     repair: undefined,
     lackedBy: undefined,
     mayBeRead: undefined,
-    approval: undefined,
     created: (!forced && changed.every((reference) => reference.created)) || undefined,
     unnoted: true,
   };
@@ -84,7 +83,14 @@ function baseOf(previous: StoredRequest | undefined, options: RequestOptions): S
   const fresh = { token: options.newToken(), burstAt: now, changedAt: now };
   // The tool may have read anything since a request started, so one that replaces it is always delivered.
   return previous
-    ? { causes: previous.causes, since: previous.since, memo: previous.memo, forced: true, ...fresh }
+    ? {
+        causes: previous.causes,
+        since: previous.since,
+        memo: previous.memo,
+        approvals: previous.approvals,
+        forced: true,
+        ...fresh,
+      }
     : { causes: [], since: now, ...fresh };
 }
 

@@ -3,6 +3,7 @@ import { resourceKey } from '../../api/keys.ts';
 import type { ResyncStatus, StoredRequest } from '../../api/resync.ts';
 import { compareVersions } from '../../kube/resource-version.ts';
 import { isWaiter } from '../../rollout/member.ts';
+import { isCounted, type Placement } from '../../rollout/policy.ts';
 import type { Gate, Plan, PlanContext } from '../action.ts';
 import { callAdapter, checkStep } from '../adapter-calls.ts';
 import { firstClosedOrderGate } from '../gates/gates.ts';
@@ -73,13 +74,25 @@ function gateOfPeer(input: PlanInput, peer: Resource, status: ResyncStatus | und
   if (!others.rollouts.isComplete) return 'policy';
   const waits = (rollouts ?? []).flatMap((rollout) => {
     const waiter = rollout.members.get(key);
-    return waiter && isWaiter(waiter) ? [{ rollout, waiter }] : [];
+    return waiter && isWaiter(waiter)
+      ? [{ rollout, waiter, waited: now - Date.parse(waiter.entry.changedAt) }]
+      : [];
   });
   // One write for many cannot keep count.
-  const isCounted = waits.some(
-    ({ rollout, waiter: { wave } }) => rollout.slots(wave) < (rollout.waves[wave]?.size ?? 0),
-  );
-  const order = { policy: rollouts?.[0]?.policy, waits, isPlaced: true, dependencies: { warnings: [] } };
-  if (isCounted || firstClosedOrderGate({ ...order, status, request, now })) return 'policy';
+  if (
+    waits.some(({ rollout: { policy, waves }, waiter: { wave } }) =>
+      isCounted({ policy, wave }, waves[wave]?.size ?? 0),
+    )
+  )
+    return 'policy';
+  const populationOf = (placement: Placement) => others.rollouts.populationOf(placement);
+  const place = {
+    waits,
+    approvedAbove: [],
+    underPolicy: rollouts !== undefined,
+    isPlaced: true,
+    populationOf,
+  };
+  if (firstClosedOrderGate({ ...place, dependencies: {}, status, request, now })) return 'policy';
   return dependenciesOf(input, peer, status).awaited && 'dependency';
 }

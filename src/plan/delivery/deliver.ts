@@ -149,9 +149,9 @@ export function finish(
   const lastResync = { ...explanationOf(outcome), at: timestamp(context.now) };
   const revision =
     typeof outcome.revision === 'string' ? outcome.revision.slice(0, LONGEST_REVISION) : undefined;
-  const started = start(status, request, context.now);
+  const delivered = endEntries(start(status, request, context.now), context.now);
   const ended = {
-    ...(context.position ? endEntries(started, context.position, context.now) : started),
+    ...(context.beginSoak?.(delivered) ?? delivered),
     request: undefined,
     lastResync,
     history: withOutcome(status.history, outcome.reason, context.now, revision),

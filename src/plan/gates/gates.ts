@@ -5,6 +5,7 @@ import {
   approvalGate,
   badValuesGate,
   dependencyGate,
+  evidenceGate,
   haltGate,
   type OrderGateInput,
   slotGate,
@@ -27,6 +28,7 @@ const ORDER_GATES: Check<OrderGateInput>[] = [
   approvalGate,
   windowGate,
   waveGate,
+  evidenceGate,
   dependencyGate,
   // A slot is offered to those who are next, so nobody queues for one while something else is in the way.
   slotGate,

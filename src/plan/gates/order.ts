@@ -1,64 +1,150 @@
-// Finds an owner's place among the others: those of its policy, and those that it depends on.
 import type { Resource } from '../../adapter.ts';
-import { resourceKey } from '../../api/keys.ts';
+import { approvalOf } from '../../api/approval.ts';
+import { resourceKey, sourceKey } from '../../api/keys.ts';
+import { isReported } from '../../api/references.ts';
 import type { ResyncStatus } from '../../api/resync.ts';
+import { isUndelivered } from '../../api/stored-reference.ts';
+import { ancestorsOf, isActive, isLetThrough } from '../../rollout/chain.ts';
 import { awaitedDependency } from '../../rollout/dependencies.ts';
+import type { Wait } from '../../rollout/evidence.ts';
 import { isWaiter, membersOf, type Participant, type Waiter } from '../../rollout/member.ts';
-import type { RolloutPolicy } from '../../rollout/policy.ts';
+import type { Placement } from '../../rollout/policy.ts';
 import { Rollout } from '../../rollout/rollout.ts';
 import { callAdapter } from '../adapter-calls.ts';
+import { distinct } from '../changes/request.ts';
 import type { Changes, OtherOwners, PlanInput } from '../input.ts';
+import type { Tracking } from '../tracking.ts';
+// Finds an owner's place among the others: in the rollouts of policies, and behind those that it depends on.
 
-/** An owner's undelivered change of one source. */
-export interface Wait {
-  rollout: Rollout;
-  waiter: Waiter;
-}
-
-export interface Order {
-  policy: RolloutPolicy | undefined;
+export interface Place {
   waits: Wait[];
+  /** The sources whose change follows from the deploy of an owner whose own change was approved. */
+  approvedAbove: string[];
+  underPolicy: boolean;
   /** Every owner has been placed in its wave. */
   isPlaced: boolean;
-  /** The warnings are about dependencies that are not waited for. */
-  dependencies: { awaited?: Resource; warnings: string[] };
+  populationOf: (placement: Placement) => number;
 }
 
-export function orderOf(input: PlanInput, owner: Resource, { status, participant }: Changes): Order {
+/** A member whose deploy has changed a source, in each of its rollouts. */
+type Root = { rollout: Rollout; waiter: Waiter }[];
+
+export function findPlace(
+  input: PlanInput,
+  owner: Resource,
+  { status, participant, tracking, stopwatch }: Changes,
+): Place {
+  const { rollouts } = input.others;
+  const waited = ({ entry }: Waiter) => stopwatch.since(`changed ${entry.source}`, entry.changedAt);
+  const own = participant && status.request ? ownWaits({ ...participant, status }, rollouts) : [];
+  const roots = rootsOf(input, owner, status, tracking);
+  const followed = [...roots].flatMap(([source, [nearest]]) => (nearest ? [{ source, nearest }] : []));
+  const isOpened = (root: Root) => root.some(({ waiter }) => waiter.reserved || isLetThrough(waiter.entry));
+
+  // A member that was let through waits for this owner, which therefore must not wait for that member's wave.
+  const opened = new Set(
+    followed.flatMap(({ nearest }) => (isOpened(nearest) ? nearest.map(({ rollout }) => rollout) : [])),
+  );
+  const left = own.filter(
+    ({ rollout, waiter }) => !opened.has(rollout) && !roots.get(waiter.entry.source)?.length,
+  );
+  const inherited = followed.flatMap(({ source, nearest }) =>
+    (isOpened(nearest) ? [] : nearest)
+      .filter(
+        (root) =>
+          !left.some(({ rollout, waiter }) => rollout === root.rollout && waiter.wave <= root.waiter.wave),
+      )
+      .map(({ rollout, waiter }) => ({
+        rollout,
+        waiter: { ...waiter, approval: approvalOf(status, source) ?? waiter.approval },
+        inherited: true,
+      })),
+  );
   return {
-    ...placeInRollouts(participant, status, input.others.rollouts),
-    dependencies: dependenciesOf(input, owner, status),
+    waits: [...left, ...inherited].map((wait) => ({ ...wait, waited: waited(wait.waiter) })),
+    approvedAbove: [...roots]
+      .filter(([, all]) => all.flat().some(({ waiter }) => waiter.approval))
+      .map(([source]) => source),
+    underPolicy: participant !== undefined,
+    isPlaced: rollouts.isComplete,
+    populationOf: (placement) => rollouts.populationOf(placement),
   };
 }
 
-export function placeInRollouts(
-  participant: Participant | undefined,
-  status: ResyncStatus,
-  rollouts: OtherOwners['rollouts'],
-): Omit<Order, 'dependencies'> {
-  const isPlaced = rollouts.isComplete;
-  if (!participant) return { policy: undefined, waits: [], isPlaced };
+function ownWaits(participant: Participant, rollouts: OtherOwners['rollouts']): Root {
   const { policy } = participant.placement;
-  const waits = [...membersOf({ ...participant, status })].flatMap(([source, waiter]) =>
+  return [...membersOf(participant)].flatMap(([source, waiter]) =>
     isWaiter(waiter)
       ? [{ rollout: rollouts.get(policy, source) ?? new Rollout(policy, source), waiter }]
       : [],
   );
-  return { policy, waits, isPlaced };
+}
+
+/** For each source that the owner waits with: the members whose rollouts its change belongs to, nearest first. */
+function rootsOf(
+  { others }: PlanInput,
+  owner: Resource,
+  status: ResyncStatus,
+  tracking: Tracking,
+): Map<string, Root[]> {
+  const { estate, rollouts } = others;
+  const roots = new Map<string, Root[]>();
+  if (!estate || !status.request || tracking.description.cluster) return roots;
+  const self = resourceKey(owner);
+  const activeIn = (
+    ancestors: string[],
+    wanted: (rollout: Rollout, member: Waiter) => boolean = () => true,
+  ) =>
+    ancestors
+      .filter((key) => key !== self)
+      .map((key) =>
+        (rollouts.of(key) ?? []).flatMap((rollout) => {
+          const waiter = rollout.members.get(key) as Waiter | undefined;
+          return waiter?.entry && isActive(waiter.entry) && wanted(rollout, waiter)
+            ? [{ rollout, waiter }]
+            : [];
+        }),
+      )
+      .filter((root) => root.length > 0);
+  const { placement, description } = tracking;
+  for (const source of distinct([...status.request.causes, ...status.references.filter(isUndelivered)])) {
+    if (isReported(source)) continue;
+    const rendering = activeIn(ancestorsOf(estate, source));
+    // A workload goes with the member that renders it, unless the policy puts it before that member.
+    const sharing = activeIn(
+      description.template ? ancestorsOf(estate, self) : [],
+      ({ policy }, { entry, wave }) =>
+        entry.source === sourceKey(source) && !(placement?.policy === policy && placement.wave < wave),
+    );
+    roots.set(sourceKey(source), [...rendering, ...sharing]);
+  }
+  return roots;
 }
 
 export function dependenciesOf(
-  { type: { kind }, cluster: { view }, others }: PlanInput,
+  { type: { kind }, cluster: { view, quietView }, others }: PlanInput,
   owner: Resource,
   status: ResyncStatus,
-): Order['dependencies'] {
+): ReturnType<typeof awaitedDependency> {
   if (!kind.dependsOn || status.request?.startedAt) return { warnings: [] };
-  const goesLater = (dependency: Resource) =>
-    (others.rollouts.of(resourceKey(owner)) ?? []).some(({ members }) => {
-      const [own, other] = [members.get(resourceKey(owner)), members.get(resourceKey(dependency))];
-      return own && other && other.wave > own.wave;
-    });
+  const key = resourceKey(owner);
+  const waveIn = ({ members }: Rollout, member: string) => members.get(member)?.wave ?? -1;
+  const leading = (others.rollouts.of(key) ?? []).filter(
+    (rollout) =>
+      rollout.members.get(key)?.entry &&
+      rollout.waves.slice(waveIn(rollout, key) + 1).some(({ size }) => size > 0),
+  );
+  const goesLater = (other: Resource) =>
+    leading.some((rollout) => waveIn(rollout, resourceKey(other)) > waveIn(rollout, key));
+  const { cycles, awaitedStatusOf: statusOf } = others;
   return callAdapter(() =>
-    awaitedDependency(owner, status, { kind, view, statusOf: others.awaitedStatusOf, goesLater }),
+    awaitedDependency(owner, status, {
+      kind,
+      view,
+      quietView,
+      cycles,
+      statusOf,
+      goesLater: leading.length > 0 ? goesLater : undefined,
+    }),
   );
 }

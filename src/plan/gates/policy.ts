@@ -1,17 +1,22 @@
 // The gates that put an owner in order with others or wait for a person, and what its record says at each.
-import { nameOf } from '../../adapter.ts';
+import { nameOf, type Resource } from '../../adapter.ts';
+import { approvalOf } from '../../api/approval.ts';
+import { sourceKey } from '../../api/keys.ts';
 import { REASONS } from '../../api/reasons.ts';
 import { type ResyncStatus, type StoredRequest, timestamp } from '../../api/resync.ts';
-import type { Obstacle } from '../../rollout/rollout.ts';
+import { isUndelivered } from '../../api/stored-reference.ts';
+import { lackOfEvidence, type Wait, waitsOfEntry } from '../../rollout/evidence.ts';
+import { type Obstacle, passes } from '../../rollout/rollout.ts';
 import type { Gate } from '../action.ts';
 import { causeOf } from '../changes/request.ts';
 import { badValuesIn } from './bad-values.ts';
-import type { Order, Wait } from './order.ts';
+import type { Place } from './order.ts';
 
 const MOST_NAMED = 3;
 const APPROVE = 'run "gitops-resync approve"';
 
-export interface OrderGateInput extends Order {
+export interface OrderGateInput extends Place {
+  dependencies: { awaited?: Resource };
   status: ResyncStatus;
   request: StoredRequest;
   /** Bad values are kept back. */
@@ -31,22 +36,30 @@ function clockTime(milliseconds: number): string {
   return timestamp(milliseconds).replace(/\.\d+Z$/, 'Z');
 }
 
-export function unplacedGate({ policy, isPlaced, request }: OrderGateInput): Gate | undefined {
-  if (!policy || isPlaced) return undefined;
+export function unplacedGate({ underPolicy, isPlaced, request }: OrderGateInput): Gate | undefined {
+  if (!underPolicy || isPlaced) return undefined;
   const message = `${causeOf(request)}. Its wave cannot be told until every kind of owner has been listed: see the controller's /readyz.`;
   return { ...pending(REASONS.awaitingWave, message), routine: true };
 }
 
-export function badValuesGate({ policy, status, request, checksValues }: OrderGateInput): Gate | undefined {
-  const bad =
-    checksValues && !request.approval ? badValuesIn(status.references, policy !== undefined) : undefined;
+export function badValuesGate({
+  status,
+  checksValues,
+  underPolicy,
+  approvedAbove,
+}: OrderGateInput): Gate | undefined {
+  const isApprovedFor = (source: string) => approvedAbove.includes(source) || approvalOf(status, source);
+  const unapproved = status.references.filter(
+    (each) => isUndelivered(each) && !isApprovedFor(sourceKey(each)),
+  );
+  const bad = checksValues ? badValuesIn(unapproved, underPolicy) : undefined;
   return bad && blocked(bad.reason, `${bad.message}, or ${APPROVE} to deliver it as it is.`);
 }
 
 export function haltGate({ request, waits }: OrderGateInput): Gate | undefined {
   for (const { rollout, waiter } of waits) {
-    const obstacle = rollout.haltOf(waiter);
-    if (obstacle?.type !== 'halted') continue;
+    const [obstacle] = rollout.haltsOf(waiter);
+    if (!obstacle) continue;
     const { halt } = obstacle;
     const fate =
       halt.reason === REASONS.unhealthy
@@ -56,24 +69,28 @@ export function haltGate({ request, waits }: OrderGateInput): Gate | undefined {
     return {
       ...blocked(REASONS.rolloutHalted, message),
       behind: { rollout, obstacle },
-      halt: { source: rollout.source, by: halt },
     };
   }
   return undefined;
 }
 
-export function approvalGate({ policy, request }: OrderGateInput): Gate | undefined {
-  if (!policy?.approval || request.approval) return undefined;
+export function approvalGate({ waits, request }: OrderGateInput): Gate | undefined {
+  const policy = waits.find(({ rollout, waiter }) => rollout.policy.approval && !waiter.approval)?.rollout
+    .policy;
+  if (!policy) return undefined;
   return blocked(
     REASONS.awaitingApproval,
     `${causeOf(request)}. Policy ${policy.name} needs an approval: ${APPROVE}.`,
   );
 }
 
-export function windowGate({ policy, request, now }: OrderGateInput): Gate | undefined {
+export function windowGate({ waits, request, now }: OrderGateInput): Gate | undefined {
+  const policies = new Set(
+    waits.filter(({ waiter }) => !passes(waiter, 'window')).map(({ rollout }) => rollout.policy),
+  );
+  const policy = [...policies].find(({ schedule }) => !schedule.at(now).open);
   if (!policy) return undefined;
-  const { open, opens, until } = policy.schedule.at(now);
-  if (open || request.approval?.passes.includes('window')) return undefined;
+  const { opens, until } = policy.schedule.at(now);
   const known = Number.isFinite(until) ? until : undefined;
   const next = known
     ? `${opens ? 'The next one opens at' : 'None opens before'} ${clockTime(known)}`
@@ -83,7 +100,20 @@ export function windowGate({ policy, request, now }: OrderGateInput): Gate | und
 }
 
 export function waveGate({ request, waits, now }: OrderGateInput): Gate | undefined {
-  return firstObstacle(request, waits, ({ rollout, waiter }) => rollout.obstacleOf(waiter, now));
+  return firstObstacle(request, waits, ({ rollout, waiter, waited }) =>
+    rollout.obstacleOf(waiter, now, waited),
+  );
+}
+
+export function evidenceGate({ request, waits, populationOf }: OrderGateInput): Gate | undefined {
+  return firstObstacle(request, waits, (wait) => {
+    const { policy } = wait.rollout;
+    return lackOfEvidence(
+      waitsOfEntry(waits, wait.waiter.entry),
+      wait,
+      (wave) => populationOf({ policy, wave }) === 0,
+    );
+  });
 }
 
 export function dependencyGate({ request, dependencies: { awaited } }: OrderGateInput): Gate | undefined {
@@ -93,8 +123,8 @@ export function dependencyGate({ request, dependencies: { awaited } }: OrderGate
 }
 
 export function slotGate({ request, waits }: OrderGateInput): Gate | undefined {
-  return firstObstacle(request, waits, ({ rollout, waiter }) =>
-    rollout.hasSlotFor(waiter) ? undefined : { type: 'slot' },
+  return firstObstacle(request, waits, ({ rollout, waiter, inherited }) =>
+    inherited || rollout.hasSlotFor(waiter) ? undefined : { type: 'slot' },
   );
 }
 
@@ -115,7 +145,7 @@ function firstObstacle(
 }
 
 /** It is true for as long as the owner waits, so that its record is not written again at every step of the rollout. */
-function ruleOf({ rollout, waiter: { wave } }: Wait): string {
+function ruleOf({ rollout, waiter: { wave, name: root }, inherited }: Wait): string {
   const earlier = rollout.waves.slice(0, wave);
   const count = earlier.reduce((sum, { size }) => sum + size, 0);
   const names =
@@ -128,7 +158,8 @@ function ruleOf({ rollout, waiter: { wave } }: Wait): string {
     count > 0 && `${waves} (${names.join(', ')}) to be deployed, healthy and soaked`,
     Number.isFinite(slots) && `its turn, as ${slots} of its wave may be under way at once`,
   ];
-  return `It is in wave ${wave + 1} of policy ${rollout.policy.name}, and waits for ${rules.filter(Boolean).join(', and for ')}.`;
+  const waitsFor = rules.some(Boolean) ? `, and waits for ${rules.filter(Boolean).join(', and for ')}` : '';
+  return `It ${inherited ? `goes with ${root}` : 'is'} in wave ${wave + 1} of policy ${rollout.policy.name}${waitsFor}.`;
 }
 
 function explain(rule: string, obstacle: Obstacle): Gate {
@@ -138,14 +169,33 @@ function explain(rule: string, obstacle: Obstacle): Gate {
   });
   switch (obstacle.type) {
     case 'skew': {
-      const message = `${rule} An earlier wave's copy of the source, in another cluster, has until ${clockTime(obstacle.until)} to change.`;
+      const message = `${rule} An earlier wave's copy of the source, or its source of the same credential, has until ${clockTime(obstacle.until)} to change.`;
       return { ...pending(REASONS.awaitingWave, message, obstacle.until), routine: true, pass: 'skew' };
     }
     case 'unhealthy':
       return doubt(`${obstacle.member.name} has turned unhealthy since its soak.`);
-    case 'untried':
+    case 'diverged':
+      return {
+        ...doubt(
+          `The copy that ${obstacle.member.name} reads was the same as its own, and has not got this content.`,
+        ),
+        pass: 'skew',
+      };
+    case 'untried': {
+      const { name, entry } = obstacle.member;
       return doubt(
-        `The change has been tried only where it shows nothing: ${obstacle.member.name} was unhealthy before.`,
+        entry?.unproven
+          ? `The deploy of ${name} proves nothing. ${entry.unproven}`
+          : `The change has been tried only where it shows nothing: ${name} was unhealthy before.`,
+      );
+    }
+    case 'gone':
+      return doubt(
+        `No owner in wave ${obstacle.wave + 1} has passed with the change: those that had it have gone or are new.`,
+      );
+    case 'empty':
+      return doubt(
+        `The selector of wave ${obstacle.wave + 1} matches no tracked owner at all. Correct it, or the labels.`,
       );
     default:
       if (obstacle.type === 'lagging' && obstacle.member.stuck)

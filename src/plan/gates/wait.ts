@@ -1,5 +1,6 @@
 // The action for an owner behind a closed gate.
 import { resourceKey } from '../../api/keys.ts';
+import { markEarly } from '../../rollout/entries.ts';
 import type { Gate, Plan, PlanContext } from '../action.ts';
 import { callAdapter } from '../adapter-calls.ts';
 import { finish } from '../delivery/deliver.ts';
@@ -48,6 +49,6 @@ function waitAndVerify(
   });
   const { request } = status;
   return done && request
-    ? finish(context, { status, request }, done)
+    ? finish(context, { status: markEarly(status), request }, done)
     : { ...wait(context, status, gate), verify: due };
 }

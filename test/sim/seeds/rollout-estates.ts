@@ -74,6 +74,6 @@ function clusters(strategy: string[]) {
 
 export const ROLLOUT_SHAPES = {
   releases: { selectorKey: 'selector', build: releases },
-  clusters: { selectorKey: 'clusterSelector', build: clusters(['--fleet-strategy', 'owner']) },
+  clusters: { selectorKey: 'clusterSelector', build: clusters(['--fleet-strategy', 'deployment']) },
   clustersAuto: { selectorKey: 'clusterSelector', build: clusters(['--fleet-strategy', 'auto']) },
 };

@@ -23,7 +23,9 @@ export function runRollout(seed: number) {
 }
 
 function drawPolicy(random: Random, selectorKey: string) {
-  const waveOf = Array.from({ length: 3 + random.below(3) }, () => random.below(3));
+  const waveOf = Array.from({ length: 3 + random.below(3) }, (_, owner) =>
+    owner < 2 ? owner : random.below(3),
+  );
   const waves = [0, 1, 2].map((wave) => {
     const maxUpdate = random.pick([undefined, 1, 2, '50%']);
     const size = waveOf.filter((each) => each === wave).length;

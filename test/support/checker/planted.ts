@@ -27,8 +27,12 @@ export const PLANTS = {
   wave: { file: 'src/rollout/rollout.ts', find: 'if (wave >= 0)', put: 'if (wave > 0)' },
   maxUpdate: { file: 'src/rollout/rollout.ts', find: 'underWay.size <', put: 'underWay.size <=' },
   halt: { file: 'src/plan/gates/gates.ts', find: '  haltGate,\n  approvalGate,', put: 'approvalGate,' },
-  window: { file: 'src/plan/gates/policy.ts', find: 'if (open ||', put: 'if (open || opens ||' },
-  approval: { file: 'src/plan/changes/request.ts', find: '    approval: undefined,', put: '' },
+  window: { file: 'src/plan/gates/policy.ts', find: '!schedule.at(now).open', put: '!schedule' },
+  approval: {
+    file: 'src/api/approval.ts',
+    find: 'approval.content === approvedContentOf(status, source)',
+    put: 'true',
+  },
   /** Keeps about 2 KiB for each trigger. */
   leak: {
     file: 'src/controller/trigger-writer.ts',

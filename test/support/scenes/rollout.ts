@@ -1,5 +1,5 @@
 // Owners that share a source under a policy.
-import { approvalFor } from '../../../src/api/approval.ts';
+import { approvalFor, type ApprovalOptions } from '../../../src/api/approval.ts';
 import type { Api, Manifest } from '../cluster/api.ts';
 import { uniqueName } from '../cluster/cluster.ts';
 import type { App } from './app.ts';
@@ -22,11 +22,15 @@ export async function releasesIn(scene: Scene, ...tiers: string[]) {
   return Promise.all(tiers.map((name) => scene.release({ source, labels: { tier: name } })));
 }
 
-/** As the `approve` command does it. */
-export async function approve(api: Api, owner: Manifest, now = false) {
+/** As the `approve` command does it. `true` is `--now`. */
+export async function approve(api: Api, owner: Manifest, options: boolean | ApprovalOptions = {}) {
   const record = (await recordOf(api, owner))!;
   await api.annotate(record, {
-    'gitops-resync.io/approve': approvalFor(record.status, uniqueName('by'), now),
+    'gitops-resync.io/approve': approvalFor(
+      record.status,
+      uniqueName('by'),
+      typeof options === 'boolean' ? { now: options } : options,
+    ),
   });
 }
 

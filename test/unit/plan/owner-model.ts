@@ -26,7 +26,7 @@ function digestOf(digester: Digester, reference, payload) {
   return known.get(key)!;
 }
 
-const ALONE = { policy: undefined, waits: [], isPlaced: true, dependencies: { warnings: [] } };
+const ALONE = { waits: [], approvedAbove: [], underPolicy: false, isPlaced: true, dependencies: {} };
 
 function decide(comparison, timing, now) {
   const state = classifyChanges(comparison.status);

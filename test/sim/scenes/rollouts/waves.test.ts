@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { api } from '../../../support/cluster/shared-cluster.ts';
 import { eventually } from '../../../support/eventually.ts';
 import { recordOf } from '../../../support/scenes/records.ts';
-import { allAre, CANARY_FIRST, releasesIn, tier, under } from '../../../support/scenes/rollout.ts';
+import { allAre, approve, CANARY_FIRST, releasesIn, tier, under } from '../../../support/scenes/rollout.ts';
 import { inScene } from '../../../support/scenes/scene.ts';
 import { REQUESTED_AT } from '../../../support/stand-ins/flux/objects.ts';
 
@@ -91,13 +91,15 @@ describe.concurrent('waves', () => {
   );
 
   test(
-    'go on when a held canary is deleted',
+    'wait for an approval when a held canary is deleted',
     inScene(under(CANARY_FIRST), async (scene) => {
       const [canary, rest] = await releasesIn(scene, 'canary', 'rest');
       await api.annotate(canary.owner, { 'gitops-resync.io/hold': 'true' });
       await canary.set('b');
       await Promise.all([canary.is('Pending/Held'), rest.is('Pending/AwaitingWave')]);
       await api.delete(canary.owner);
+      await rest.is('Blocked/AwaitingApproval');
+      await approve(api, rest.owner);
       await rest.delivered('b');
     }),
   );
