@@ -260,12 +260,12 @@ describe.concurrent('under a policy', () => {
   );
 
   test(
-    'a copy that changes first waits for the canary, at most for skew, or until an approval',
+    'a copy that changes first waits for the canary or an approval, and for at most skew if its content was another',
     withClusters({ count: 4, policy }, async ([canary, ...rest]) => {
       await rest[0].set('b');
       await sleep(500_000);
       expect((await rest[0].is('Pending/AwaitingWave')).message).toMatch(
-        /in another cluster, has until \S+Z to change/,
+        /copy of the source, .* has until \S+Z to change/,
       );
       await canary.rotate('b');
       await rest[0].delivered('b');
@@ -277,7 +277,24 @@ describe.concurrent('under a policy', () => {
       await rest[0].delivered('c');
       expect(rest[1].history).toEqual(['a', 'b']);
       await sleep(100_000);
-      await rest[1].delivered('c');
+      expect((await rest[1].is('Blocked/AwaitingApproval')).message).toContain('has not got this content');
+
+      await rest[0].set('d');
+      await sleep(590_000);
+      expect(rest[0].history).toEqual(['a', 'b', 'c']);
+      await rest[0].delivered('d');
+      expect(rest[1].history).toEqual(['a', 'b']);
+    }),
+  );
+
+  test(
+    'no copy gets a value that the canary has missed between two refreshes',
+    withClusters({ count: 2, policy }, async ([canary, rest]) => {
+      await rest.set('short-lived');
+      await canary.rotate('c');
+      await sleep(3_600_000);
+      await rest.rotate('c');
+      expect(rest.history).toEqual(['a', 'c']);
     }),
   );
 
