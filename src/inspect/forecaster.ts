@@ -1,7 +1,7 @@
 import type { Change, Forecast, Source } from '../adapter.ts';
 import { ownerKey, resourceKey, sourceKey } from '../api/keys.ts';
 import { type Pace, peerOf } from '../plan/peer.ts';
-import type { Placement } from '../rollout/policy.ts';
+import { goesApart, type Placement } from '../rollout/policy.ts';
 import type { KnownSources } from './known-sources.ts';
 import { type Owner, referencesOf } from './owner.ts';
 
@@ -21,10 +21,9 @@ export class Forecaster {
 
   /** Of a change to one source. Undefined if its adapter makes none. */
   of(owner: Owner, source: Source): Forecast | undefined {
-    const gets = (other: Owner) =>
-      other.elsewhere === owner.elsewhere &&
-      causesOf(other).some((cause) => sourceKey(cause) === sourceKey(source));
-    return this.#ask(owner, [source], this.#peersWith(owner, gets));
+    const reads = (other: Owner) => causesOf(other).some((cause) => sourceKey(cause) === sourceKey(source));
+    const gets = (other: Owner) => other.elsewhere === owner.elsewhere && reads(other);
+    return this.#ask(owner, [source], this.#peersWith(owner, gets, reads));
   }
 
   /** Of a resync that a person asks of these owners. */
@@ -64,24 +63,29 @@ export class Forecaster {
     });
   }
 
-  /** The peers as they would be, if those that `gets` accepts had just got a change. */
-  #peersWith(asker: Owner, gets: (other: Owner) => boolean): Change['peer'] {
+  /** The peers as they would be, if those that `gets` accepts had just got a change. `counts` accepts the members of its rollout. */
+  #peersWith(asker: Owner, gets: (other: Owner) => boolean, counts = gets): Change['peer'] {
+    let getters: Owner[] | undefined;
+    const countIn = (placement: Placement | undefined) => {
+      if (!placement?.policy.waves[placement.wave]?.maxUpdate) return 0;
+      getters ??= [...this.#owners.values()].filter(counts);
+      return getters.filter((owner) => isIn(owner, placement)).length;
+    };
     return (resource, annotations) => {
       const peer = this.#asRecorded(resource, annotations);
       const other = this.#owners.get(resourceKey(resource));
       if (!other || !gets(other)) return peer;
       const debounce = other.tracking?.settings.debounce ?? this.#pace.debounce;
       const dueAt = peer.missing.length > 0 ? undefined : this.#now + debounce;
-      const gatedBy = goesApart(other.tracking?.placement, asker.tracking?.placement) ? 'policy' : undefined;
+      const theirs = other.tracking?.placement;
+      const gatedBy = goesApart(theirs, asker.tracking?.placement, countIn(theirs)) ? 'policy' : undefined;
       return { ...peer, gatedBy, request: { memo: undefined, dueAt } };
     };
   }
 }
 
-function goesApart(theirs: Placement | undefined, own: Placement | undefined): boolean {
-  if (!theirs) return false;
-  const { policy, wave } = theirs;
-  return policy !== own?.policy || wave !== own.wave || policy.waves[wave]?.maxUpdate !== undefined;
+export function isIn({ tracking }: Owner, { policy, wave }: Placement): boolean {
+  return tracking?.placement?.policy === policy && tracking.placement.wave === wave;
 }
 
 /** The sources whose change triggers the owner. */

@@ -2,6 +2,7 @@ import type { Source } from '../adapter.ts';
 import { sourceKey } from '../api/keys.ts';
 import { isReported } from '../api/references.ts';
 import { compareVersions } from '../kube/resource-version.ts';
+import { awaitsChain } from '../rollout/entries.ts';
 import { SetupError } from '../runtime/errors.ts';
 import type { KnownSources } from './known-sources.ts';
 import { type Followed, type Owner, referencesOf } from './owner.ts';
@@ -28,12 +29,12 @@ export class Progress {
   }
 
   /** Asks for the versions of the owners' sources, and again for those that a record has not caught up with. */
-  async learnVersions(owners: Owner[]): Promise<void> {
+  async learnVersions(owners: Owner[], mayLackSome = false): Promise<void> {
     const references = owners.flatMap(comparable).filter(this.#matters);
     await this.#sources.learn(references);
     await this.#sources.refresh(references.filter((reference) => !this.#hasSeen(reference)));
     const hidden = references.find((source) => this.#sources.exists(source) === undefined);
-    if (!hidden) return;
+    if (!hidden || mayLackSome) return;
     throw new SetupError(
       `cannot tell whether the controller has seen the last write to ${sourceKey(hidden)}: grant get on it, or name the source to wait for, as in "status --wait secret/NAME"`,
     );
@@ -80,6 +81,11 @@ export function awaitsPickUp({ record }: Owner): boolean {
 
 export function isUnderWay({ record }: Owner): boolean {
   return record?.status.phase === 'Pending' || record?.status.phase === 'Resyncing';
+}
+
+/** It is deployed under a policy, and what it renders is not yet deployed and healthy. */
+export function isSettling({ record }: Owner): boolean {
+  return record !== undefined && awaitsChain(record.status);
 }
 
 export function isTroubled({ record, refusal }: Owner): boolean {

@@ -13,6 +13,8 @@ export interface Selection {
   targets: Target[];
   /** As of now. */
   owners(): Owner[];
+  /** The `sourceKey`s of the named sources, and of those that roll out with them. */
+  sources(): string[];
   /** False for the other sources of the owners that were chosen by a source's name. */
   includesSource: (source: Source) => boolean;
   /** Whether a source is named, or is in the namespace when nothing is. */
@@ -32,37 +34,57 @@ export async function resolveExactly(inspector: Inspector, names: Named[]): Prom
   throw new SetupError(`a name fits several objects (${labels}): choose one with -n`);
 }
 
-/** With `copies`, a source also stands for its copies in other clusters, where a policy rolls them out as one. */
+/**
+ * With `copies`, a source also stands for what a policy rolls out as one with it: its copies in other clusters, its
+ * marked copies, and the other sources of its provider key.
+ */
 export async function select(
   inspector: Inspector,
   targets: Target[],
   copies?: 'with copies',
 ): Promise<Selection> {
-  const sources = targets.flatMap((target) => (target.type === 'source' ? sourceKey(target.source) : []));
-  const owners = () =>
-    targets.length > 0
-      ? [
-          ...new Set(
-            targets.flatMap((target) => [
-              ...ownersOf(inspector.owners, target),
-              ...(copies && target.type === 'source' ? governedBy(inspector.owners, target.source) : []),
-            ]),
-          ),
-        ]
-      : inspector.ownersInNamespace;
+  const named = targets.flatMap((target) => (target.type === 'source' ? sourceKey(target.source) : []));
+  const sources = perVersion(inspector, (all) => (copies ? withSiblings(all, named) : new Set(named)));
+  const owners = perVersion(inspector, (all) => {
+    if (targets.length === 0) return inspector.ownersInNamespace;
+    const members = copies ? governedBy(all, (source) => sources().has(sourceKey(source))) : [];
+    return [...new Set([...targets.flatMap((target) => ownersOf(all, target)), ...members])];
+  });
   await inspector.sources.learn(targets.flatMap((target) => (target.type === 'source' ? target.source : [])));
   await inspector.widen(knownByRecord(inspector.owners, owners()).map(({ id }) => id.namespace));
   await Promise.all([inspector.learnSourcesOf(owners()), inspector.learnRefusals(owners())]);
   return {
     targets,
     owners,
+    sources: () => [...sources()],
     choosesSource: (source) =>
       targets.length > 0
-        ? sources.includes(sourceKey(source))
+        ? named.includes(sourceKey(source))
         : [undefined, source.namespace].includes(inspector.namespace),
     includesSource: (source) =>
-      sources.length === 0 || sources.length < targets.length || sources.includes(sourceKey(source)),
+      named.length === 0 || named.length < targets.length || sources().has(sourceKey(source)),
   };
+}
+
+/** Works its answer out again only when an owner has changed. */
+function perVersion<T>(inspector: Inspector, derive: (owners: Owner[]) => T): () => T {
+  let last: { owners: Owner[]; answer: T } | undefined;
+  return () => {
+    const { owners } = inspector;
+    if (last?.owners !== owners) last = { owners, answer: derive(owners) };
+    return last.answer;
+  };
+}
+
+/** The records name the credentials that each changed source is part of. That of a marked copy is its original. */
+function withSiblings(owners: Owner[], named: string[]): Set<string> {
+  const entries = named.length > 0 ? owners.flatMap(({ record }) => record?.status.rollout?.turns ?? []) : [];
+  const own = entries.filter(({ source }) => named.includes(source));
+  const shared = new Set([...named, ...own.flatMap(({ credentials = [] }) => credentials)]);
+  const siblings = entries.filter(({ source, credentials = [] }) =>
+    [source, ...credentials].some((each) => shared.has(each)),
+  );
+  return new Set([...named, ...siblings.map(({ source }) => source)]);
 }
 
 /** The owners that are known by their records alone, and are chosen or may be in a rollout with one that is. */
@@ -87,11 +109,14 @@ export function narrow(selection: Selection, selector: LabelSelector | undefined
   return { ...selection, owners, choosesSource: () => false };
 }
 
-/** The owners under a policy that a source triggers, or its copy in their cluster. */
-export function governedBy(owners: Owner[], source: Source): Owner[] {
+/** The owners under a policy that one of these sources triggers, or its copy in their cluster. */
+export function governedBy(owners: Owner[], isMeant: (source: Source) => boolean): Owner[] {
   return owners.filter(
-    (owner) =>
-      (owner.tracking?.placement ?? owner.record?.status.rollout) &&
-      causesOf(owner).some((cause) => sourceKey(cause) === sourceKey(source)),
+    (owner) => (owner.tracking?.placement ?? owner.record?.status.rollout) && causesOf(owner).some(isMeant),
   );
+}
+
+export function isAmong(sources: Source[]): (source: Source) => boolean {
+  const keys = new Set(sources.map(sourceKey));
+  return (source) => keys.has(sourceKey(source));
 }

@@ -1,22 +1,24 @@
-import { approvalFor, isApproved } from '../api/approval.ts';
+import type { V1SelfSubjectReview } from '@kubernetes/client-node';
+import { approvalFor, canBeApproved, isApproved } from '../api/approval.ts';
 import { type OwnerId, ownerKey } from '../api/keys.ts';
 import { APPROVE_ANNOTATION } from '../api/resync.ts';
 import { abridged } from '../runtime/abridged.ts';
 import type { Inspector } from '../inspect/inspector.ts';
 import { type Outcome, outcomeOf, unlessIncomplete } from '../query/outcome.ts';
 import { type Owner, summaryOf, titlesOf } from '../inspect/owner.ts';
-import { awaitsPickUp, isUnderWay, Progress } from '../inspect/progress.ts';
-import { rolloutsOf } from '../query/rollout-progress.ts';
+import { awaitsPickUp, isSettling, isUnderWay, Progress } from '../inspect/progress.ts';
+import type { KubeClient } from '../kube/client.ts';
+import { ApiError } from '../kube/errors.ts';
 import { type OwnerRow, rowOf } from '../query/rows.ts';
 import { select, type Selection } from '../inspect/selection.ts';
-import { labelOfTarget, type Target } from '../inspect/target.ts';
+import { labelOfTarget, ownersOf, type Target } from '../inspect/target.ts';
 import { SetupError } from '../runtime/errors.ts';
 import { annotateRecords, PICK_UP } from './annotate-records.ts';
-import type { WaitOptions } from './wait.ts';
+import { wait, type WaitOptions } from './wait.ts';
 
 export interface ApproveOptions extends Partial<WaitOptions> {
   targets: Target[];
-  /** Also pass a closed window. */
+  /** Also pass a closed window, a copy that has not changed, and the lack of a canary. */
   now?: boolean;
   /** Also skip the soak of each wave. */
   noSoak?: boolean;
@@ -38,53 +40,90 @@ export interface Approved {
   outcome: Outcome;
 }
 
-/** It has a change under a policy that it has not been triggered for. */
-function isWaiting({ record }: Owner): boolean {
-  const { request, rollout, stage } = record?.status ?? {};
-  return Boolean(request && rollout && (!request.startedAt || stage === 'gated'));
-}
-
 /** Lets the waiting changes of what the targets stand for past the gates of their policy. */
 export async function approve(
   inspector: Inspector,
   options: ApproveOptions,
   signal?: AbortSignal,
 ): Promise<Approved> {
-  const { targets, wait, onProgress, now = false, dryRun = false, timeout = PICK_UP } = options;
-  const selection = await select(inspector, targets, 'with copies');
+  const { targets, now, noSoak, dryRun = false, timeout = PICK_UP } = options;
+  const [selection, by] = await Promise.all([
+    select(inspector, targets, 'with copies'),
+    dryRun ? undefined : userNameAt(inspector.client),
+  ]);
   const progress = await catchUp(inspector, selection, Math.min(timeout || PICK_UP, PICK_UP), signal);
+  // Of an owner that is named itself, everything is approved. Of any other, only the named sources are.
+  const named = targets.flatMap((target) =>
+    target.type === 'object' ? ownersOf(inspector.owners, target) : [],
+  );
+  const [whole, sources] = [new Set(named.map(({ id }) => ownerKey(id))), selection.sources()];
+  const sourcesFor = ({ id }: Owner) => (whole.has(ownerKey(id)) ? undefined : sources);
+  const isWaiting = (owner: Owner) => owner.record && canBeApproved(owner.record.status, sourcesFor(owner));
   const chosen = selection.owners().filter(isWaiting);
   const approved = chosen.map((owner) => ({
     ...rowOf(owner, progress),
     wave: owner.record?.status.rollout?.wave,
   }));
-  const keys = new Set(chosen.map(({ id }) => ownerKey(id)));
-  let [after, late]: [Owner[], Owner[]] = [[], []];
-  if (!dryRun) {
-    await annotateRecords('approve', chosen, ({ record }) => ({
-      [APPROVE_ANNOTATION]: record && approvalFor(record.status, inspector.clock.uuid(), { now }),
-    }));
-    const isSettled = () => {
-      after = inspector.owners.filter(({ id }) => keys.has(ownerKey(id)));
-      late = after.filter((owner) => awaitsPickUp(owner) || (wait && isUnderWay(owner)));
-      onProgress?.({ owners: after, late, rollouts: rolloutsOf(inspector.owners, after) });
-      return late.length === 0;
-    };
-    await inspector.waitUntil(isSettled, timeout, undefined, signal);
+  if (dryRun) {
+    const outcome = unlessIncomplete(inspector);
+    return { report: { approved, owners: [], dryRun }, rows: [], notes: inspector.notes, outcome };
   }
 
-  const outdated = after.filter(
-    (owner) => isWaiting(owner) && !awaitsPickUp(owner) && owner.record && !isApproved(owner.record.status),
-  );
+  const moving = selection.owners().filter((owner) => isUnderWay(owner) || isSettling(owner));
+  await annotateRecords('approve', chosen, (owner) => ({
+    [APPROVE_ANNOTATION]:
+      owner.record &&
+      approvalFor(owner.record.status, inspector.clock.uuid(), {
+        now,
+        noSoak,
+        by,
+        sources: sourcesFor(owner),
+      }),
+  }));
+  const awaited = { ...selection, owners: () => inspector.latest([...chosen, ...moving]) };
+  const waited =
+    options.wait && awaited.owners().length > 0
+      ? await wait(
+          inspector,
+          awaited,
+          { timeout, onProgress: options.onProgress, mayLackSources: true },
+          signal,
+        )
+      : undefined;
+  const late = () => inspector.latest(chosen).filter(awaitsPickUp);
+  if (!waited) await inspector.waitUntil(() => late().length === 0, timeout, undefined, signal);
+
+  const outdated = inspector
+    .latest(chosen)
+    .filter(
+      (owner) =>
+        isWaiting(owner) &&
+        !awaitsPickUp(owner) &&
+        owner.record &&
+        !isApproved(owner.record.status, sourcesFor(owner)),
+    );
   const notes = [...inspector.notes];
   if (outdated.length > 0)
     notes.push(`The content has changed again, and needs a new approval: ${abridged(titlesOf(outdated))}.`);
+  const after = waited?.owners ?? inspector.latest(chosen);
   return {
     report: { approved, owners: after.map((owner) => ({ ...owner.id, ...summaryOf(owner) })), dryRun },
-    rows: after.map((owner) => rowOf(owner, progress)),
+    rows: after.map((owner) => rowOf(owner, waited?.progress ?? progress)),
     notes,
-    outcome: unlessIncomplete(inspector, outcomeOf(wait ? after : outdated, late)),
+    outcome: unlessIncomplete(inspector, waited?.outcome ?? outcomeOf(outdated, late())),
   };
+}
+
+/** As the server knows the user. Undefined where it does not tell, as before Kubernetes 1.28. */
+async function userNameAt(client: KubeClient): Promise<string | undefined> {
+  const review = { apiVersion: 'authentication.k8s.io/v1', kind: 'SelfSubjectReview' };
+  try {
+    const path = `/apis/${review.apiVersion}/selfsubjectreviews`;
+    return (await client.create<V1SelfSubjectReview>(path, review)).status?.userInfo?.username;
+  } catch (error) {
+    if (error instanceof ApiError) return undefined;
+    throw error;
+  }
 }
 
 /** An approval is for what the records hold, so they must first have every write that was made before it. */

@@ -1,7 +1,7 @@
 import { REASONS } from '../api/reasons.ts';
 import type { Inspector } from '../inspect/inspector.ts';
 import { type Owner, referencesOf } from '../inspect/owner.ts';
-import { awaitsPickUp, isTroubled, isUnderWay, Progress } from '../inspect/progress.ts';
+import { awaitsPickUp, isSettling, isTroubled, isUnderWay, Progress } from '../inspect/progress.ts';
 import type { Selection } from '../inspect/selection.ts';
 import { labelOfTarget } from '../inspect/target.ts';
 import { type Outcome, outcomeOf } from '../query/outcome.ts';
@@ -15,6 +15,8 @@ const MOST_STAGES = 8;
 export interface WaitOptions {
   /** In milliseconds; 0 is for ever. */
   timeout: number;
+  /** A source that the user may not read is no error. Its last write is then taken as seen. */
+  mayLackSources?: boolean;
   /** Called whenever an owner may have moved. */
   onProgress?: (progress: WaitProgress) => void;
 }
@@ -40,7 +42,7 @@ export interface Waited extends WaitProgress {
 export async function wait(
   inspector: Inspector,
   selection: Selection,
-  { timeout, onProgress }: WaitOptions,
+  { timeout, onProgress, mayLackSources }: WaitOptions,
   signal?: AbortSignal,
 ): Promise<Waited> {
   inspector.requireInstall();
@@ -59,7 +61,7 @@ export async function wait(
   let stages = 0;
   const isSettled = async () => {
     for (;;) {
-      await Promise.all([progress.learnVersions(tracked()), downstream.refresh()]);
+      await Promise.all([progress.learnVersions(tracked(), mayLackSources), downstream.refresh()]);
       await inspector.learnRefusals(tracked());
       const late = [
         ...new Set([...unsettled(tracked(), inspector.rules.certain, progress), ...downstream.late()]),
@@ -94,6 +96,12 @@ function unsettled(owners: Owner[], certain: boolean, progress: Progress): Owner
       !owner.disputed &&
       !owner.elsewhere &&
       referencesOf(owner).some(({ seenVersion }) => seenVersion === undefined);
-    return unrecorded || isUnderWay(owner) || awaitsPickUp(owner) || progress.unseen(owner).length > 0;
+    return (
+      unrecorded ||
+      isUnderWay(owner) ||
+      (isSettling(owner) && !isTroubled(owner)) ||
+      awaitsPickUp(owner) ||
+      progress.unseen(owner).length > 0
+    );
   });
 }

@@ -2,7 +2,7 @@ import { REASONS } from '../api/reasons.ts';
 import { abridged } from '../runtime/abridged.ts';
 import type { Inspector } from '../inspect/inspector.ts';
 import { type Owner, summaryOf, titlesOf } from '../inspect/owner.ts';
-import { awaitsPickUp, isTroubled } from '../inspect/progress.ts';
+import { awaitsPickUp, isSettling, isTroubled, isUnderWay } from '../inspect/progress.ts';
 
 /** How a command has ended. Each result has an exit code. */
 export interface Outcome {
@@ -43,6 +43,8 @@ function causeOfWait(late: Owner[]): string {
   });
   if (late.every(({ untracked }) => untracked))
     return 'the spec that was rendered is not deployed yet, so look at its status, or raise --timeout';
+  if (late.every((owner) => isSettling(owner) && !isUnderWay(owner)))
+    return 'what is rendered is not yet deployed and healthy, so look at the pods, or raise --timeout';
   const [first] = held;
   if (!first || held.length < late.length) return 'check that the controller runs, or raise --timeout';
   const { reason, message } = summaryOf(first);

@@ -1,14 +1,14 @@
 import type { Source } from '../adapter.ts';
 import { timestamp } from '../api/resync.ts';
 import { type RolloutPolicy, slotsOf } from '../rollout/policy.ts';
-import { governedBy } from '../inspect/selection.ts';
+import { governedBy, isAmong } from '../inspect/selection.ts';
 import { labelOf, type Owner } from '../inspect/owner.ts';
 
 export type RolloutPlan = ReturnType<typeof planOf>;
 
 /** How a change to the sources of one credential would be rolled out, under each policy. */
 export function plansFor(owners: Owner[], sources: Source[], now: number): RolloutPlan[] {
-  const governed = [...new Set(sources.flatMap((source) => governedBy(owners, source)))];
+  const governed = governedBy(owners, isAmong(sources));
   const policies = new Set(governed.flatMap(({ tracking }) => tracking?.placement?.policy ?? []));
   return [...policies].map((policy) => planOf(policy, governed, now));
 }

@@ -3,10 +3,10 @@ import type { Explanation, Source } from '../adapter.ts';
 import { sourceKey } from '../api/keys.ts';
 import { listContents } from '../collect/namespace-contents.ts';
 import { readChain } from '../inspect/chain.ts';
-import { causesOf } from '../inspect/forecaster.ts';
+import { causesOf, isIn } from '../inspect/forecaster.ts';
 import type { Inspector } from '../inspect/inspector.ts';
 import { labelOf, type Owner, runsPods } from '../inspect/owner.ts';
-import { governedBy, select } from '../inspect/selection.ts';
+import { governedBy, isAmong, select } from '../inspect/selection.ts';
 import type { Placement } from '../rollout/policy.ts';
 import { once } from '../runtime/remembered.ts';
 import { type Provenance, readProvenance } from './provenance.ts';
@@ -31,7 +31,7 @@ export async function credentialOf(inspector: Inspector, source: Source): Promis
 /** None unless a policy or a hold keeps a change of the source back. */
 export async function rolloutWarnings(inspector: Inspector, source: Source): Promise<RolloutWarning[]> {
   const sources = await credentialOf(inspector, source);
-  const members = () => [...new Set(sources.flatMap((each) => governedBy(inspector.owners, each)))];
+  const members = () => governedBy(inspector.owners, isAmong(sources));
   const outlasting = await generatorWarnings(inspector, [source]);
   if (members().length === 0) return outlasting;
   const [ahead] = await Promise.all([
@@ -87,10 +87,6 @@ function delayOf({ rules }: Inspector, { tracking }: Owner, readers: Owner[]) {
     .filter((_, index) => index < wave && readers.some((reader) => isIn(reader, { policy, wave: index })))
     .reduce((sum, { soak }) => sum + soak, 0);
   return atLeast > 0 ? { cause: `the soak of policy ${policy.name}`, atLeast } : undefined;
-}
-
-function isIn({ tracking }: Owner, { policy, wave }: Placement): boolean {
-  return tracking?.placement?.policy === policy && tracking.placement.wave === wave;
 }
 
 async function readersAhead({ estate }: Provenance, sources: Source[]): Promise<RolloutWarning[]> {

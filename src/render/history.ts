@@ -2,38 +2,18 @@ import type { HistoryRow } from '../query/history.ts';
 import { titleOf } from '../inspect/owner.ts';
 import { table } from './text.ts';
 
-const ASKED_BY: Record<string, string> = {
-  Trigger: '(trigger)',
-  Repair: '(repair)',
-  Approval: '(approval)',
-  Failure: '(failure)',
-  Halt: '(halt)',
-};
-
 export function historyLines(rows: HistoryRow[], withOwners: boolean): string[] {
-  const titles = [
-    'TIME',
-    'SOURCE',
-    'KEYS',
-    'WRITTEN BY',
-    ...(withOwners ? ['OWNER'] : []),
-    'OUTCOME',
-    'TOOK',
-    'REVISION',
-  ];
-  return table(
-    titles,
-    rows.map(
-      ({ at, cause, source, keys = [], moreKeys, manager, owner, knownAs, outcome, seconds, revision }) => [
-        at.replace(/\.\d+/, ''),
-        source ?? ASKED_BY[cause],
-        [...keys, ...(moreKeys ? [`+${moreKeys}`] : [])].join(),
-        manager,
-        ...(withOwners ? [titleOf(owner, knownAs)] : []),
-        outcome,
-        seconds === undefined ? undefined : `${seconds}s`,
-        revision,
-      ],
-    ),
-  );
+  const owner = withOwners ? ['OWNER'] : [];
+  const header = ['TIME', 'SOURCE', 'KEYS', 'WRITTEN BY', ...owner, 'OUTCOME', 'TOOK', 'REVISION'];
+  const cells = rows.map((row) => [
+    (row.noticed ? '<=' : '') + row.at.replace(/\.\d+/, ''),
+    row.cause === 'Change' ? row.source : `(${row.cause.toLowerCase()})`,
+    [...(row.keys ?? []), ...(row.moreKeys ? [`+${row.moreKeys}`] : [])].join(),
+    row.cause === 'Approval' ? row.by && `${row.by} (not proven)` : row.manager,
+    ...(withOwners ? [titleOf(row.owner, row.knownAs)] : []),
+    row.outcome,
+    row.seconds === undefined ? undefined : `${row.seconds}s`,
+    row.revision,
+  ]);
+  return table(header, cells);
 }

@@ -33,7 +33,9 @@ export function progressLines({ policy, source, reason, waves }: RolloutProgress
   const rows = waves.map((wave) => [
     String(wave.wave),
     ...MEMBER_STATES.map((state) => String(wave[state].length)),
-    abridged([...wave.failed, ...wave.underWay, ...wave.soaking].map(titles)),
+    wave.skipped
+      ? '(skipped: nothing in it reads this source)'
+      : abridged([...wave.failed, ...wave.underWay, ...wave.soaking].map(titles)),
   ]);
   const header = ['WAVE', 'WAITING', 'UNDER WAY', 'SOAKING', 'DONE', 'FAILED', 'UNCHANGED', 'AT PRESENT'];
   return section(

@@ -16,7 +16,7 @@ export async function run(args: string[], flags: ApproveFlags, command: Command)
   inspector.requireRecords();
   const { now, wait, dryRun } = flags;
   const result = await approve(inspector, {
-    ...{ now, wait, dryRun },
+    ...{ now, wait, dryRun, noSoak: !flags.soak },
     targets: await resolveExactly(inspector, names),
     timeout: timeoutIfMeant(flags, command),
     onProgress: wait ? rolloutFollower() : undefined,

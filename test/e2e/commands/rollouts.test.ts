@@ -5,8 +5,9 @@ import { until } from '../../support/eventually.ts';
 import { argumentFor, commandsOf, rule } from '../../support/program/commands.ts';
 import { runProgram } from '../../support/program/program.ts';
 import { startReceiver } from '../../support/program/webhook-receiver.ts';
-import { allAre, BROKEN, releasesIn, tier, under } from '../../support/scenes/rollout.ts';
+import { allAre, BROKEN, CANARY_FIRST, releasesIn, tier, under } from '../../support/scenes/rollout.ts';
 import { inScene, type Scene } from '../../support/scenes/scene.ts';
+import { entryFor } from '../../support/stand-ins/flux/objects.ts';
 
 const WAVES = [{ ...tier('canary'), soak: '1s' }, { maxUpdate: '50%' }];
 const withLease = (policy: object) => ({
@@ -20,6 +21,55 @@ function commandsFor({ namespace, controller }: Scene, user?) {
 }
 
 describe.concurrent('a rollout', () => {
+  test(
+    'is approved only for the named source, without its soak, in the name of the approver',
+    inScene(
+      withLease({ waves: [tier('empty'), { ...tier('canary'), soak: '1h' }], approval: true }),
+      async (scene) => {
+        const [db, other] = await Promise.all([scene.source(), scene.source()]);
+        const valuesFrom = [entryFor(db), entryFor(other)];
+        const [canary, rest, both] = await Promise.all([
+          scene.release({ source: db, labels: { tier: 'canary' } }),
+          scene.release({ source: db, labels: { tier: 'rest' } }),
+          scene.release({ source: other, labels: { tier: 'rest' }, spec: { valuesFrom } }),
+          scene.release({ labels: { tier: 'empty' } }),
+        ]);
+        await Promise.all([canary.set('b'), both.set('c')]);
+        await allAre([canary, rest, both], 'Blocked/AwaitingApproval');
+        const user = await cluster.createUser();
+        const [cli, source] = [commandsFor(scene, user), argumentFor(db)];
+        expect((await cli('status', source)).stdout).toMatch(/^ +1( +0){6} +\(skipped/m);
+
+        const { code, stderr } = await cli('approve', source, '--no-soak', '--wait');
+        expect([code, stderr]).toEqual([
+          2,
+          expect.stringMatching(`Blocked: HelmRelease \\S+/${both.owner.metadata.name}$`),
+        ]);
+        expect([canary, rest, both].map(({ history }) => history)).toEqual([['a', 'b'], ['a', 'b'], ['a']]);
+        expect((await cli('history', source)).stdout).toContain(
+          `by ${user.name} (as told by the command, not proven)`,
+        );
+      },
+    ),
+  );
+
+  test(
+    'ends status --wait when it halts, although a member is still held',
+    inScene(withLease(CANARY_FIRST), async (scene) => {
+      const [canary, , held] = await releasesIn(scene, 'canary', 'rest', 'rest');
+      await api.annotate(held.owner, { 'gitops-resync.io/hold': 'true' });
+      await canary.write(BROKEN);
+      const { code, stdout } = await commandsFor(scene)(
+        'status',
+        argumentFor(canary.source),
+        '--wait',
+        '--timeout',
+        '0',
+      );
+      expect([code, stdout]).toEqual([2, expect.stringContaining('RolloutHalted')]);
+    }),
+  );
+
   test(
     'is planned by why, shown by status, let go by approve, and announced once at each stop',
     inScene(withLease({ waves: WAVES, approval: true }), async (scene) => {
@@ -65,7 +115,7 @@ describe.concurrent('a rollout', () => {
       expect(
         rotations.map(({ state, steps }) => `${state}: ${steps.map(({ step }) => step).join(' ')}`),
       ).toEqual([
-        expect.stringMatching(/^(halted|failed): written approved failed.* dropped$/),
+        expect.stringMatching(/^halted: written approved failed halted/),
         'deployed: written approved canary deployed',
       ]);
       const since = ['--since', rotations[1].steps[1].at];
