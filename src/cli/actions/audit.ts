@@ -9,6 +9,7 @@ import { SetupError } from '../../runtime/errors.ts';
 import { auditOptionsOf, readOldValues } from '../audit-access.ts';
 import type { AuditFlags } from '../commands/audit.ts';
 import { inspect } from '../connect.ts';
+import { occasionOf } from '../occasion.ts';
 import { finish, PROGRAM, showProgress } from '../output.ts';
 
 export async function run(args: string[], flags: AuditFlags): Promise<void> {
@@ -24,12 +25,14 @@ export async function run(args: string[], flags: AuditFlags): Promise<void> {
   const waited = flags.wait
     ? await auditUntilClear(auditor, targets, { timeout: flags.timeout, startedAt, onRound: waitReporter() })
     : { round: await auditor.round(targets), timedOut: false, notDue: [] };
-  const { notes, ...data } = waited.round.report;
-  await finish(flags.output, {
-    ...{ data, notes, lines: () => auditLines(waited.round.report) },
-    code: data.conclusion.exitCode,
-    complaint: complaintOf(waited, args, flags),
-  });
+  const { report } = waited.round;
+  const { notes, ...data } = report;
+  const complaint = complaintOf(waited, args, flags);
+  const page =
+    flags.output === 'html' &&
+    (await import('../../render/html/page.ts')).auditPage(report, occasionOf(args, inspector), complaint);
+  const lines = () => (page ? page.trimEnd().split('\n') : auditLines(report));
+  await finish(flags.output, { data, notes, lines, code: data.conclusion.exitCode, complaint });
 }
 
 /** Says what is waited for, each time that it changes. */

@@ -19,6 +19,7 @@ const HELP = {
     'The same, for a password that you changed at the provider ten minutes ago':
       'externalsecret/db -n shop --since 10m --wait',
     'Also find the copies that nothing names': 'secret/db -n shop --key password --old-value old.txt',
+    'Write a page to attach to a ticket': 'secret/db -n shop -o html > audit.html',
   },
 };
 
@@ -30,6 +31,6 @@ export function addAuditCommand(program: Command): void {
     )
     .option('--wait', 'audit again until everything is Current')
     .addOption(timeoutFlag())
-    .addOption(outputFlag('table'));
+    .addOption(outputFlag('table', 'html'));
   addInspectFlags(addEvidenceFlags(command)).action(lazily(() => import('../actions/audit.ts')));
 }
