@@ -19,6 +19,10 @@ export interface Node {
   /** A tracked workload is an `owner`. A `target` is what a trigger is written to, where that is not the owner. */
   type: Role | 'target';
   label: string;
+  kind: string;
+  namespace: string;
+  name: string;
+  cluster?: string;
   knownAs?: KnownAs;
   phase?: Phase;
 }
@@ -100,20 +104,30 @@ class Drawing {
     this.#added.add(owner);
     const id = this.#add(ownerKey(owner.id), {
       ...{ type: 'owner', label: labelOf(owner.id), knownAs: knownAs(owner) },
+      ...placeOf(owner.id),
       phase: owner.record?.status.phase,
     });
     for (const reference of references) {
       const label = sourceKey(reference) + (owner.elsewhere ? ` in ${owner.elsewhere}` : '');
       if (!drawn(label)) continue;
       this.#link({
-        ...{ from: this.#add(label, { type: 'source', label }), to: id, type: 'reads', knownBy: 'spec' },
+        ...{
+          from: this.#add(label, { type: 'source', label, ...placeOf(reference, owner.elsewhere) }),
+          to: id,
+          type: 'reads',
+          knownBy: 'spec',
+        },
         label: reference.key || reference.except ? partOf(reference) : undefined,
         passive: reference.passive || reference.ignored || undefined,
       });
     }
     const { target, reach } = owner.tracking?.description ?? {};
     if (!target) return;
-    const to = this.#add(resourceKey(target), { type: 'target', label: nameOf(target) });
+    const to = this.#add(resourceKey(target), {
+      type: 'target',
+      label: nameOf(target),
+      ...placeOf({ ...target, kind: target.type.kind }),
+    });
     const label = owner.forecast && !reach ? 'may redeploy' : 'redeploys';
     this.#link({ from: id, to, type: 'redeploys', knownBy: 'spec', label });
   }
@@ -131,7 +145,15 @@ class Drawing {
           : node.cluster || node.role === 'provider-key'
             ? node.id
             : ownerKey(node);
-      ids.set(node.id, this.#add(key, { type: node.role, label, knownAs: node.knownAs }));
+      ids.set(
+        node.id,
+        this.#add(key, {
+          type: node.role,
+          label,
+          ...placeOf(node, node.cluster?.name),
+          knownAs: node.knownAs,
+        }),
+      );
     }
     for (const { from, to, type, knownBy, keys } of edges.toSorted((a, b) =>
       (a.from + a.to).localeCompare(b.from + b.to),
@@ -159,6 +181,10 @@ class Drawing {
     this.#linked.add(`${edge.from} ${edge.to}`);
     this.#edges.push(edge);
   }
+}
+
+function placeOf({ kind, namespace, name }: Pick<Node, 'kind' | 'namespace' | 'name'>, cluster?: string) {
+  return { kind, namespace, name, cluster };
 }
 
 function labelOfNode(node: GraphNode): string {

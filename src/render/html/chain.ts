@@ -1,6 +1,7 @@
 // What a page draws and lists, whichever command it is for.
 import type { KnownAs } from '../../adapter.ts';
 import type { AuditReport, ReportNode } from '../../audit/report.ts';
+import type { GraphReport } from '../../query/graph.ts';
 import { once } from '../../runtime/remembered.ts';
 import { type Markup, markup } from './markup.ts';
 
@@ -32,7 +33,7 @@ export interface ChainEdge {
   from: string;
   to: string;
   type: string;
-  knownBy: string;
+  dashed?: boolean;
 }
 
 export interface Chain {
@@ -55,12 +56,22 @@ export function badge(state: string, text = state): Markup {
 }
 
 /** Gives a node the name that people know it by. */
-export function asKnown<T extends { knownAs?: KnownAs }>({ knownAs, ...node }: T): Omit<T, 'knownAs'> {
+function asKnown<T extends { knownAs?: KnownAs }>({ knownAs, ...node }: T): Omit<T, 'knownAs'> {
   return { ...node, ...knownAs };
 }
 
 export function chainOfAudit({ nodes, edges }: AuditReport): Chain {
-  return { nodes: nodes.map(({ verdict, ...node }) => asKnown({ ...node, state: verdict })), edges };
+  return {
+    nodes: nodes.map(({ verdict, ...node }) => asKnown({ ...node, state: verdict })),
+    edges: edges.map((edge) => ({ ...edge, dashed: edge.knownBy === 'value' })),
+  };
+}
+
+export function chainOfGraph({ nodes, edges }: GraphReport): Chain {
+  return {
+    nodes: nodes.map(({ type, phase, ...node }) => asKnown({ ...node, role: type, state: phase })),
+    edges: edges.map((edge) => ({ ...edge, dashed: edge.passive })),
+  };
 }
 
 export function groupsOf<T>(items: readonly T[], keyOf: (item: T) => unknown): T[][] {

@@ -115,8 +115,8 @@ function fold({ nodes, edges }: Chain, keyOf: (node: ChainNode) => unknown, dept
   const arrows = new Map<string, ChainEdge>();
   for (const edge of edges) {
     const [from = '', to = ''] = [boxOf.get(edge.from), boxOf.get(edge.to)];
-    const isFirst = !arrows.has(`${from} ${to}`);
-    if (from !== to && (isFirst || edge.knownBy === 'value'))
+    // An arrow is dashed only if every link that it stands for is.
+    if (from !== to && (!edge.dashed || !arrows.has(`${from} ${to}`)))
       arrows.set(`${from} ${to}`, { ...edge, from, to });
   }
   return { boxes, arrows: [...arrows.values()] };

@@ -1,9 +1,19 @@
 // One self-contained page, to attach to a ticket. Load this with import(): it brings the layout library.
 import { createHash } from 'node:crypto';
 import type { AuditReport } from '../../audit/report.ts';
+import type { GraphReport } from '../../query/graph.ts';
 import { blockerSections } from './blockers.ts';
-import { badge, type Chain, chainOfAudit, groupsOf, rankOf, type Tone, TONES } from './chain.ts';
-import { type Content, markup } from './markup.ts';
+import {
+  badge,
+  type Chain,
+  chainOfAudit,
+  chainOfGraph,
+  groupsOf,
+  rankOf,
+  type Tone,
+  TONES,
+} from './chain.ts';
+import { type Content, counted, markup } from './markup.ts';
 import { chainSection } from './picture.ts';
 import { STYLE } from './style.ts';
 import { ClusterLists, tableSection } from './table.ts';
@@ -27,6 +37,7 @@ interface Page {
   sentences: string[];
   chain: Chain;
   stateHeading: string;
+  meaningOfDashes: string;
   blockers?: AuditReport['conclusion']['blockers'];
   timeline?: Content;
   notes: string[];
@@ -70,9 +81,32 @@ export function auditPage(report: AuditReport, { subject, at }: Occasion, compla
   });
 }
 
+export function graphPage(report: GraphReport, { subject, at }: Occasion, notes: string[]): string {
+  const count = (...types: string[]) => report.nodes.filter(({ type }) => types.includes(type)).length;
+  const text = `${counted(count('source'), 'source')} and ${counted(count('owner', 'workload', 'object'), 'reader')}`;
+  return pageOf({
+    title: `Graph of ${subject}`,
+    when: utc(at),
+    headline: { tone: 'plain', text },
+    sentences: [
+      "This shows which releases and workloads read which Secrets and ConfigMaps. A phase is that of the controller's record. Only an audit shows whether an old credential can be revoked.",
+    ],
+    chain: chainOfGraph(report),
+    stateHeading: 'Phase',
+    meaningOfDashes: 'A change triggers nothing along a dashed one.',
+    notes,
+  });
+}
+
 function partsOfAudit(report: AuditReport) {
   const { conclusion, notes } = report;
-  return { chain: chainOfAudit(report), stateHeading: 'Verdict', blockers: conclusion.blockers, notes };
+  return {
+    chain: chainOfAudit(report),
+    stateHeading: 'Verdict',
+    meaningOfDashes: 'A dashed one leads to a copy that was found by its value.',
+    blockers: conclusion.blockers,
+    notes,
+  };
 }
 
 /** It claims no more than the conclusion does. Green is not for an audit of a source that allows no revocation. */
@@ -99,7 +133,7 @@ function pageOf({ title, when, headline, sentences, chain, notes, ...page }: Pag
   });
   const sections = [
     blockers.first,
-    chainSection(chain),
+    chainSection(chain, page.meaningOfDashes),
     page.timeline,
     tableSection(chain.nodes, page.stateHeading, lists),
     blockers.others,

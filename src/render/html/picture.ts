@@ -21,15 +21,16 @@ interface Line {
   text: string;
 }
 
-export function chainSection(chain: Chain): Markup | false {
+export function chainSection(chain: Chain, meaningOfDashes: string): Markup | false {
   const pictures = picturesOf(chain);
   const states = distinct(chain.nodes.toSorted((a, b) => rankOf(a) - rankOf(b)).map(({ state }) => state));
   const has = (test: (picture: Folded) => boolean) => pictures.some(test);
   const legend = [
     ...states.map((state) => badge(state)),
     markup`<span>Arrows point the way that content travels.</span>`,
-    has(({ arrows }) => arrows.some(({ knownBy }) => knownBy === 'value')) &&
-      markup`<span>A dashed one leads to a copy that was found by its value.</span>`,
+    has(({ arrows }) => arrows.some(({ dashed }) => dashed)) && markup`<span>${meaningOfDashes}</span>`,
+    has(({ arrows }) => arrows.some(({ type }) => type === 'redeploys')) &&
+      markup`<span>A dotted one leads to what a trigger redeploys.</span>`,
     has(({ boxes }) => boxes.some(({ nodes }) => nodes.length > 1)) &&
       markup`<span>A stack stands for alike objects, which the table names.</span>`,
   ];
@@ -44,8 +45,8 @@ function picture({ boxes, arrows }: Folded, index: number): Markup {
   const sizes = new Map([...lines].map(([id, each]) => [id, sizeOf(each)]));
   const { width, height, paths, boxes: places } = layOut(sizes, arrows);
   const drawnArrows = arrows.map(
-    ({ type, knownBy }, at) =>
-      markup`<path class="arrow${knownBy === 'value' && ' by-value'}" d="${paths[at]}" marker-end="url(#head${index})"><title>${type}</title></path>`,
+    ({ type, dashed }, at) =>
+      markup`<path class="arrow${dashed && ' dashed'}${type === 'redeploys' && ' dotted'}" d="${paths[at]}" marker-end="url(#head${index})"><title>${type}</title></path>`,
   );
   const drawnBoxes = boxes.map((box) =>
     drawBox(box, lines.get(box.id) ?? [], places.get(box.id) as Rectangle),

@@ -59,7 +59,8 @@ figure > svg { display: block; max-width: 100%; height: auto }
 figure > .wide { min-width: 700px }
 marker { fill: var(--line) }
 .arrow { fill: none; stroke: var(--line); stroke-width: 1.4 }
-.by-value { stroke-dasharray: 5 4 }
+.dashed { stroke-dasharray: 5 4 }
+.dotted { stroke-dasharray: 0.1 5; stroke-linecap: round; stroke-width: 2.2 }
 .box rect { fill: var(--fill); stroke: var(--tone); stroke-width: 1.2 }
 .box.named rect { stroke: var(--text); stroke-width: 2 }
 .box circle { fill: var(--tone); stroke: var(--card); stroke-width: 2 }

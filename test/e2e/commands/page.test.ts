@@ -176,5 +176,12 @@ describe.skipIf(lacksChromium())('the HTML page', () => {
     expect(await page.title()).toBe(`Audit of secret/db in namespace ${namespace}`);
     expect(await page.locator('#blockers').textContent()).toContain(`HelmRelease ${namespace}/api`);
     expect((await page.locator('.box .name').allTextContents()).sort()).toEqual(['api', 'db']);
+
+    const graph = await run('graph', '-n', namespace, '-o', 'html');
+    expect(graph.code, graph.stderr).toBe(0);
+    expect(graph.stdout).not.toContain('hunter2');
+    await open(graph.stdout);
+    expect(await page.locator('h1').textContent()).toBe('1 source and 1 reader');
+    expect((await page.locator('.box .kind').allTextContents()).sort()).toEqual(['HelmRelease', 'Secret']);
   });
 });

@@ -1,11 +1,14 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { chainOfAudit } from '../../../src/render/html/chain.ts';
+import { type ChainEdge, chainOfAudit } from '../../../src/render/html/chain.ts';
 import { type Box, MOST_BOXES, MOST_PICTURES, picturesOf } from '../../../src/render/html/fold.ts';
 import { fleetAudit, MadeUpEstate, OLD_PODS, smallAudit } from '../../support/pages/reports.ts';
 
 const range = (length: number) => Array.from({ length }, (_, index) => index);
 const statesOf = ({ nodes }: Box) => new Set(nodes.map(({ state }) => state));
+const hasArrow = (arrows: ChainEdge[], start: Box, end: Box) =>
+  arrows.some(({ from, to }) => from === start.id && to === end.id);
+const placesIn = (box: Box, arrows: ChainEdge[]) => box.nodes.map(({ id }) => [id, { box, arrows }] as const);
 const boxesOf = (audit: ReturnType<typeof smallAudit>) =>
   picturesOf(chainOfAudit(audit)).map(({ boxes }) =>
     boxes.map(({ nodes }) => `${nodes.length} ${nodes[0].kind} ${nodes[0].state ?? ''}`.trim()).sort(),
@@ -65,12 +68,10 @@ describe('folding', () => {
       const nodes = made.map((each, index) => ({ ...each, id: `n${index}` }));
       const edges = pairs.map((pair) => {
         const [from, to] = pair.map((index) => nodes[index % nodes.length].id);
-        return { from, to, type: 'reads', knownBy: 'spec' };
+        return { from, to, type: 'reads' };
       });
       const pictures = picturesOf({ nodes, edges });
-      const places = pictures.flatMap(({ boxes, arrows }) =>
-        boxes.flatMap((box) => box.nodes.map(({ id }) => [id, { box, arrows }] as const)),
-      );
+      const places = pictures.flatMap(({ boxes, arrows }) => boxes.flatMap((box) => placesIn(box, arrows)));
       expect(places.map(([id]) => id).sort()).toEqual(nodes.map(({ id }) => id).sort());
       for (const { boxes } of pictures) {
         expect(boxes.length).toBeLessThanOrEqual(MOST_BOXES);
@@ -79,10 +80,7 @@ describe('folding', () => {
       const placeOf = new Map(places);
       const lost = edges.filter((edge) => {
         const [start, end] = [placeOf.get(edge.from)!, placeOf.get(edge.to)!];
-        return (
-          start.box !== end.box &&
-          !start.arrows.some(({ from, to }) => from === start.box.id && to === end.box.id)
-        );
+        return start.box !== end.box && !hasArrow(start.arrows, start.box, end.box);
       });
       expect(lost).toEqual([]);
     });
