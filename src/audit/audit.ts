@@ -36,8 +36,8 @@ export interface RoundOptions extends Pick<AuditOptions, 'oldValues'> {
   proven?: ReadonlySet<string>;
   /** The named sources have been seen to change. */
   sawChange?: boolean;
-  /** Workloads whose pods were not ready before the change. */
-  excused?: ReadonlySet<string>;
+  /** The keys whose present values are searched for, if those are fewer than `keys`. */
+  searchKeys?: string[];
 }
 
 export interface Round extends Collected {
@@ -82,21 +82,22 @@ export class Auditor {
 
   async round(targets: Target[], known: RoundOptions = {}): Promise<Round> {
     const { inspector, connections } = this;
-    const { keys, since, oldValues, ...options } = { ...this.#options, ...known };
+    const { keys, since: stated, oldValues, ...options } = { ...this.#options, ...known };
     const old = oldValues?.map((value) => (value instanceof Needle ? value : new Needle(value)));
     this.#carried = known.quick ? withoutOldValues(this.#carried) : { copies: new Map() };
     const collected = await collect(
       inspector,
       connections,
       targets,
-      { ...options, keys, search: old && { old } },
+      { ...options, keys, search: old && { old, keys: known.searchKeys ?? keys } },
       this.#carried,
     );
     checkTargets(inspector, targets);
     const { estate, roots } = collected;
 
-    const time = since ?? known.changedBy;
-    for (const [id, finding] of await judgeProducers(estate, { since: time, proven: known.proven }))
+    const time = stated ?? known.changedBy;
+    const since = time === undefined ? undefined : { time, isStated: stated !== undefined };
+    for (const [id, finding] of await judgeProducers(estate, { since, proven: known.proven }))
       estate.report({ id }, finding);
     const [readings, findings] = [new Readings(estate), estate.findings];
     const judged = await judgeWorkloads(collected, readings, findings);
@@ -109,12 +110,10 @@ export class Auditor {
     const isHalted = ({ record }: Owner) => record?.status.reason === REASONS.rolloutHalted;
     const conclusion = conclude({
       ...{ graph: estate.graph, findings, omissions: [...estate.omissions.values()], roots: rootFacts },
-      since: time === undefined ? undefined : { time, isStated: since !== undefined && !known.sawChange },
+      since,
       searched: Boolean(old?.length),
       halted: [...estate.owners].filter(([, owner]) => isHalted(owner)).map(([id]) => id),
-      unready: [...judged]
-        .filter(([id, { pods }]) => pods.notReady > 0 && !known.excused?.has(id))
-        .map(([id]) => id),
+      unready: [...judged].filter(([, { pods }]) => pods.notReady > 0).map(([id]) => id),
       dueAt: new Map(
         [...estate.producers].map(([id, { production }]) => [
           id,

@@ -5,11 +5,9 @@ import type { Estate } from '../collect/estate.ts';
 import { SOURCE_APIS } from '../cache/sources.ts';
 import { parseReleaseSecretName } from '../helm/release.ts';
 import type { Inspector } from '../inspect/inspector.ts';
-import { MAX_OBJECT_BYTES } from '../kube/client.ts';
-import { parseJson } from '../kube/errors.ts';
-import { LineSplitter } from '../kube/informer/lines.ts';
 import { currentVersion } from '../kube/informer/pager.ts';
-import { type ApiResource, METADATA, pathOf } from '../kube/resources.ts';
+import { watchEvents } from '../kube/informer/watch-events.ts';
+import { type ApiResource, pathOf } from '../kube/resources.ts';
 
 /** Events come in bursts, and one round serves a whole burst. */
 const BURST = 150;
@@ -17,7 +15,6 @@ const BURST = 150;
 const LONGEST_PAUSE = 15_000;
 /** Where a watch is refused or fails, looking again takes its place. */
 const RETRY = 2000;
-const WATCH_SECONDS = 300;
 
 export class ChangeFeed {
   readonly #inspector: Inspector;
@@ -84,28 +81,21 @@ export class ChangeFeed {
     if (this.#watched.has(key)) return;
     this.#watched.add(key);
     try {
-      const resourceVersion = await currentVersion({ client, path }, signal);
+      const collection = { client, path, metadataOnly: true };
+      const resourceVersion = await currentVersion(collection, signal);
       // Something may have changed between the round's read and this version.
       this.announce();
-      const query = { watch: 'true', resourceVersion, timeoutSeconds: String(WATCH_SECONDS) };
-      const lines = new LineSplitter(MAX_OBJECT_BYTES);
-      for await (const chunk of await client.watch(
-        path,
-        { query, accept: METADATA, signal },
-        (WATCH_SECONDS + 30) * 1000,
-      ))
-        if ([...lines.push(chunk)].some((line) => this.#matters(api, line))) this.announce();
+      for await (const object of watchEvents(collection, resourceVersion, signal))
+        if (this.#matters(api, object)) this.announce();
     } catch {
       // The next round meets the same trouble, and reports it.
+      await this.#inspector.clock.sleep(RETRY, signal);
     }
-    await this.#inspector.clock.sleep(RETRY, signal);
     this.#watched.delete(key);
     this.announce();
   }
 
-  #matters(api: ApiResource, line: string): boolean {
-    const { namespace = '', name = '' } =
-      (parseJson(line) as { object?: Partial<KubeObject> }).object?.metadata ?? {};
+  #matters(api: ApiResource, { metadata: { namespace = '', name } }: KubeObject): boolean {
     const isNamed = Object.values(SOURCE_APIS).includes(api) && !parseReleaseSecretName(name);
     return !namespace || this.#relevant.has(isNamed ? `${namespace}/${name}` : namespace);
   }

@@ -3,9 +3,9 @@ import type { Omission } from '../collect/estate.ts';
 import type { Graph } from '../graph/graph.ts';
 import { type GraphNode, titleOfNode } from '../graph/model.ts';
 import { abridged } from '../runtime/abridged.ts';
-import { type Finding, FINDINGS, unknown, type Verdict, worstOf } from '../verify/finding.ts';
+import { type Finding, FINDINGS, stale, unknown, type Verdict, worstOf } from '../verify/finding.ts';
 import { SECOND } from '../verify/last-write.ts';
-import { shortTime } from '../verify/producer.ts';
+import { shortTime, type Since } from '../verify/producer.ts';
 
 const EXIT_CODES = { Current: 0, Stale: 2, Unknown: 4 } as const;
 
@@ -18,6 +18,10 @@ export interface RootFacts {
   writtenAt?: number;
   /** Earlier content of it has been seen. */
   changed?: boolean;
+  /** Its content is one that it had before, so the user's "old" may be the present one. */
+  wentBack?: boolean;
+  /** The key to which its last change has moved a value that it replaced. */
+  keptIn?: string;
   /** It has been written since it was created. */
   wasRewritten?: boolean;
   /** The oldest of its producers' last syncs. Absent if it comes from no provider. */
@@ -29,8 +33,7 @@ export interface Facts {
   findings: ReadonlyMap<string, Finding>;
   omissions: Omission[];
   roots: RootFacts[];
-  /** When the provider changed, and whether the user has said so. Otherwise it only had by then. */
-  since?: { time: number; isStated: boolean };
+  since?: Since;
   /** The old value has been searched for. */
   searched: boolean;
   /** Signs that the new value is bad: the nodes of a halted rollout, and workloads whose new pods are not ready. */
@@ -124,9 +127,17 @@ function warningOf({ graph, halted, unready }: Facts): string | undefined {
     : undefined;
 }
 
-function doubtsAbout({ members, writtenAt, id }: RootFacts, { graph, since, findings }: Facts): Finding[] {
+function doubtsAbout(
+  { members, writtenAt, id, keptIn }: RootFacts,
+  { graph, since, findings }: Facts,
+): Finding[] {
+  if (keptIn !== undefined && findings.get(id)?.verdict !== 'Stale') {
+    const remedy = 'Remove that key once nothing needs it.';
+    return [stale(FINDINGS.holdsOldValue, `Its key "${keptIn}" has the value that was replaced.`, remedy)];
+  }
   const isReader = (member: string) =>
-    !/^(source|producer|provider-key)$/.test(graph.nodes.get(member)?.role ?? '');
+    !/^(source|producer|provider-key)$/.test(graph.nodes.get(member)?.role ?? '') ||
+    graph.edgesFrom(member).some(({ type }) => type === 'pushes');
   if (!members.some(isReader)) {
     const message = 'Nothing was found that reads it, so nothing shows who has its content.';
     return [unknown(FINDINGS.nothingReads, message, 'Check the name and the namespace.')];
@@ -186,6 +197,8 @@ function sentenceOn(root: RootFacts, blockers: Blocker[], facts: Facts, warning:
       when,
       'If the provider has changed since, that has yet to arrive: say when with --since.',
     );
+  if (root.wentBack && !facts.searched)
+    return say(false, shown, when, 'That change has brought back content which it had before.');
   if (!changed && !(facts.searched && wasRewritten))
     return say(
       false,
@@ -205,12 +218,12 @@ function sentenceOn(root: RootFacts, blockers: Blocker[], facts: Facts, warning:
 
 function refusalOf(name: string, blockers: Blocker[]): string {
   const titles = (among: Blocker[]) => abridged([...new Set(among.map(({ title }) => title))], 3);
-  const [stale, seen] = [
+  const [holders, seen] = [
     blockers.filter(({ verdict }) => verdict === 'Stale'),
     blockers.filter(({ node }) => node),
   ];
-  if (stale.length > 0)
-    return `Do not revoke the old content of ${name} yet: it is still held by ${titles(stale)}.`;
+  if (holders.length > 0)
+    return `Do not revoke the old content of ${name} yet: it is still held by ${titles(holders)}.`;
   if (seen.some(({ reason }) => reason === FINDINGS.nothingReads))
     return `Nothing was found that reads ${name}, so nothing is shown of its old content.`;
   if (seen.length > 0)

@@ -4,12 +4,11 @@ import type { FoundProducer } from '../collect/producers.ts';
 import { type GraphNode, titleOfNode } from '../graph/model.ts';
 import { once } from '../runtime/remembered.ts';
 import { asFinding, type Finding } from '../verify/finding.ts';
-import { judgeProducer, type Upstream } from '../verify/producer.ts';
+import { judgeProducer, type Since, type Upstream } from '../verify/producer.ts';
 import { agree, type Fields, fieldsOf, sharedEntries, signatureOf } from './provider-fields.ts';
 
 export interface ProducerOptions {
-  /** When the provider changed. */
-  since?: number;
+  since?: Since;
   /** The IDs of the producers that this process has had sync after that. */
   proven?: ReadonlySet<string>;
 }

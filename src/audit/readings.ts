@@ -173,6 +173,9 @@ function followsContent(
   const isHook = first.objects.get(keyOf(workload.node))?.hook;
   // One more second is for the tool's clock.
   return (
-    !isHook && pod.createdAt + 2 * SECOND > first.deployedAt && same.some(madePod) && !earlier.some(madePod)
+    !isHook &&
+    pod.createdAt + 2 * SECOND > first.deployedAt &&
+    same.some(madePod) &&
+    !earlier.some((revision) => !hasContent(revision) && madePod(revision))
   );
 }

@@ -4,7 +4,7 @@ import type { Estate, SourceEntry } from '../collect/estate.ts';
 import { SetupError } from '../runtime/errors.ts';
 import { LONGEST_PAST } from '../verify/past.ts';
 import { SECOND } from '../verify/last-write.ts';
-import { changedKeys, type SourceVersion } from '../verify/source-version.ts';
+import { changedKeys, shortHash, type SourceVersion } from '../verify/source-version.ts';
 import type { RootFacts } from './conclusion.ts';
 import type { Readings } from './readings.ts';
 
@@ -49,38 +49,72 @@ export async function factsOf(
   };
 }
 
+type LastChange = Omit<RootFacts, 'id' | 'members' | 'providerAskedAt'>;
+
 async function lastChangeOf(
   entry: SourceEntry,
   readings: Readings,
-  { inspector }: Estate,
+  estate: Estate,
   keys: string[] | undefined,
-): Promise<Pick<RootFacts, 'writtenAt' | 'changed' | 'wasRewritten'>> {
+): Promise<LastChange> {
   const live = await entry.cluster.source(entry.source).catch(() => undefined);
   if (!live) return {};
   const isMeant = (changed: string[]) => changed.some((key) => keys?.includes(key) ?? true);
-  const written = { writtenAt: live.dataWrittenAt, wasRewritten: live.dataWrittenAt !== live.createdAt };
-  const ends = readings
-    .timelinesOf(entry, live)
-    .flatMap(({ periods }) => periods.find(({ changed }) => isMeant(changed))?.before ?? []);
-  if (ends.length > 0) return { ...written, writtenAt: Math.max(...ends) - SECOND, changed: true };
+  const seen = lastChangeIn(await recentVersions(entry, live, estate), isMeant);
+  const timelines = readings.timelinesOf(entry, live).map(({ periods }) => {
+    const last = periods.findIndex(({ changed }) => isMeant(changed));
+    return {
+      before: periods[last]?.before,
+      wentBack: last >= 0 && periods.slice(last).some(({ changed }) => !isMeant(changed)),
+    };
+  });
+  const ends = timelines.flatMap(({ before }) => before ?? []);
+  return {
+    ...seen,
+    writtenAt:
+      seen.changed && seen.writtenAt
+        ? seen.writtenAt
+        : ends.length > 0
+          ? Math.max(...ends) - SECOND
+          : seen.writtenAt,
+    changed: seen.changed ?? (ends.length > 0 || entry.hasChanged),
+    wentBack: seen.wentBack || timelines.some(({ wentBack }) => wentBack),
+  };
+}
 
-  const { past } = entry.cluster.connection;
-  let version: SourceVersion = live;
-  for (
-    let step = 0;
-    step < MOST_VERSIONS && (version.at ?? Infinity) > inspector.clock.now() - LONGEST_PAST;
-    step++
-  ) {
-    const previous = await past.previous(entry.source, version).catch(() => undefined);
-    if (!previous) break;
-    const changed = changedKeys(previous, version, { binary: true });
-    // The removal of a key leaves no time.
-    const isDated =
-      changed.some((key) => version.content.has(key)) && (version.at ?? 0) >= (previous.at ?? 0);
-    if (isMeant(changed))
-      return { wasRewritten: true, changed: true, writtenAt: isDated ? version.at : undefined };
-    version = previous;
+/** Newest first, as far as the API server still has them. */
+async function recentVersions({ cluster, source }: SourceEntry, live: SourceVersion, { inspector }: Estate) {
+  const versions = [live];
+  for (const version of versions) {
+    const isRecent = (version.at ?? Infinity) > inspector.clock.now() - LONGEST_PAST;
+    if (!isRecent || versions.length > MOST_VERSIONS) break;
+    const previous = await cluster.connection.past.previous(source, version).catch(() => undefined);
+    if (previous) versions.push(previous);
   }
-  const { dataWrittenAt: writtenAt, createdAt } = version;
-  return { writtenAt, wasRewritten: writtenAt !== createdAt, changed: entry.hasChanged };
+  return versions;
+}
+
+function lastChangeIn(versions: SourceVersion[], isMeant: (keys: string[]) => boolean): LastChange {
+  const live = versions[0] as SourceVersion;
+  const differing = versions.map((version) => changedKeys(version, live, { binary: true }));
+  const index = differing.findIndex(isMeant);
+  const [version = live, previous] = index < 0 ? [versions.at(-1)] : [versions[index - 1], versions[index]];
+  if (!previous)
+    return { writtenAt: version.dataWrittenAt, wasRewritten: version.dataWrittenAt !== version.createdAt };
+  const changed = differing[index] ?? [];
+  // The removal of a key leaves no time.
+  const isDated = changed.some((key) => version.content.has(key)) && (version.at ?? 0) >= (previous.at ?? 0);
+  const replaced = changed
+    .filter((key) => isMeant([key]) && live.content.has(key))
+    .map((key) => previous.content.get(key));
+  return {
+    ...{ changed: true, wasRewritten: true, writtenAt: isDated ? version.at : undefined },
+    wentBack: differing.slice(index).some((keys) => !isMeant(keys)),
+    keptIn: changed.find(
+      (key) =>
+        live.content.has(key) &&
+        live.content.get(key) !== shortHash('') &&
+        replaced.includes(live.content.get(key)),
+    ),
+  };
 }

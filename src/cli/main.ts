@@ -8,6 +8,7 @@ import { addCompletionCommand } from './commands/completion.ts';
 import { addCrdCommand } from './commands/crd.ts';
 import { addGraphCommand } from './commands/graph.ts';
 import { addHistoryCommand } from './commands/history.ts';
+import { addRotateCommand } from './commands/rotate.ts';
 import { addRunCommand } from './commands/run.ts';
 import { addSourcesCommand } from './commands/sources.ts';
 import { addStatusCommand } from './commands/status.ts';
@@ -37,6 +38,7 @@ addHistoryCommand(program);
 addSourcesCommand(program);
 addGraphCommand(program);
 program.commandsGroup('Act:');
+addRotateCommand(program);
 addTriggerCommand(program);
 addApproveCommand(program);
 program.commandsGroup('Set up:');
@@ -50,11 +52,13 @@ process.stdout.on('error', () => process.exit());
 
 try {
   const commands = program.commands.map((command) => command.name());
-  const typed = process.argv.slice(2);
+  // What follows `--` is another program's.
+  const end = process.argv.includes('--') ? process.argv.indexOf('--') : undefined;
+  const [typed, rest] = [process.argv.slice(2, end), end ? process.argv.slice(end) : []];
   // Checking a value loads the schemas, which help and completion can do without.
   const hasValues = typed[0] !== 'complete' && typed.some((word) => /^--[a-z-]+=/.test(word));
   const args = hasValues ? (await import('./args.ts')).expandBooleans(typed) : typed;
-  await program.parseAsync(asKubectlReads(args, commands), { from: 'user' });
+  await program.parseAsync([...asKubectlReads(args, commands), ...rest], { from: 'user' });
 } catch (error) {
   showProgress('');
   process.stderr.write(oneLine(messageOf(error)), () => process.exit(1));

@@ -13,6 +13,8 @@ import { Walk, type WalkOptions } from './walk.ts';
 import { findWorkloads, type FoundWorkload } from './workloads.ts';
 
 export interface CollectOptions extends Omit<WalkOptions, 'byValue'>, SearchOptions {
+  /** The keys of the named sources that are meant. Default: all. */
+  keys?: string[];
   /** The other clusters to look at. Default: all. */
   clusters?: string[];
   /** Sources of one name in several clusters differ on purpose. */

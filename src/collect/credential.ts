@@ -108,7 +108,7 @@ export class CredentialWalk {
       estate.graph.link(named.node, entry.node, { type: 'copies', knownBy: 'name' });
       const how = { knownBy: 'name', reason: FINDINGS.copyDiffers, remedy: ROTATE_IT_TOO } as const;
       if (original && entry !== original && !mayDiffer)
-        await this.#walk.copy(original, entry, { ...how, only: keys });
+        await this.#walk.copy(original, entry, { ...how, common: { only: keys } });
     }
     return namesakes;
   }

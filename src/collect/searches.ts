@@ -15,10 +15,8 @@ const CLUSTERS_AT_ONCE = 4;
 export type Holders = Map<string, Holder[]>;
 
 export interface SearchOptions {
-  /** The keys of the named sources that are meant. Default: all. */
-  keys?: string[];
-  /** Searches by value: for these old ones, and for what the named sources hold now. */
-  search?: { old: Needle[] };
+  /** Searches by value: for these old ones, and for what the named sources hold now in these keys. */
+  search?: { old: Needle[]; keys?: string[] };
 }
 
 /** Each cluster is searched once, also one that the walk comes to later. */
@@ -37,13 +35,15 @@ export class Searches {
 
   async run(): Promise<void> {
     const { estate, indexes } = this.#walk;
-    const { search, keys } = this.#options;
+    const { search } = this.#options;
     const holders = this.#holders;
     if (!search || !holders) return;
     const clusters = new Set([...(await indexes.everyCluster()), ...estate.clusters]);
     const missing = [...clusters].filter(({ ref }) => !holders.has(ref?.id ?? '') && !estate.leavesOut(ref));
     if (missing.length === 0) return;
-    const values = await Promise.all(this.#sources.map((source) => valuesOf(estate.local, source, keys)));
+    const values = await Promise.all(
+      this.#sources.map((source) => valuesOf(estate.local, source, search.keys)),
+    );
     const present = distinct(values.flat().flatMap(partsOf))
       .filter(isSearchable)
       .map((value) => new Needle(value));
@@ -75,11 +75,7 @@ export class Searches {
   }
 }
 
-export async function valuesOf(
-  cluster: Cluster,
-  source: Source,
-  keys: string[] | undefined,
-): Promise<Buffer[]> {
+async function valuesOf(cluster: Cluster, source: Source, keys: string[] | undefined): Promise<Buffer[]> {
   const object = await cluster.reader.source(source);
   return object ? (keys ?? keysOf(object)).flatMap((key) => bytesOf(source, object, key) ?? []) : [];
 }

@@ -5,7 +5,7 @@ import { ownerKey, resourceKey, sourceKey } from '../api/keys.ts';
 import { type Edge, type GraphNode, titleOfNode } from '../graph/model.ts';
 import { knownAs } from '../inspect/owner.ts';
 import { once } from '../runtime/remembered.ts';
-import { judgeCopy } from '../verify/copy.ts';
+import { type CopyEvidence, judgeCopy } from '../verify/copy.ts';
 import { FINDINGS } from '../verify/finding.ts';
 import type { Cluster } from './cluster.ts';
 import { refOf } from './connections.ts';
@@ -123,7 +123,7 @@ export class Walk {
   async copy(
     original: SourceEntry,
     copy: SourceEntry,
-    how: Pick<Edge, 'knownBy' | 'keys'> & { reason?: string; remedy: string; only?: string[] },
+    how: Pick<Edge, 'knownBy' | 'keys'> & Pick<CopyEvidence, 'remedy' | 'common'> & { reason?: string },
   ): Promise<void> {
     const { knownBy, keys, reason = FINDINGS.copyBehind } = how;
     this.estate.graph.link(original.node, copy.node, { type: 'copies', knownBy, keys });

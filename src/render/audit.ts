@@ -9,17 +9,21 @@ export function titleOfRow(row: ReportRow): string {
 }
 
 export function auditLines(report: AuditReport): string[] {
-  const { owners, conclusions, conclusion, nodes } = report;
+  const { owners, conclusions, nodes } = report;
   const trees = nodes.some(({ named }) => named) ? [...treeLines(report), ''] : [];
+  const empty = trees.length > 0 ? [] : ['Found nothing that is deployed from a Secret or ConfigMap.'];
+  const closing = conclusions.length > 0 || owners.length === 0 ? conclusions : [`${countsOf(report)}.`];
+  const body = [...(owners.length > 0 ? tableLines(owners) : empty), ...detailLines(report)];
+  return [...trees, ...body, ...(body.length > 0 && closing.length > 0 ? [''] : []), ...closing];
+}
+
+export function detailLines({ conclusion }: AuditReport): string[] {
   const details = conclusion.blockers.flatMap(({ title, node, message, paths = [], remedy }) => [
     node ? `${title}: ${message}` : `Not looked at: ${title}.`,
     ...paths.map((path) => `    ${path}`),
     ...(remedy ? [`  ${remedy}`] : []),
   ]);
-  const empty = trees.length > 0 ? [] : ['Found nothing that is deployed from a Secret or ConfigMap.'];
-  const closing = conclusions.length > 0 || owners.length === 0 ? conclusions : [`${countsOf(report)}.`];
-  const body = [...(owners.length > 0 ? tableLines(owners) : empty), ...section('Details', details)];
-  return [...trees, ...body, ...(body.length > 0 && closing.length > 0 ? [''] : []), ...closing];
+  return section('Details', details);
 }
 
 function tableLines(rows: AuditReport['owners']): string[] {

@@ -1,7 +1,7 @@
 // Does a container hold a source's content as it is now? A pod does not show what it read, only when it started.
 import { compareVersions } from '../kube/resource-version.ts';
 import { current, type Finding, FINDINGS, stale, unknown } from './finding.ts';
-import { SECOND, type WriteBounds, writtenBefore } from './last-write.ts';
+import { howToDate, SECOND, type WriteBounds, writtenBefore } from './last-write.ts';
 import type { Pod, StartedContainer, Use } from './pod.ts';
 import { changedKeys, type SourceVersion } from './source-version.ts';
 import { type Period, periodsOf, type Timeline } from './timeline.ts';
@@ -85,7 +85,9 @@ export function judgeReading(reading: Reading): JudgedReading {
     return found(unknown(FINDINGS.sourceMissing, message, 'Create it, and restart the pods.'));
   }
   const message = `${who} is not shown to have started after the last write to ${source}, which may or may not have changed what it reads.`;
-  return found(unknown(FINDINGS.olderThanWrite, message));
+  return found(
+    unknown(FINDINGS.olderThanWrite, live.at === undefined ? `${message} ${howToDate(source)}` : message),
+  );
 }
 
 function isAsNow({ changed, isComplete }: Candidates): boolean {

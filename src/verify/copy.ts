@@ -8,8 +8,8 @@ export interface CopyEvidence {
   of: string;
   /** Only these are copied. A key that the original has gained is missed all the same. */
   keys?: string[];
-  /** The user has asked about these alone. */
-  only?: string[];
+  /** It is no full copy, so only the keys that both have count, or of those the ones that the user has named. */
+  common?: { only: string[] | undefined };
   reason: string;
   remedy: string;
 }
@@ -20,17 +20,19 @@ export function judgeCopy({
   copy,
   of,
   keys,
-  only,
+  common,
   reason,
   remedy,
 }: CopyEvidence): Finding | undefined {
   if (!copy) return undefined;
   if (!original)
     return unknown(FINDINGS.sourceMissing, `It is a copy of ${of}, which does not exist.`, remedy);
-  const differing = differingKeys(original.content, copy.content).filter(
-    (key) => only?.includes(key) ?? true,
-  );
-  if (!differing.some((key) => !keys || keys.includes(key) || original.content.has(key)))
+  const isCommon = (key: string) =>
+    original.content.has(key) && copy.content.has(key) && (common?.only?.includes(key) ?? true);
+  const counts = (key: string) =>
+    common ? isCommon(key) : !keys || keys.includes(key) || original.content.has(key);
+  const isComparable = !common || [...copy.content.keys()].some(isCommon);
+  if (isComparable && !differingKeys(original.content, copy.content).some(counts))
     return current(FINDINGS.sameContent, `It has the content of ${of}.`);
   return unknown(reason, `It has other content than ${of}.`, remedy);
 }

@@ -59,3 +59,8 @@ export function writtenBefore({ at }: Write, { notBefore, before }: WriteBounds,
   const isCredible = at !== undefined && notBefore <= at && before <= vouchedBy;
   return isCredible ? Math.min(at + SECOND, before) : before;
 }
+
+/** For a source whose `managedFields` have been cleared. The API server then dates no later update either. */
+export function howToDate(source: string): string {
+  return `${source} has no managedFields, so no write to it is dated. Apply it once with "kubectl apply --server-side" first.`;
+}

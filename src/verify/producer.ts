@@ -19,6 +19,12 @@ export interface Upstream {
   pushedAt?: number;
 }
 
+/** When the provider changed, if the user has said so. Otherwise it only had by then. */
+export interface Since {
+  time: number;
+  isStated: boolean;
+}
+
 export interface ProducerEvidence {
   production: Production;
   /** The second in which what it writes was last written. */
@@ -26,8 +32,8 @@ export interface ProducerEvidence {
   /** It reads the credential from a fixed version. */
   pinned: boolean;
   upstreams: Upstream[];
-  /** When the provider changed, if the producer reads the credential there. */
-  since?: number;
+  /** Only if the producer reads the credential at the provider. */
+  since?: Since;
   /** This process has asked it to sync after the provider changed, and has seen that sync end. */
   proven?: boolean;
   /** The command that asks for a sync, if one would help. */
@@ -85,20 +91,14 @@ function lagOf({ production, wroteAt = -Infinity, pinned, upstreams, since, prov
       type === 'input' && !(pushedAt === undefined ? syncedAfter(changedAt) : syncedAt > pushedAt + SECOND),
   );
   if (input) return unknown(FINDINGS.behindInput, `It has not synced since ${input.title} was written.`);
-  const sibling = doubts.find(
-    ({ type, changedAt }) => type === 'sibling' && !isKnownFresh && !syncedAfter(changedAt),
-  );
-  if (sibling)
+  // Where the user has said when the provider changed, one that has taken in a change since then has that one.
+  const hasTakenIn = since?.isStated && syncedAt >= since.time && wroteAt + SECOND > since.time;
+  const sibling = doubts.find(({ type, changedAt }) => type === 'sibling' && !syncedAfter(changedAt));
+  if (sibling && !isKnownFresh && !hasTakenIn)
     return unknown(
       FINDINGS.behindSibling,
       `It has not synced since ${sibling.title}, which comes from the same provider key, was written.`,
     );
-  const second = since === undefined ? -Infinity : Math.floor(since / SECOND) * SECOND;
-  if (
-    isKnownFresh ||
-    syncedAt >= (since ?? -Infinity) ||
-    (syncedAt >= second && wroteAt >= second && !isFixed)
-  )
-    return undefined;
-  return unknown(FINDINGS.notSynced, `It has not synced since ${shortTime(since ?? 0)}.`);
+  if (isKnownFresh || !since || syncedAt >= since.time) return undefined;
+  return unknown(FINDINGS.notSynced, `It has not synced since ${shortTime(since.time)}.`);
 }

@@ -3,7 +3,7 @@ import type { Reference } from '../adapter.ts';
 import { sourceKey } from '../api/keys.ts';
 import type { ResyncStatus } from '../api/resync.ts';
 import { current, type Finding, FINDINGS, unknown } from './finding.ts';
-import { SECOND, Witnesses, type Write, writtenBefore } from './last-write.ts';
+import { howToDate, SECOND, Witnesses, type Write, writtenBefore } from './last-write.ts';
 import type { Reader } from './reader.ts';
 import { versionOf } from './source-version.ts';
 import { stableFrom, timelineOfRecord } from './timeline.ts';
@@ -48,7 +48,7 @@ export async function judgeRun(run: Run, reader: Reader): Promise<JudgedRun> {
   const resyncedAt = lastResyncOf(run);
   if (sources.every(({ recorded }) => recorded - SECOND <= resyncedAt))
     return found(current(FINDINGS.resynced, 'Its record shows a resync after its sources last changed.'));
-  return found(doubtAbout(run, sourceKey(unproven.reference)));
+  return found(doubtAbout(run, sourceKey(unproven.reference), unproven.isUndated));
 }
 
 /** From when on the reference's content has been as it is: by the record alone, and by all that is known. */
@@ -62,11 +62,11 @@ function datesOf(run: Run, reference: Reference, live: ReturnType<typeof version
   );
   if (live) {
     const written = writtenBefore(live, new Witnesses([reported]).boundsOf(live), endedAt + REPORTED_WITHIN);
-    return { recorded, stable: Math.min(recorded, written) };
+    return { recorded, stable: Math.min(recorded, written), isUndated: live.at === undefined };
   }
   // Nothing tells when an optional source went, unless the record saw it go.
   const stable = reference.optional && !stored.some(({ since }) => since) ? 0 : recorded;
-  return { recorded: stable, stable };
+  return { recorded: stable, stable, isUndated: false };
 }
 
 function lastResyncOf({ status, appliedCounts }: Run): number {
@@ -77,11 +77,12 @@ function lastResyncOf({ status, appliedCounts }: Run): number {
   return delivered && settled ? Date.parse(at) : -Infinity;
 }
 
-function doubtAbout({ status }: Run, source: string): Finding {
+function doubtAbout({ status }: Run, source: string, isUndated: boolean): Finding {
   if (status?.request) {
     const message = `A change has not been delivered to it: its record says ${status.phase}, ${status.reason}.`;
     return unknown(FINDINGS.changeUndelivered, message, status.message);
   }
   const message = `Its tool keeps nothing of what it read, and nothing shows a run since ${source} was last written.`;
-  return unknown(FINDINGS.noEvidence, message, 'Resync it with "gitops-resync trigger".');
+  const remedy = 'Resync it with "gitops-resync trigger".';
+  return unknown(FINDINGS.noEvidence, isUndated ? `${message} ${howToDate(source)}` : message, remedy);
 }
