@@ -99,13 +99,15 @@ export class Auditor {
     const since = time === undefined ? undefined : { time, isStated: stated !== undefined };
     for (const [id, finding] of await judgeProducers(estate, { since, proven: known.proven }))
       estate.report({ id }, finding);
-    const [readings, findings] = [new Readings(estate), estate.findings];
-    const judged = await judgeWorkloads(collected, readings, findings);
+    const [readings, findings] = [new Readings(collected), estate.findings];
+    const [judged, facts] = await Promise.all([
+      judgeWorkloads(collected, readings, findings),
+      Promise.all(roots.map((root) => factsOf(estate, root, readings, keys))),
+    ]);
     for (const [id, { finding }] of judged)
       findings.set(id, worstOf([finding, findings.get(id) ?? finding]) ?? finding);
     for (const [id, finding] of findings) findings.set(id, withRemedy(finding, estate.owners.get(id)));
 
-    const facts = await Promise.all(roots.map((root) => factsOf(estate, root, readings, keys)));
     const rootFacts = facts.map((root) => (known.sawChange ? { ...root, changed: true } : root));
     const isHalted = ({ record }: Owner) => record?.status.reason === REASONS.rolloutHalted;
     const conclusion = conclude({

@@ -22,6 +22,8 @@ export interface RootFacts {
   wentBack?: boolean;
   /** The key to which its last change has moved a value that it replaced. */
   keptIn?: string;
+  /** Nothing rules out a write that left no time, up to this one. Absent if its own time holds. */
+  mayBeWrittenUntil?: number;
   /** It has been written since it was created. */
   wasRewritten?: boolean;
   /** The oldest of its producers' last syncs. Absent if it comes from no provider. */
@@ -115,21 +117,22 @@ export function outlasting({ blockers }: Conclusion, deadline: number): Blocker[
   );
 }
 
-function warningOf({ graph, halted, unready }: Facts): string | undefined {
+function warningOf({ graph, halted, unready, roots }: Facts): string | undefined {
+  const isNew = roots.length === 0 || roots.some(({ changed, wasRewritten }) => changed || wasRewritten);
   const titles = (ids: string[]) =>
     abridged(
       ids.map((id) => titleOfNode(graph.nodes.get(id) as GraphNode)),
       3,
     );
   if (halted.length > 0) return `The new value may be bad: its rollout has halted before ${titles(halted)}.`;
-  return unready.length > 0
+  return isNew && unready.length > 0
     ? `The new value may be bad: the new pods of ${titles(unready)} are not ready.`
     : undefined;
 }
 
 function doubtsAbout(
-  { members, writtenAt, id, keptIn }: RootFacts,
-  { graph, since, findings }: Facts,
+  { members, writtenAt = Infinity, mayBeWrittenUntil = -Infinity, id, keptIn }: RootFacts,
+  { graph, since, findings, searched }: Facts,
 ): Finding[] {
   if (keptIn !== undefined && findings.get(id)?.verdict !== 'Stale') {
     const remedy = 'Remove that key once nothing needs it.';
@@ -148,11 +151,12 @@ function doubtsAbout(
       findings.get(member)?.verdict !== 'Current' &&
       findings.has(member),
   );
+  // A search has shown whether it still has the old value.
   if (
     !since?.isStated ||
     isBlocked ||
-    (writtenAt ?? Infinity) + SECOND > since.time ||
-    findings.get(id)?.verdict === 'Stale'
+    searched ||
+    Math.max(writtenAt + SECOND, mayBeWrittenUntil) > since.time
   )
     return [];
   const message = `Its content has not changed since ${shortTime(since.time)}, so it may still be the old one.`;

@@ -3,6 +3,7 @@
 import { sourceKey } from '../api/keys.ts';
 import type { Controller } from '../collect/namespace-contents.ts';
 import { type Finding, FINDINGS, unknown } from '../verify/finding.ts';
+import { SECOND } from '../verify/last-write.ts';
 import { LONGEST_PAST } from '../verify/past.ts';
 import type { Pod, Template } from '../verify/pod.ts';
 import { keyOf } from '../verify/rendering.ts';
@@ -21,15 +22,15 @@ export async function judgeNodeCache(
   const { entry, pod, use } = given;
   const isRecent = live.createdAt > now - LONGEST_PAST;
   if (!live.immutable && !isRecent) return undefined;
-  const wasUsedBefore = hasOlderUser(given, live);
-  if (!live.immutable && !wasUsedBefore) return undefined;
+  const firstUse = firstUseOf(given, live);
+  if (!live.immutable && firstUse === undefined) return undefined;
   const { first, earlier } = isRecent ? await creationOf(given, live) : {};
   const hasChanged =
     live.at === live.createdAt &&
     timelines.some(({ periods }) => periods.some(({ changed }) => changed.length > 0));
   const mayServeEarlier = earlier
     ? earlier.immutable && changedKeys(earlier, live, use).length > 0
-    : live.immutable && (hasChanged || (wasUsedBefore && !hasWaited(given, live)));
+    : live.immutable && (hasChanged || (firstUse !== undefined && !hasWaited(given, live, firstUse)));
   if (!mayServeEarlier || (first && (await cameAfterGap(given, pod, first)))) return undefined;
   return unknown(
     FINDINGS.immutable,
@@ -44,18 +45,22 @@ function names({ entry }: ContainerUse, template: Pick<Template, 'uses'> | undef
   );
 }
 
-/** Whether a pod may have named the source before it was created. The pods may be gone, and their templates are not. */
-function hasOlderUser(given: ContainerUse, { createdAt }: SourceVersion): boolean {
+/** Since when a pod may have named the source, if that is before it was created. Templates outlast their pods. */
+function firstUseOf(given: ContainerUse, { createdAt }: SourceVersion): number | undefined {
   const { pods, controllers } = given.workload.contents;
   const older = [...controllers.values()].filter((each) => each.createdAt < createdAt);
   const withRevisions = new Set(older.flatMap(({ parents }) => parents.slice(0, 1).map(keyOf)));
   // A workload may have come to name it only since, which its revision of that time shows.
   const named = (each: Controller) => names(given, each.template) && !withRevisions.has(keyOf(each));
-  return pods.some((pod) => pod.createdAt < createdAt && names(given, pod)) || older.some(named);
+  const users = [
+    ...pods.filter((pod) => pod.createdAt < createdAt && names(given, pod)),
+    ...older.filter(named),
+  ];
+  return users.length > 0 ? Math.min(...users.map((each) => each.createdAt)) : undefined;
 }
 
-/** A pod on the node could not start until the source was created, so the node had none. */
-function hasWaited(given: ContainerUse, { createdAt }: SourceVersion): boolean {
+/** The very first pod on the node could not start until the source was created, so the node had none. */
+function hasWaited(given: ContainerUse, { createdAt }: SourceVersion, firstUse: number): boolean {
   const required = (uses: Template['uses']) =>
     names(given, { uses: uses.filter(({ optional }) => !optional) });
   const onNode = given.workload.contents.pods.filter(({ node }) => node === given.pod.node);
@@ -64,7 +69,9 @@ function hasWaited(given: ContainerUse, { createdAt }: SourceVersion): boolean {
   );
   return (
     readers.every(({ startedAt }) => startedAt >= createdAt) &&
-    readers.some(({ pod, restarted }) => pod.createdAt < createdAt && !restarted)
+    readers.some(
+      ({ pod, restarted }) => pod.createdAt < createdAt && pod.createdAt <= firstUse + SECOND && !restarted,
+    )
   );
 }
 

@@ -2,6 +2,7 @@
 import type { Estate } from '../collect/estate.ts';
 import type { FoundProducer } from '../collect/producers.ts';
 import { type GraphNode, titleOfNode } from '../graph/model.ts';
+import { compareVersions } from '../kube/resource-version.ts';
 import { once } from '../runtime/remembered.ts';
 import { asFinding, type Finding } from '../verify/finding.ts';
 import { judgeProducer, type Since, type Upstream } from '../verify/producer.ts';
@@ -58,7 +59,7 @@ export async function judgeProducers(
     const related = [...others].filter(
       (other) => other.producer !== producer && sharedEntries(own.fields, other.fields).length > 0,
     );
-    const inputs = await datesOf(estate, inputsOf(estate, node)).catch(() => [
+    const inputs = await datesOf(estate, inputsOf(estate, node), producer).catch(() => [
       { title: 'its input', changedAt: Infinity },
     ]);
     // What a reader at the other end holds has been pushed.
@@ -95,12 +96,25 @@ function outputsOf({ graph }: Estate, { id }: GraphNode): string[] {
   return graph.edgesFrom(id).flatMap(({ type, to }) => (type === 'writes' ? to : []));
 }
 
-async function datesOf({ sources }: Estate, ids: string[]): Promise<{ title: string; changedAt: number }[]> {
+/** `reader` is a producer that has these sources as its inputs. */
+async function datesOf(
+  { sources }: Estate,
+  ids: string[],
+  reader?: FoundProducer,
+): Promise<{ title: string; changedAt: number }[]> {
   const dates = ids
     .flatMap((id) => sources.get(id) ?? [])
     .map(async ({ node, cluster, source }) => {
       const live = await cluster.source(source);
-      return live ? { title: titleOfNode(node), changedAt: live.dataWrittenAt ?? live.createdAt } : [];
+      if (!live) return [];
+      // It was written after the reader last was. Only a dated write of another manager's shows that no key changed.
+      const isLater = reader && compareVersions(live.resourceVersion, reader.resource.resourceVersion) > 0;
+      const { at = -Infinity, dataWrittenAt = Infinity } = live;
+      const isUndated = isLater && !(at > dataWrittenAt && at >= (reader.production.syncedAt ?? Infinity));
+      return {
+        title: titleOfNode(node),
+        changedAt: isUndated ? Infinity : (live.dataWrittenAt ?? live.createdAt),
+      };
     });
   return (await Promise.all(dates)).flat();
 }

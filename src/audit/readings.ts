@@ -1,6 +1,7 @@
 // Gathers what is known of one container's use of one source, and has it judged.
 import { sourceKey } from '../api/keys.ts';
-import type { Estate, SourceEntry } from '../collect/estate.ts';
+import type { Collected } from '../collect/collect.ts';
+import type { SourceEntry } from '../collect/estate.ts';
 import type { NamespaceContents } from '../collect/namespace-contents.ts';
 import { recordedBy, type ReleaseHistory } from '../collect/owner-visit.ts';
 import type { FoundWorkload } from '../collect/workloads.ts';
@@ -10,7 +11,7 @@ import { compareVersions } from '../kube/resource-version.ts';
 import { once } from '../runtime/remembered.ts';
 import { type DatedVersion, judgeReading, orderOf, PODS_NEWER, type Reading } from '../verify/container.ts';
 import type { Finding } from '../verify/finding.ts';
-import { SECOND, Witnesses } from '../verify/last-write.ts';
+import { SECOND, Witnesses, type WriteBounds } from '../verify/last-write.ts';
 import { hasRestarts, isMadeFrom, type Pod, type StartedContainer, type Use } from '../verify/pod.ts';
 import { LONGEST_PAST } from '../verify/past.ts';
 import { keyOf, type Rendering, timelineOfRevisions } from '../verify/rendering.ts';
@@ -35,8 +36,10 @@ export class Readings {
   readonly #timelines = new Map<SourceEntry, Timeline[]>();
   readonly #witnesses = new Map<NamespaceContents, Witnesses>();
   readonly #releases: ReleaseHistory[];
+  readonly #workloads: FoundWorkload[];
 
-  constructor({ inspector, sources }: Estate) {
+  constructor({ estate: { inspector, sources }, workloads }: Collected) {
+    this.#workloads = workloads;
     this.#now = inspector.clock.now();
     this.#releases = [...new Set([...sources.values()].flatMap(({ renderer }) => renderer?.release ?? []))];
     for (const owner of inspector.owners) {
@@ -67,6 +70,14 @@ export class Readings {
         ...(rendered ? [{ ...rendered, mayBeUndone }] : []),
       ];
     });
+  }
+
+  /** When a source was last written, as the other writes in its namespace date it. */
+  boundsOf({ cluster, node }: SourceEntry, live: SourceVersion): WriteBounds {
+    const neighbour = this.#workloads.find(
+      (each) => each.cluster === cluster && each.node.namespace === node.namespace,
+    );
+    return (neighbour ? this.#witnessesIn(neighbour) : new Witnesses([])).boundsOf(live);
   }
 
   async judge(given: ContainerUse): Promise<Finding> {

@@ -68,6 +68,7 @@ async function lastChangeOf(
       wentBack: last >= 0 && periods.slice(last).some(({ changed }) => !isMeant(changed)),
     };
   });
+  const isProduced = estate.graph.edgesTo(entry.node.id).some(({ type }) => type === 'writes');
   const ends = timelines.flatMap(({ before }) => before ?? []);
   return {
     ...seen,
@@ -78,6 +79,8 @@ async function lastChangeOf(
           ? Math.max(...ends) - SECOND
           : seen.writtenAt,
     changed: seen.changed ?? (ends.length > 0 || entry.hasChanged),
+    // A producer dates each of its writes, and the past has shown those that it covers.
+    mayBeWrittenUntil: isProduced || seen.changed ? undefined : readings.boundsOf(entry, live).before,
     wentBack: seen.wentBack || timelines.some(({ wentBack }) => wentBack),
   };
 }
@@ -87,7 +90,9 @@ async function recentVersions({ cluster, source }: SourceEntry, live: SourceVers
   const versions = [live];
   for (const version of versions) {
     const isRecent = (version.at ?? Infinity) > inspector.clock.now() - LONGEST_PAST;
-    if (!isRecent || versions.length > MOST_VERSIONS) break;
+    // The content before the last change, and the one before that, tell all that is asked here.
+    const contents = new Set(versions.map(({ content }) => JSON.stringify([...content])));
+    if (!isRecent || versions.length > MOST_VERSIONS || contents.size > 2) break;
     const previous = await cluster.connection.past.previous(source, version).catch(() => undefined);
     if (previous) versions.push(previous);
   }

@@ -28,6 +28,7 @@ import type { FoundOwner } from './owners.ts';
 
 /** Helm keeps 10 by default, Flux 5 and Fleet 2. */
 const MOST_REVISIONS = 10;
+const REVISIONS_AT_ONCE = 5;
 
 /** An owner, as what it has rendered needs to know it. */
 export interface Renderer {
@@ -169,9 +170,7 @@ async function visitRelease(
   const supplied = new SuppliedValues(newest, objects);
   const known = new Map<string, RenderedObject | undefined>();
   const [revisions, writes] = [[renderingOf(newest, objects, known)], [newest.stored]];
-  for (let revision = newest.revision - 1; revision > 0 && revisions.length < MOST_REVISIONS; revision--) {
-    const earlier = await places.target.reader.release(name, revision);
-    if (!earlier) break;
+  for await (const earlier of earlierRevisions(places.target.reader, name, newest.revision)) {
     supplied.addEarlier(earlier);
     revisions.push(renderingOf(earlier, renderedBy(earlier).objects, known));
     writes.push(earlier.stored);
@@ -193,6 +192,26 @@ async function visitRelease(
     },
     changedSources: await sourcesHolding(supplied.successors, places),
   };
+}
+
+/** Newest first, up to the first that Helm no longer keeps. A few are asked for at a time, to spare round trips. */
+async function* earlierRevisions(
+  reader: Reader,
+  name: ReleaseEvidence,
+  newest: number,
+): AsyncGenerator<StoredRelease> {
+  const wanted = Array.from(
+    { length: Math.min(newest, MOST_REVISIONS) - 1 },
+    (_, index) => newest - 1 - index,
+  );
+  while (wanted.length > 0) {
+    for (const release of await Promise.all(
+      wanted.splice(0, REVISIONS_AT_ONCE).map((each) => reader.release(name, each)),
+    )) {
+      if (!release) return;
+      yield release;
+    }
+  }
 }
 
 function isCustom({ group }: ObjectName): boolean {

@@ -109,8 +109,9 @@ function findingOfChange({ container, use, source }: Reading, shown: Candidates,
 /** Whether it read its source no earlier than this. The pod's creation is dated by the API server's clock. */
 function readAfter({ pod, container, use }: Reading, time: number): boolean {
   if (pod.createdAt >= time || container.startedAt >= time + MARGIN[use.via]) return true;
-  // The pod was created in the second of the write, and both clocks say that its container came later.
-  return pod.createdAt + SECOND >= time && container.startedAt >= time + SECOND;
+  // The pod was created in the second of the write, and both clocks say that its container came later. That does not
+  // hold for files, which are written before the image is pulled.
+  return use.via === 'env' && pod.createdAt + SECOND >= time && container.startedAt >= time + SECOND;
 }
 
 /** Its last status was written before this version was. Unlike times, that does not depend on a node's clock. */

@@ -14,7 +14,7 @@ import { type SourceVersion, versionOf } from './source-version.ts';
 
 /** No API server keeps its past for longer. */
 export const LONGEST_PAST = 3_600_000;
-const STEP_GROWTH = 8n;
+const STEPS_BACK = [1n, 8n, 64n, 512n, 4096n];
 const GONE = 'gone';
 
 type Moment<T> = T | undefined | typeof GONE;
@@ -80,14 +80,17 @@ export class Past {
   }
 
   async previousObject(source: Source, resourceVersion: string): Promise<SourceObject | undefined> {
-    const at = (moment: bigint) =>
+    const at = (moment: bigint): Promise<Moment<SourceObject>> =>
       this.#at<SourceObject>(SOURCE_APIS[source.kind], source.namespace, source.name, moment);
-    // Back in growing steps to a moment at which it existed, and then forward to the last such moment.
-    let absent = BigInt(resourceVersion);
-    let [present, found] = [absent, undefined as Moment<SourceObject>];
-    for (let step = 1n; !found && present > 1n; step *= STEP_GROWTH) {
-      [absent, present] = [present, present > step ? present - step : 1n];
-      found = await at(present);
+    let absent = BigInt(resourceVersion) - 1n;
+    let present = absent;
+    let found: Moment<SourceObject> = await at(absent);
+    if (!found) {
+      // It was created in this version. Look far back for a moment at which it existed, and then for the last such.
+      const moments = STEPS_BACK.map((step) => absent - step).filter((moment) => moment > 0n);
+      const objects = await Promise.all(moments.map(at));
+      const index = objects.findIndex(Boolean);
+      [absent, present, found] = [moments[index - 1] ?? absent, moments[index] ?? absent, objects[index]];
     }
     while (found && absent - present > 1n) {
       const middle = (absent + present) / 2n;
