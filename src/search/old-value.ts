@@ -13,7 +13,7 @@ export function readingsOf(file: Buffer, origin: string): Buffer[] {
   const refuse = (why: string) => new SetupError(`the old value in ${origin} ${why}`);
   if (file.length > LARGEST_VALUE) throw refuse('is larger than 1 MiB, which no Secret can hold');
   const text = file.toString('latin1');
-  if (/^(\xff\xfe|\xfe\xff)|^(?:[^\0]\0){4}/.test(text))
+  if (/^(\xff\xfe|\xfe\xff)|^\0?(?:[^\0]\0){4}/.test(text))
     throw refuse('is saved as UTF-16, as by ">" in PowerShell: save it as UTF-8');
   const value = trimmed(Buffer.from(text.replace(/^\xef\xbb\xbf/, ''), 'latin1'));
   if (value.length === 0) throw refuse('is empty');

@@ -1,11 +1,13 @@
 // A key often holds a file or a URL, and only one part of that is the credential that gets copied.
+import { orUnsure } from '../helm/manifest.ts';
 import { MOST_TOKENS, parseValues } from '../helm/parse.ts';
-import { isValues, Unsure, type Value } from '../helm/values.ts';
+import type { Value } from '../helm/values.ts';
 import { SHORTEST_VALUE } from './forms.ts';
 
-const URL_PASSWORD = /:\/\/[^\s:/@]*:([^\s@]+)@/g;
+const LOOKS_LIKE_A_MAP = /:[\s"]/;
+const URL_PASSWORD = /:\/\/[^\s:/@]*:((?:(?!:\/\/)[^\s@])+)@/g;
 const ASSIGNMENT =
-  /(?:^|[\n;&?]| +)(?:export +)?[A-Za-z_][\w. -]{0,63}= *("[^"\n]*"|'[^'\n]*'|[^\s;&=][^\s;&]*)/g;
+  /(?:^|[\n;&? ])(?:export +)?[A-Za-z_][\w. -]{0,63}= *("[^"\n]*"|'[^'\n]*'|[^\s;&=][^\s;&]*)/g;
 
 export function leavesOf(value: Value, path = '', leaves = new Map<string, string>()): Map<string, string> {
   if (typeof value === 'object' && value !== null)
@@ -14,18 +16,28 @@ export function leavesOf(value: Value, path = '', leaves = new Map<string, strin
   return leaves;
 }
 
+/** Undefined unless it is a map in YAML or JSON. */
+function parsedLeaves(bytes: Buffer): string[] | undefined {
+  if (!LOOKS_LIKE_A_MAP.test(bytes.toString())) return undefined;
+  const values = orUnsure(() => parseValues(bytes, 'yaml', MOST_TOKENS.command));
+  return values && [...leavesOf(values).values()];
+}
+
 function yamlLeaves(bytes: Buffer): string[] {
-  if (!/:[\s"]/.test(bytes.toString())) return [];
-  try {
-    const values = parseValues(bytes, 'yaml', MOST_TOKENS.command);
-    return isValues(values) ? [...leavesOf(values).values()] : [];
-  } catch (error) {
-    if (!(error instanceof Unsure)) throw error;
-    return bytes
-      .toString()
-      .split('\n')
-      .map((line) => line.replace(/^[^:]*: +/, '').replace(/^["']|["']\s*$/g, ''));
-  }
+  if (!LOOKS_LIKE_A_MAP.test(bytes.toString())) return [];
+  return (
+    parsedLeaves(bytes) ??
+    linesOf(bytes).map((line) => line.replace(/^[^:]*: +/, '').replace(/^["']|["']$/g, ''))
+  );
+}
+
+/** Without comments and blank lines. */
+function linesOf(bytes: Buffer): string[] {
+  const lines = bytes
+    .toString()
+    .split('\n')
+    .map((line) => line.trim());
+  return lines.filter((line) => line !== '' && !line.startsWith('#'));
 }
 
 /** A single `a=b` is as likely a password with that sign in it. */
@@ -60,10 +72,17 @@ export function partsOf(bytes: Buffer): Buffer[] {
 
 /** What `before` had and `after` lacks. Of a part and what contains it, only the part is needed. */
 export function retiredParts(before: Buffer, after: Buffer | undefined): Buffer[] {
-  const kept = after ? partsOf(after) : [];
-  const gone = partsOf(before).filter((part) => part.length > 0 && !kept.some((other) => other.equals(part)));
-  const [whole, ...inner] = gone;
-  return inner.length > 0 && whole?.equals(trimmed(before)) ? inner : gone;
+  const kept = new Set((after ? partsOf(after) : []).map((part) => part.toString('latin1')));
+  const isGone = (part: Buffer) => part.length > 0 && !kept.has(part.toString('latin1'));
+  const [whole = before, ...inner] = partsOf(before);
+  if (!isGone(whole)) return [];
+  const gone = distinct(inner.filter(isGone));
+  // In a map, everything but the values is syntax or a comment.
+  if (gone.some(isSearchable) || (inner.length > 0 && parsedLeaves(before))) return gone;
+  if (gone.length > 0) return isSearchable(whole) ? [whole] : gone;
+  // In other text a credential can be outside every part that is recognised, so only a comment may have changed.
+  const lines = new Set(after && linesOf(after));
+  return inner.length > 0 && linesOf(before).every((line) => lines.has(line)) ? [] : [whole];
 }
 
 export function isSearchable(value: Buffer): boolean {
