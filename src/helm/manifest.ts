@@ -55,20 +55,22 @@ function objectsIn(text: string, namespace: string): Identified[] {
   const quick = orUnsure(() => headOf(text));
   const named = quick && identified(quick, () => parse(text), namespace);
   if (named && !named.kind.endsWith('List')) return [named];
-  const object = parse(text);
-  const items = Array.isArray(object.items) ? object.items.filter(isValues) : [object];
-  // Helm passes over a document without a kind. One with a kind and no name is a hook that the server names.
-  return items.flatMap((item) => {
-    const found = identified(item, () => item, namespace);
-    if (
-      !found &&
-      item.kind &&
-      !(isValues(item.metadata) && item.metadata.generateName) &&
-      item.kind !== 'List'
-    )
-      throw new Unsure('names no object');
-    return found ?? [];
-  });
+  return flattened(parse(text), namespace);
+}
+
+/** The object, or the items of a list at any depth. */
+function flattened(object: Values, namespace: string): Identified[] {
+  const { apiVersion = null, kind, metadata, items } = object;
+  if (Array.isArray(items)) {
+    // The items of a SecretList need not repeat their type.
+    const type = { apiVersion, kind: typeof kind === 'string' ? kind.replace(/List$/, '') : null };
+    return items.filter(isValues).flatMap((item) => flattened({ ...type, ...item }, namespace));
+  }
+  const found = identified(object, () => object, namespace);
+  if (found) return [found];
+  // Helm passes over a document without a kind. One with `generateName` is a hook that the server names.
+  if (!kind || kind === 'List' || (isValues(metadata) && metadata.generateName)) return [];
+  throw new Unsure('names no object');
 }
 
 /** Manifests run to megabytes, so only the lines that name an object are read, where they can be picked out. */
