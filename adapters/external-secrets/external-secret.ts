@@ -19,6 +19,8 @@ interface RemoteRef {
   property?: string;
   version?: string;
   decodingStrategy?: string;
+  /** `Fetch` reads the entry's tags in place of its value. */
+  metadataPolicy?: string;
 }
 
 interface SourceRef {
@@ -71,7 +73,8 @@ const MOVING = /^(latest|AWSCURRENT|AWSPREVIOUS|AWSPENDING|latest_enabled)?$/i;
 function entriesOf({ data = [], dataFrom = [], secretStoreRef = {}, target }: Spec): Entry[] {
   const { data: texts = {}, templateFrom = [], mergePolicy } = target?.template ?? {};
   const keepsKeys = Object.keys(texts).length + templateFrom.length === 0;
-  const isPlain = ({ decodingStrategy = 'None' }: RemoteRef) => decodingStrategy === 'None';
+  const isPlain = ({ decodingStrategy = 'None', metadataPolicy }: RemoteRef) =>
+    decodingStrategy === 'None' && metadataPolicy !== 'Fetch';
   const common = ({ key, property, version = '' }: RemoteRef, from?: SourceRef) => ({
     ...{ store: from?.storeRef ?? secretStoreRef, key, property: property || undefined },
     pinned: !MOVING.test(version),
