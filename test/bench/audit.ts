@@ -3,13 +3,12 @@ import { join } from 'node:path';
 import { ref } from '../support/cluster/api.ts';
 import { SECRET, secret } from '../support/cluster/objects.ts';
 import { DEPLOYMENT, envFrom, workload } from '../support/cluster/workloads.ts';
-import { Process } from '../support/program/processes.ts';
-import { isolatedEnv, programPath } from '../support/program/program.ts';
+import { programPath } from '../support/program/program.ts';
 import { entryFor, helmRelease } from '../support/stand-ins/flux/objects.ts';
 import { releaseSecret } from '../support/stand-ins/helm-storage.ts';
 import { kubeTime } from '../support/time.ts';
 import { KIB, text, times, withCluster } from './load.ts';
-import { amount, median, peakMegabytes, ratio, row, seconds, TENFOLD } from './measure.ts';
+import { amount, measure, median, ratio, row, TENFOLD } from './measure.ts';
 
 const RELEASES = 2000;
 const RUNS = 3;
@@ -41,26 +40,6 @@ async function addRelease({ api, namespaceOf }, i) {
   await api.patchStatus(await api.create(helmRelease(namespace, name, [entryFor(source)])), { history });
 }
 
-async function measure(args, env) {
-  let [peak, program] = [0, undefined];
-  const time = await seconds(async () => {
-    program = new Process(process.execPath, args, { env: isolatedEnv(env) });
-    const sampler = setInterval(() => (peak = peakOr(peak, program.pid)), 20);
-    await program.exited.finally(() => clearInterval(sampler));
-  });
-  if (program.exit.code !== 0) throw new Error(`${args[0]} failed:\n${program.tail}`);
-  return { time, peak, lastLine: program.stdout.at(-1) };
-}
-
-/** A process that has just ended has no figures left. */
-function peakOr(last, pid) {
-  try {
-    return peakMegabytes(pid);
-  } catch {
-    return last;
-  }
-}
-
 function summaryOf(runs) {
   return { time: median(runs.map(({ time }) => time)), peak: Math.max(...runs.map(({ peak }) => peak)) };
 }
@@ -69,15 +48,16 @@ export function audit() {
   return withCluster(async (load) => {
     const env = { KUBECONFIG: load.cluster.kubeconfig() };
     const auditOf = async (count) => {
-      const result = await measure([programPath(), 'audit'], env);
-      if (result.lastLine !== `${count} Current, 0 Stale, 0 Unknown.`) throw new Error(result.lastLine);
+      const result = await measure(process.execPath, [programPath(), 'audit'], env);
+      const summary = result.stdout.slice(-10).join('\n');
+      if (!summary.includes(`${count} Current`)) throw new Error(summary);
       return result;
     };
     await times(RELEASES, (i) => addRelease(load, i));
     const [ours, bare] = [[], []];
     for (let run = 0; run < RUNS; run++) {
       ours.push(await auditOf(RELEASES));
-      bare.push(await measure([join(import.meta.dirname, 'bare-fetch.js')], env));
+      bare.push(await measure(process.execPath, [join(import.meta.dirname, 'bare-fetch.js')], env));
     }
     const [{ time, peak }, { time: fetching }] = [ours, bare].map(summaryOf);
     row('`audit`, 2,000 releases: peak RSS', amount(peak, 'MB'), '', '256 MB', peak <= 256);

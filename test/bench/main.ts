@@ -17,6 +17,7 @@ import { manyNamespaces } from './namespaces.ts';
 import { againstReloader } from './reloader.ts';
 import { relist } from './relist.ts';
 import { rollouts } from './rollouts.ts';
+import { search } from './search.ts';
 import { speed } from './speed.ts';
 
 let baseline;
@@ -37,6 +38,7 @@ const SECTIONS = {
   namespaces: manyNamespaces,
   clusters,
   audit,
+  search,
   rollouts,
   commands,
 

@@ -1,5 +1,7 @@
 // What the kernel says of a process, and the arithmetic of the figures.
 import { readFileSync } from 'node:fs';
+import { Process } from '../support/program/processes.ts';
+import { isolatedEnv } from '../support/program/program.ts';
 
 const TICKS_PER_SECOND = 100;
 /** For waits that grow with the load. */
@@ -23,6 +25,28 @@ export async function seconds(work) {
   const started = performance.now();
   await work();
   return (performance.now() - started) / 1000;
+}
+
+/** Runs a command to its end, which must be `code`. Gives its seconds, its peak RSS and its lines. */
+export async function measure(command, args, env, code = 0) {
+  let [peak, program] = [0, undefined];
+  const time = await seconds(async () => {
+    program = new Process(command, args, { env: isolatedEnv(env) });
+    const sampler = setInterval(() => (peak = peakOr(peak, program.pid)), 20);
+    await program.exited.finally(() => clearInterval(sampler));
+  });
+  if (program.exit.code !== code)
+    throw new Error(`${args.join(' ')} ended with ${program.exit.code}:\n${program.tail}`);
+  return { time, peak, stdout: program.stdout };
+}
+
+/** A process that has just ended has no figures left. */
+function peakOr(last, pid) {
+  try {
+    return peakMegabytes(pid);
+  } catch {
+    return last;
+  }
 }
 
 export function median(samples) {
