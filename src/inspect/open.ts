@@ -13,9 +13,9 @@ import { assemble, type Host } from '../manager/setup.ts';
 import { Inspector } from './inspector.ts';
 import { NOT_INSTALLED } from './presence.ts';
 import type { Named } from './target.ts';
-import { adaptersFor } from './adapters.ts';
-import { settingsForAudit } from './audit-settings.ts';
-import { discoverSettings } from './controller-settings.ts';
+import { adaptersFor } from './settings/adapters.ts';
+import { settingsForAudit } from './settings/audit-settings.ts';
+import { discoverSettings } from './settings/controller-settings.ts';
 
 /** How long a server may be silent, in milliseconds. A very short `--timeout` is meant for the wait, and not for one request. */
 const SILENCE = { shortest: 5000, longest: 25_000 };

@@ -1,7 +1,7 @@
 import { readChain } from '../inspect/chain.ts';
 import { SetupError } from '../runtime/errors.ts';
-import { explainOwner, type OwnerReport } from './explain-owner.ts';
-import { explainSource, type SourceReport } from './explain-source.ts';
+import { explainOwner, type OwnerReport } from './why/explain-owner.ts';
+import { explainSource, type SourceReport } from './why/explain-source.ts';
 import type { Inspector } from '../inspect/inspector.ts';
 import type { Selection } from '../inspect/selection.ts';
 import { ownersOf, type Target } from '../inspect/target.ts';

@@ -1,6 +1,6 @@
 import { abridged } from '../runtime/abridged.ts';
-import type { OwnerReport } from '../query/explain-owner.ts';
-import type { SourceReport } from '../query/explain-source.ts';
+import type { OwnerReport } from '../query/why/explain-owner.ts';
+import type { SourceReport } from '../query/why/explain-source.ts';
 import type { HistoryRow } from '../query/history.ts';
 import { labelOf } from '../inspect/owner.ts';
 import type { WhyReport } from '../query/why.ts';

@@ -1,9 +1,9 @@
-import type { Explanation, Source } from '../adapter.ts';
-import { sourceKey } from '../api/keys.ts';
-import type { Inspector } from '../inspect/inspector.ts';
-import { placeOfSource, readBy } from '../inspect/owner-graph.ts';
-import { knownAs, labelOf, type Owner, referencesOf, runsPods, summaryOf } from '../inspect/owner.ts';
-import { unrestarted } from './unrestarted.ts';
+import type { Explanation, Source } from '../../adapter.ts';
+import { sourceKey } from '../../api/keys.ts';
+import type { Inspector } from '../../inspect/inspector.ts';
+import { placeOfSource, readBy } from '../../inspect/owner-graph.ts';
+import { knownAs, labelOf, type Owner, referencesOf, runsPods, summaryOf } from '../../inspect/owner.ts';
+import { unrestarted } from '../unrestarted.ts';
 
 /** The readers of what the triggered owners render, and whether the change goes on through each. */
 export function downstreamOf(inspector: Inspector, source: Source) {

@@ -1,8 +1,8 @@
 // The settings of an audit. Tenants can write Leases, so a Lease may add to what is read, and never take from it.
-import { builtInAdapters } from '../../adapters/index.ts';
-import type { Option, OptionValues } from '../adapter.ts';
-import { ADAPTER_OPTIONS, flagOf, type RunConfig } from '../config/options.ts';
-import { hasOwners, switchedOn } from '../manager/setup.ts';
+import { builtInAdapters } from '../../../adapters/index.ts';
+import type { Option, OptionValues } from '../../adapter.ts';
+import { ADAPTER_OPTIONS, flagOf, type RunConfig } from '../../config/options.ts';
+import { hasOwners, switchedOn } from '../../manager/setup.ts';
 import { adaptersFor } from './adapters.ts';
 import { type Asker, discoverSettings, type Settings, USUAL_NAMESPACE } from './controller-settings.ts';
 

@@ -1,7 +1,7 @@
-import type { Adapter } from '../adapter.ts';
-import type { RunConfig } from '../config/options.ts';
-import { createAdapters, kindsOwnedBy, switchedOffAdapters } from '../manager/setup.ts';
-import { OWNER_ANNOTATIONS } from './marks.ts';
+import type { Adapter } from '../../adapter.ts';
+import type { RunConfig } from '../../config/options.ts';
+import { createAdapters, kindsOwnedBy, switchedOffAdapters } from '../../manager/setup.ts';
+import { OWNER_ANNOTATIONS } from '../marks.ts';
 
 /** The adapters that are on, and those that are off, to tell what they would track. */
 export async function adaptersFor(

@@ -1,10 +1,10 @@
-import type { KubeObject } from '../adapter.ts';
-import { LEASE_LABEL, type Publication, readPublication } from '../config/published.ts';
-import type { KubeClient } from '../kube/client.ts';
-import { hasCode } from '../kube/errors.ts';
-import { listAll } from '../kube/informer/pager.ts';
-import { LEASES, pathOf } from '../kube/resources.ts';
-import type { Clock } from '../runtime/clock.ts';
+import type { KubeObject } from '../../adapter.ts';
+import { LEASE_LABEL, type Publication, readPublication } from '../../config/published.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import { hasCode } from '../../kube/errors.ts';
+import { listAll } from '../../kube/informer/pager.ts';
+import { LEASES, pathOf } from '../../kube/resources.ts';
+import type { Clock } from '../../runtime/clock.ts';
 
 interface Lease extends KubeObject {
   metadata: KubeObject['metadata'] & {

@@ -1,9 +1,9 @@
-import { type Explanation, nameOf, type Source } from '../adapter.ts';
-import { resourceKey } from '../api/keys.ts';
-import { explainForecast } from './gaps.ts';
-import type { Inspector } from '../inspect/inspector.ts';
-import { labelOf, type Owner } from '../inspect/owner.ts';
-import { madeFrom } from '../inspect/target.ts';
+import { type Explanation, nameOf, type Source } from '../../adapter.ts';
+import { resourceKey } from '../../api/keys.ts';
+import { explainForecast } from '../gaps.ts';
+import type { Inspector } from '../../inspect/inspector.ts';
+import { labelOf, type Owner } from '../../inspect/owner.ts';
+import { madeFrom } from '../../inspect/target.ts';
 
 export interface Reach {
   /** What the trigger is written to, if not to the owner. */

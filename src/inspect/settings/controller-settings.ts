@@ -1,12 +1,12 @@
-import { flagOf, RUN_OPTIONS, type RunConfig } from '../config/options.ts';
-import { inherit, isSet } from '../config/published.ts';
-import { configFileOf, resolveConfig } from '../config/resolve.ts';
-import type { KubeClient } from '../kube/client.ts';
-import type { Clock } from '../runtime/clock.ts';
-import { messageOf } from '../runtime/errors.ts';
-import { abridged } from '../runtime/abridged.ts';
+import { flagOf, RUN_OPTIONS, type RunConfig } from '../../config/options.ts';
+import { inherit, isSet } from '../../config/published.ts';
+import { configFileOf, resolveConfig } from '../../config/resolve.ts';
+import type { KubeClient } from '../../kube/client.ts';
+import type { Clock } from '../../runtime/clock.ts';
+import { messageOf } from '../../runtime/errors.ts';
+import { abridged } from '../../runtime/abridged.ts';
 import { findInstances, type Instance } from './instances.ts';
-import type { Presence } from './presence.ts';
+import type { Presence } from '../presence.ts';
 
 /** Where the chart's instructions install it. */
 export const USUAL_NAMESPACE = 'gitops-resync';

@@ -1,16 +1,16 @@
-import type { Explanation, Source } from '../adapter.ts';
-import { IGNORE_ANNOTATION, isTrue } from '../api/annotations.ts';
-import { sourceKey } from '../api/keys.ts';
-import { deploysToExcluded, findingsOn } from './gaps.ts';
-import { changesOf, LATEST } from './history.ts';
-import type { Inspector } from '../inspect/inspector.ts';
-import { explainMarks } from '../inspect/marks.ts';
-import { type Followed, knownAs, type Owner, partOf, referencesOf, summaryOf } from '../inspect/owner.ts';
+import type { Explanation, Source } from '../../adapter.ts';
+import { IGNORE_ANNOTATION, isTrue } from '../../api/annotations.ts';
+import { sourceKey } from '../../api/keys.ts';
+import { deploysToExcluded, findingsOn } from '../gaps.ts';
+import { changesOf, LATEST } from '../history.ts';
+import type { Inspector } from '../../inspect/inspector.ts';
+import { explainMarks } from '../../inspect/marks.ts';
+import { type Followed, knownAs, type Owner, partOf, referencesOf, summaryOf } from '../../inspect/owner.ts';
 import { downstreamOf } from './downstream-readers.ts';
 import { reachOf } from './reach.ts';
-import { credentialOf, rolloutWarnings } from './rollout-warnings.ts';
-import { plansFor } from './rollout-plan.ts';
-import { namespacesHolding } from '../inspect/target.ts';
+import { credentialOf, rolloutWarnings } from '../rollout-warnings.ts';
+import { plansFor } from '../rollout-plan.ts';
+import { namespacesHolding } from '../../inspect/target.ts';
 
 export type SourceReport = Awaited<ReturnType<typeof explainSource>>;
 

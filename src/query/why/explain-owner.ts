@@ -1,9 +1,9 @@
-import type { Source } from '../adapter.ts';
-import { sourceKey } from '../api/keys.ts';
-import { causesOf } from '../inspect/forecaster.ts';
-import { deploysToExcluded, findingsOn } from './gaps.ts';
-import { historyOf, LATEST } from './history.ts';
-import type { Inspector } from '../inspect/inspector.ts';
+import type { Source } from '../../adapter.ts';
+import { sourceKey } from '../../api/keys.ts';
+import { causesOf } from '../../inspect/forecaster.ts';
+import { deploysToExcluded, findingsOn } from '../gaps.ts';
+import { historyOf, LATEST } from '../history.ts';
+import type { Inspector } from '../../inspect/inspector.ts';
 import {
   type Followed,
   knownAs,
@@ -12,8 +12,8 @@ import {
   referencesOf,
   sourcesOf,
   summaryOf,
-} from '../inspect/owner.ts';
-import { Progress } from '../inspect/progress.ts';
+} from '../../inspect/owner.ts';
+import { Progress } from '../../inspect/progress.ts';
 import { lastSharedTrigger, reachOf } from './reach.ts';
 
 export type OwnerReport = ReturnType<typeof explainOwner>;
