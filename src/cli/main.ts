@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import { printable } from '../render/text.ts';
+import { printable } from '../render/printable.ts';
 import { messageOf } from '../runtime/errors.ts';
 import { addApproveCommand } from './commands/approve.ts';
 import { addAuditCommand } from './commands/audit.ts';

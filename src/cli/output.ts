@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { Option as Flag } from 'commander';
 import type { Outcome } from '../query/outcome.ts';
-import { printable } from '../render/text.ts';
+import { printable } from '../render/printable.ts';
 import { escapeUnsafe } from '../runtime/escape.ts';
 import { coloured } from './colour.ts';
 

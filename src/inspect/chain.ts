@@ -1,6 +1,7 @@
 // Reads on from some owners to what they render, as far down as that goes.
 import type { Evidence, KubeObject } from '../adapter.ts';
 import { ownerKey } from '../api/keys.ts';
+import { NAMESPACE } from '../api/references.ts';
 import { intact } from '../api/resource.ts';
 import type { Place } from '../graph/model.ts';
 import { hasCode } from '../kube/errors.ts';
@@ -26,6 +27,7 @@ export function rootsOf(selection: Selection): Place[] {
 export async function readChain(inspector: Inspector, selection: Selection): Promise<void> {
   // Without a name or a namespace, everything has been read.
   if (selection.targets.length === 0 && !inspector.namespace) return;
+  await inspector.widen(inspector.graph.below(rootsOf(selection)).owners.flatMap(namespacesStampedOn));
   const visited = new Set<string>();
   for (;;) {
     const { owners } = inspector.graph.below(rootsOf(selection));
@@ -37,6 +39,13 @@ export async function readChain(inspector: Inspector, selection: Selection): Pro
     const readers = inspector.owners.filter(({ id }) => namespaces?.includes(id.namespace) ?? true);
     await inspector.learnSourcesOf(readers);
   }
+}
+
+/** A release need not be in the namespace that it deploys to. What it renders names the one that it is in. */
+function namespacesStampedOn({ stamps = {} }: Owner): string[] {
+  return Object.entries(stamps).flatMap(([key, value]) =>
+    key.endsWith('namespace') && NAMESPACE.test(value) ? value : [],
+  );
 }
 
 /** Undefined for any. Only a release's manifest tells if it has left its own namespace, and that is in a Secret. */

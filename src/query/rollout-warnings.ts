@@ -10,7 +10,7 @@ import { governedBy, isAmong, select } from '../inspect/selection.ts';
 import type { Placement } from '../rollout/policy.ts';
 import { once } from '../runtime/remembered.ts';
 import { type Provenance, readProvenance } from './provenance.ts';
-import { workloadsIn } from './source-readers.ts';
+import { noteUnlisted, workloadsIn } from './source-readers.ts';
 import { unrestarted } from './unrestarted.ts';
 
 export interface RolloutWarning extends Explanation {
@@ -34,11 +34,13 @@ export async function rolloutWarnings(inspector: Inspector, source: Source): Pro
   const members = () => governedBy(inspector.owners, isAmong(sources));
   const outlasting = await generatorWarnings(inspector, [source]);
   if (members().length === 0) return outlasting;
+  const provenance = await readProvenance(inspector);
   const [ahead] = await Promise.all([
-    readersAhead(await readProvenance(inspector), sources),
+    readersAhead(provenance, sources),
     // Whether a wave has a member anywhere cannot be told from one namespace.
     skippedWaves(members()).length > 0 && inspector.widen(),
   ]);
+  inspector.notes.push(...provenance.notes.filter((note) => !inspector.notes.includes(note)));
   return merged([
     ...ahead,
     ...idleCanaries(inspector, members()),
@@ -99,6 +101,7 @@ async function readersAhead({ estate }: Provenance, sources: Source[]): Promise<
   const contents = await listContents(estate, estate.local, [
     ...new Set(sources.map(({ namespace }) => namespace)),
   ]);
+  noteUnlisted(estate, contents.values());
   const workloads = [...contents].flatMap(([namespace, inside]) =>
     workloadsIn(namespace, inside).flatMap(({ reader, uses }) => {
       const own = uses.filter((use) => keys.has(sourceKey({ ...use, namespace })));

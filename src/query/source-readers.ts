@@ -1,6 +1,7 @@
 // Everything that names a source: owners, workloads of any kind, pods, producers, and the other built-in kinds.
 import type { KubeObject, Source } from '../adapter.ts';
 import { sourceKey } from '../api/keys.ts';
+import type { Estate } from '../collect/estate.ts';
 import { listContents, type NamespaceContents } from '../collect/namespace-contents.ts';
 import { READER_KINDS } from '../collect/other-readers.ts';
 import { readBy } from '../inspect/owner-graph.ts';
@@ -30,17 +31,21 @@ export async function readersIn({ estate, producers }: Provenance, namespaces: s
     );
   });
   const [contents] = await Promise.all([listContents(estate, local, namespaces), ...others]);
+  noteUnlisted(estate, contents.values());
   for (const [namespace, inside] of contents) {
     for (const { reader, uses } of workloadsIn(namespace, inside))
       for (const use of uses) add({ ...use, namespace: use.namespace ?? namespace }, reader);
-    for (const [kind, { message }] of inside.unlisted)
-      estate.omit(`${kind}s, which cannot be listed (${message.slice(0, -1)})`);
   }
   for (const owner of inspector.owners.filter(({ elsewhere }) => !elsewhere))
     for (const source of readBy(owner)) add(source, owner.id);
   for (const { id, production } of producers.all)
     for (const source of production.reads ?? []) add(source, id);
   return readers;
+}
+
+export function noteUnlisted(estate: Estate, contents: Iterable<NamespaceContents>): void {
+  const kinds = new Set([...contents].flatMap(({ unlisted }) => [...unlisted.keys()]));
+  if (kinds.size > 0) estate.omit(`these kinds, which cannot be listed: ${[...kinds].join(', ')}`);
 }
 
 /** Each template and pod, under the topmost object that makes it. Old ReplicaSets and ended Jobs read nothing. */

@@ -7,6 +7,7 @@ import { SOURCE_APIS } from '../cache/sources.ts';
 import { CopyIndex } from '../collect/copies.ts';
 import type { Inspector } from '../inspect/inspector.ts';
 import { labelOf } from '../inspect/owner.ts';
+import { isNamespaceMissing } from '../inspect/presence.ts';
 import { hasCode } from '../kube/errors.ts';
 import { listAll } from '../kube/informer/pager.ts';
 import { createdAt } from '../kube/managed-fields.ts';
@@ -58,6 +59,8 @@ export async function sources(
     expiriesIn(inspector, places),
   ]);
   const { listed } = listing;
+  if (listed.length === 0 && (await isNamespaceMissing(inspector)))
+    throw new SetupError(`namespace ${inspector.namespace} does not exist: check -n`);
   const [readers, { copies }] = await Promise.all([
     readersIn(provenance, [...new Set(listed.map(({ namespace }) => namespace))]),
     inspector.namespace && listed.some(({ mayBeCopied }) => mayBeCopied)
@@ -99,9 +102,16 @@ export async function sources(
     .sort((a, b) => a.changedAt.localeCompare(b.changedAt) || sourceKey(a).localeCompare(sourceKey(b)));
   return {
     report: { sources: chosen },
-    notes: [...inspector.notes, ...provenance.notes],
+    notes: [...inspector.notes, ...provenance.notes, ...notesOnClusters(inspector)],
     outcome: unlessIncomplete(inspector, outcomeOf(olderThan === undefined ? [] : chosen, provenance)),
   };
+}
+
+function notesOnClusters({ ownersInNamespace }: Inspector): string[] {
+  const others = [...new Set(ownersInNamespace.flatMap(({ elsewhere }) => elsewhere ?? []))];
+  return others.length > 0
+    ? [`The sources in ${abridged(others)} are not listed: run this there, with --context.`]
+    : [];
 }
 
 function outcomeOf(tooOld: Source[], { estate }: Provenance): Outcome {

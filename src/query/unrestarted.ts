@@ -63,13 +63,23 @@ function unfollowedBy({ sources }: Inspector, workload: Owner): Source[] {
   );
 }
 
-function whyNotRestarted({ graph }: Inspector, workload: Owner, sources: Source[]): Explanation | undefined {
+function whyNotRestarted(
+  { graph, sources: known, adapters }: Inspector,
+  workload: Owner,
+  sources: Source[],
+): Explanation | undefined {
   const { checksums = [] } = workload.tracking?.description ?? {};
   const own = graph.renderersAt(workload.id);
   const renderersOf = (source: Source) => graph.renderersAt(placeOfSource(source));
   // A checksum can cover only what the workload's own chart renders, or reads.
-  const isInChart = (source: Source) =>
-    renderersOf(source).some((renderer) => own.length === 0 || own.includes(renderer));
+  const isInChart = (source: Source) => {
+    const marks = known.metadata(source)?.marks ?? {};
+    const stamp = adapters.flatMap(({ stampKeys = [] }) => stampKeys).filter((key) => key in marks);
+    // The marks are compared as well, since a release that was installed by hand has no owner.
+    if (stamp.length > 0 && workload.stamps)
+      return stamp.every((key) => workload.stamps?.[key] === marks[key]);
+    return renderersOf(source).some((renderer) => own.length === 0 || own.includes(renderer));
+  };
   const isReadByChart = (source: Source) =>
     own.flatMap(referencesOf).some((reference) => sourceKey(reference) === sourceKey(source));
   const bare = sources.filter(

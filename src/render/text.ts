@@ -1,13 +1,10 @@
 // The pieces that every table and list is made of.
 import { systemClock } from '../runtime/clock.ts';
 
+export { printable } from './printable.ts';
+
 const LINE_WIDTH = 110;
 const GUTTER = '   ';
-
-/** Names and messages come from the cluster, and must not be able to drive a terminal. */
-export function printable(text: string): string {
-  return text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, ' ');
-}
 
 /** Aligned as kubectl aligns. An empty cell shows as a dash, so that `awk` counts right. */
 export function table(header: string[], rows: (string | undefined)[][], indent = ''): string[] {

@@ -13,6 +13,7 @@ const COMMANDS = [
   'history',
   'sources',
   'graph',
+  'rotate',
   'trigger',
   'approve',
   'run',

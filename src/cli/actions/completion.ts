@@ -5,7 +5,7 @@ import { systemClock } from '../../runtime/clock.ts';
 import type { InspectFlags } from '../flags.ts';
 
 /** The shell is frozen while it waits. */
-const PATIENCE = 3000;
+const PATIENCE = 5000;
 
 export type Wanted = { type: 'namespace' } | { type: 'object'; word: string; earlier: string[] };
 

@@ -9,7 +9,22 @@ import { type Asker, discoverSettings, type Settings, USUAL_NAMESPACE } from './
 /** An adapter's text option names a place, such as the cluster that is the local one. A Lease is no proof of that. */
 const PLACES = Object.keys(ADAPTER_OPTIONS).filter((name) => ADAPTER_OPTIONS[name]?.type === 'string');
 
+/** Any Lease may set the pace of `rotate`, since no verdict rests on that. */
 export async function settingsForAudit(asker: Asker): Promise<Settings> {
+  const trusted = await trustedSettings(asker);
+  if (trusted.presence.state !== 'Unknown' || asker.own.controllerNamespace) return trusted;
+  const { config, presence, certain, notes } = await discoverSettings(asker);
+  const { policies, hold, namespaceAnnotations } = config;
+  const isAmbiguous = presence.state !== 'Unknown' && !certain;
+  return {
+    ...trusted,
+    config: { ...trusted.config, policies, hold, namespaceAnnotations },
+    notes: [...trusted.notes, ...(isAmbiguous ? notes : [])],
+    presence,
+  };
+}
+
+async function trustedSettings(asker: Asker): Promise<Settings> {
   const { own } = asker;
   const found = await discoverSettings(asker, [own.controllerNamespace ?? USUAL_NAMESPACE]);
   const [mine, theirs] = [own, found.config] as Record<string, unknown>[];

@@ -59,6 +59,31 @@ describe.concurrent('below an owner', () => {
     );
   });
 
+  test('a checksum counts where the release is in another namespace, or is no owner at all', async () => {
+    const [home, apps] = await Promise.all([cluster.namespace(), cluster.namespace()]);
+    const release = await api.create(helmRelease(home, 'shop', [], { spec: { targetNamespace: apps } }));
+    const helm = { 'meta.helm.sh/release-name': 'manual', 'meta.helm.sh/release-namespace': apps };
+    const [env, manual] = [renderedBy(release, secret(apps, 'env', {})), secret(apps, 'manual', {})];
+    const reader = (name: string, source: Manifest, annotations = {}) =>
+      workload(DEPLOYMENT, apps, name, {
+        reads: [envFrom(source)],
+        annotations,
+        templateAnnotations: { 'checksum/secret': 'a' },
+      });
+    for (const object of [
+      ...[env, { ...manual, metadata: { ...manual.metadata, annotations: helm } }],
+      ...[
+        renderedBy(release, reader('summed', env)),
+        reader('manual', manual, helm),
+        reader('of-another-chart', env, helm),
+      ],
+    ])
+      await api.create(object);
+    const cli = commandsOf({ namespace: apps, flags: ['--controller-namespace', home] });
+    const { gaps } = (await cli('status', '-n', apps, '-o', 'json')).json;
+    expect(gaps.flatMap(({ owners }) => owners)).toEqual([`Deployment ${apps}/of-another-chart`]);
+  });
+
   test(
     'status --wait goes on until a rendered release has deployed the spec that it was given',
     inScene({ flags: ['--leader-elect'] }, async (scene) => {

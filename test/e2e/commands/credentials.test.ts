@@ -130,6 +130,7 @@ describe('sources', () => {
       ['90d', '0'].map((age) => cli('sources', '-n', 'shop', '--older-than', age)),
     );
     expect(none).toMatchObject({ code: 0, stdout: expect.stringContaining('Found no') });
+    expect((await cli('sources', '-n', 'sohp', '--older-than', '90d')).code).toBe(1);
     expect(all).toMatchObject({ code: 2, stdout: expect.stringContaining('Secret/db') });
   });
 });

@@ -17,10 +17,10 @@ async function published(...publications: object[]) {
   await api.create(helmRelease(namespace, 'app', [{ kind: 'Secret', name: 'db' }], { annotations }));
   for (const [i, publication] of publications.entries()) {
     await api.create({
-      ...ref({ apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' }, namespace, `lease-${i}`),
+      ...ref({ apiVersion: 'coordination.k8s.io/v1', kind: 'Lease' }, namespace, `${namespace}-lease-${i}`),
       metadata: {
         namespace,
-        name: `lease-${i}`,
+        name: `${namespace}-lease-${i}`,
         labels: { 'app.kubernetes.io/name': 'gitops-resync' },
         annotations: { 'gitops-resync.io/settings': JSON.stringify({ withheld: [], ...publication }) },
       },
@@ -28,7 +28,7 @@ async function published(...publications: object[]) {
   }
   const flags = ['--controller-namespace', namespace, '--namespaces', namespace];
   const why = (...args: string[]) => commandsOf({ namespace, flags })('why', 'helmrelease/app', ...args);
-  return { namespace, why };
+  return { namespace, why, leaseName: `${namespace}-lease-0` };
 }
 
 describe.concurrent("a Lease's settings", () => {
@@ -44,12 +44,12 @@ describe.concurrent("a Lease's settings", () => {
   });
 
   test('are not used when there are several, or when they make no sense', async () => {
-    const { why } = await published({ values: { optIn: true } }, { values: { optIn: 'perhaps' } });
+    const { namespace, why } = await published({ values: { optIn: true } }, { values: { optIn: 'perhaps' } });
     expect(await why()).toMatchObject({
       stdout: expect.stringContaining('NoRecord'),
       stderr: expect.stringMatching(/several controllers.*lease-0.*lease-1/),
     });
-    expect(await why('--lease-name', 'lease-1')).toMatchObject({
+    expect(await why('--lease-name', `${namespace}-lease-1`)).toMatchObject({
       stdout: expect.stringContaining('NoRecord'),
       stderr: expect.stringMatching(/are not used: bad value "perhaps"/),
     });
@@ -59,16 +59,21 @@ describe.concurrent("a Lease's settings", () => {
     const values = {
       namespaces: ['other'],
       allowCrossNamespace: true,
+      hold: true,
       fleetLocalCluster: 'fleet-default/east',
     };
-    const { namespace } = await published({ values });
+    const { namespace, leaseName } = await published({ values });
     const open = (flags) => {
-      const scope = { kubeconfig: cluster.kubeconfig(undefined, namespace), namespaces: [namespace] };
+      const scope = {
+        kubeconfig: cluster.kubeconfig(undefined, namespace),
+        namespaces: [namespace],
+        leaseName,
+      };
       const options = { host: systemHost, names: [], signal: AbortSignal.timeout(10_000) };
       return openInspector({ ...options, flags: { ...scope, ...flags }, purpose: 'audit' });
     };
     const [unnamed, named] = await Promise.all([open({}), open({ controllerNamespace: namespace })]);
-    expect(unnamed.rules).toMatchObject({ allowCrossNamespace: false, certain: false });
+    expect(unnamed.rules).toMatchObject({ allowCrossNamespace: false, hold: true, certain: false });
     expect(named.rules).toMatchObject({ allowCrossNamespace: true, fleetLocalCluster: 'fleet-local/local' });
     expect(named.notes).toEqual([expect.stringContaining('--fleet-local-cluster fleet-default/east')]);
     expect(named.owners.map(({ id }) => id.name)).toEqual(['app']);
