@@ -17,6 +17,7 @@ import { manyNamespaces } from './namespaces.ts';
 import { againstReloader } from './reloader.ts';
 import { relist } from './relist.ts';
 import { rollouts } from './rollouts.ts';
+import { rotate } from './rotate.ts';
 import { search } from './search.ts';
 import { speed } from './speed.ts';
 
@@ -39,6 +40,7 @@ const SECTIONS = {
   clusters,
   audit,
   search,
+  rotate,
   rollouts,
   commands,
 
