@@ -2,6 +2,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { loadPlugins } from '../../../src/manager/plugins.ts';
 import { ref } from '../../support/cluster/api.ts';
 import { binary, lacks, ROOT } from '../../support/cluster/binaries.ts';
 import { api, cluster } from '../../support/cluster/shared-cluster.ts';
@@ -56,6 +57,15 @@ describe.concurrent('the page on adapters', () => {
       });
     }
     expect([...outcomes]).toEqual(['Ready is True after the trigger.', 'The report was rendered.']);
+  });
+
+  test('has a copier that loads, and names an original', async () => {
+    const [{ copiers }] = await loadPlugins([join(writeFiles(), 'mirror.mjs')]);
+    const copy = { kind: 'Secret', namespace: 'web', name: 'db' } as const;
+    expect(copiers[0].originalOf(copy, { 'example.com/from': 'shop' })).toEqual({
+      namespace: 'shop',
+      name: 'db',
+    });
   });
 
   test('has a plugin that fits the exported types', async () => {
