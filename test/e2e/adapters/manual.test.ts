@@ -9,7 +9,7 @@ import { api, cluster } from '../../support/cluster/shared-cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { type Controller, startController } from '../../support/program/controller.ts';
 import { run, temporaryFolder } from '../../support/program/processes.ts';
-import { isolatedEnv } from '../../support/program/program.ts';
+import { isolatedEnv, programPath } from '../../support/program/program.ts';
 import { recordIn } from '../../support/scenes/records.ts';
 
 const page = readFileSync(join(ROOT, 'docs/adapters.md'), 'utf8');
@@ -72,7 +72,7 @@ describe.concurrent('the page on adapters', () => {
     const folder = writeFiles();
     const compilerOptions = {
       ...{ strict: true, allowJs: true, noEmit: true, module: 'nodenext', lib: ['es2023'], types: [] },
-      paths: { 'gitops-resync': [join(ROOT, 'src/adapter.ts')] },
+      paths: { 'gitops-resync': [join(dirname(programPath()), 'adapter.d.ts')] },
     };
     writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify({ compilerOptions, files: ['reports.mjs'] }));
     const tsc = join(ROOT, 'node_modules/typescript/bin/tsc');
