@@ -1,6 +1,5 @@
 import type { Cache } from '../cache/cache.ts';
 import type { OwnerCluster } from '../cache/owner-cluster.ts';
-import type { Rules } from './owners.ts';
 
 /** Beyond this, one list of the whole cluster is quicker than one for each namespace. */
 const MOST_NAMESPACES = 8;
@@ -22,15 +21,13 @@ export class Focus {
   readonly #local: OwnerCluster | undefined;
   #owners: Namespaces;
   #sources: Namespaces;
-  #allRecords: boolean;
+  #allRecords = false;
 
-  constructor(cache: Cache, options: { focus?: string[]; listsSources: boolean; rules: Rules }) {
+  constructor(cache: Cache, options: { focus?: string[]; listsSources: boolean }) {
     this.#cache = cache;
     this.#local = cache.ownerClusters.find(({ remote }) => !remote);
     this.#owners = union(options.focus, []);
     this.#sources = options.listsSources ? this.#owners : [];
-    // A rollout can span namespaces, and its records tell which.
-    this.#allRecords = Boolean(options.rules.rolloutPolicies?.length);
     this.#apply();
   }
 
@@ -56,7 +53,12 @@ export class Focus {
         return !records?.informer.covers(home);
       }),
     );
-    if (!isOutside || this.#allRecords) return false;
+    return Boolean(isOutside) && this.addAllRecords();
+  }
+
+  /** True if there is more to list now. */
+  addAllRecords(): boolean {
+    if (this.#allRecords) return false;
     this.#allRecords = true;
     this.#apply();
     return true;

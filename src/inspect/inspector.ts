@@ -182,6 +182,11 @@ export class Inspector {
     if (this.#focus.addOwners(namespaces)) await this.#settle();
   }
 
+  /** Reads the records of every namespace, without their owners. */
+  async widenRecords(): Promise<void> {
+    if (this.#focus.addAllRecords()) await this.#settle();
+  }
+
   /** Reads what a full description of these owners needs of their sources, which is never their content. */
   async learnSourcesOf(owners: Owner[]): Promise<void> {
     const local = owners.filter((owner) => !owner.tracking?.description.cluster);

@@ -51,6 +51,10 @@ export async function select(
     return [...new Set([...targets.flatMap((target) => ownersOf(all, target)), ...members])];
   });
   await inspector.sources.learn(targets.flatMap((target) => (target.type === 'source' ? target.source : [])));
+  // A rollout can span namespaces, and its records tell which.
+  const isGoverned = ({ tracking, record }: Owner) => tracking?.placement ?? record?.status.rollout;
+  if (owners().some(isGoverned) || (owners().length === 0 && inspector.rules.rolloutPolicies?.length))
+    await Promise.all([inspector.widenRecords(), inspector.learnSourcesOf(owners())]);
   await inspector.widen(knownByRecord(inspector.owners, owners()).map(({ id }) => id.namespace));
   await Promise.all([inspector.learnSourcesOf(owners()), inspector.learnRefusals(owners())]);
   return {

@@ -2,12 +2,17 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import type { Manifest } from '../../support/cluster/api.ts';
 import { startCluster } from '../../support/cluster/control-plane.ts';
-import { fluxCrds } from '../../support/cluster/crds.ts';
+import { fluxCrds, installCrds } from '../../support/cluster/crds.ts';
 import { configMap, secret } from '../../support/cluster/objects.ts';
 import { DEPLOYMENT, envFrom, mounted, podTemplate, workload } from '../../support/cluster/workloads.ts';
 import { createCertificates } from '../../support/network/certificates.ts';
 import { commandsOf } from '../../support/program/commands.ts';
 import { temporaryFolder } from '../../support/program/processes.ts';
+import { startController } from '../../support/program/controller.ts';
+import { resyncCrd } from '../../support/program/program.ts';
+import { valuesOf } from '../../support/scenes/app.ts';
+import { recordIn } from '../../support/scenes/records.ts';
+import { startFlux } from '../../support/stand-ins/flux/flux.ts';
 import { entryFor, helmRelease } from '../../support/stand-ins/flux/objects.ts';
 
 const EXTERNAL_SECRETS = {
@@ -181,4 +186,45 @@ describe.concurrent('a credential', () => {
     );
     expect(new Set(nodes.map(({ label }) => label)).size).toBe(nodes.length);
   });
+});
+
+// It comes last, since the others are about a cluster without a controller.
+test('an approval of one Secret lets its sibling in another namespace go too', async ({ onTestFinished }) => {
+  const { api } = cluster;
+  await installCrds(api, [await resyncCrd()]);
+  const namespaces = [await cluster.namespace(), await cluster.namespace()];
+  const flux = await startFlux(cluster, { namespaces });
+  const spec = { ...FROM_VAULT, data: [{ secretKey: 'values.yaml', remoteRef: { key: 'prod/queue' } }] };
+  const write = (value: string) =>
+    Promise.all(namespaces.map((each) => api.apply(secret(each, 'queue', valuesOf(value)))));
+  const owners: Manifest[] = [];
+  for (const source of await write('a')) {
+    const { namespace, name } = source.metadata;
+    await api.create({
+      apiVersion: 'external-secrets.io/v1',
+      kind: 'ExternalSecret',
+      metadata: { namespace, name },
+      spec,
+    });
+    owners.push(await api.create(helmRelease(namespace!, 'worker', [entryFor(source)])));
+  }
+  const policies = JSON.stringify([{ name: 'prod', namespaces, approval: true }]);
+  const controller = await startController(cluster, { flags: ['--leader-elect', '--policies', policies] });
+  onTestFinished(async () => void (flux.stop(), await controller.kill()));
+  const allAre = (state: string) => Promise.all(owners.map((owner) => recordIn(api, owner, state)));
+  await allAre('Current');
+  await write('b');
+  await allAre('Blocked/AwaitingApproval');
+
+  const { json } = await cli('approve', 'secret/queue', '-n', namespaces[0], '-o', 'json');
+  expect(json.approved.map(({ namespace }) => namespace).sort()).toEqual(namespaces.toSorted());
+  await allAre('Current/Deployed');
+  const { stdout } = await cli('history', 'secret/queue', '-n', namespaces[0]);
+  expect(stdout.match(/^Secret .*: \w+|(?<=Z +)[a-z]+/gm)).toEqual([
+    expect.stringMatching(/deployed$/),
+    'synced',
+    'synced',
+    'approved',
+    'deployed',
+  ]);
 });
