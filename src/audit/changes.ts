@@ -1,4 +1,5 @@
 // Tells a wait when another round is worth it, by watching what the last one rested on.
+import { setMaxListeners } from 'node:events';
 import type { KubeObject } from '../adapter.ts';
 import type { Cluster } from '../collect/cluster.ts';
 import type { Estate } from '../collect/estate.ts';
@@ -27,6 +28,7 @@ export class ChangeFeed {
 
   constructor(inspector: Inspector) {
     this.#inspector = inspector;
+    setMaxListeners(0, this.#stopping.signal);
     const inGraph = ({ namespace }: { namespace: string }) =>
       (!namespace || this.#relevant.has(namespace)) && this.announce();
     this.#unsubscribe = inspector.cache.subscribe({

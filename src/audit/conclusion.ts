@@ -67,7 +67,7 @@ export interface Conclusion {
 export function conclude(facts: Facts): Conclusion {
   const { graph, findings, omissions, roots, dueAt } = facts;
   const warning = warningOf(facts);
-  const blockerOf = (id: string, { redeploys, ...finding }: Finding): Blocker => ({
+  const blockerOf = (id: string, { redeploys, isPassing, ...finding }: Finding): Blocker => ({
     ...finding,
     node: id,
     title: titleOfNode(graph.nodes.get(id) as GraphNode),
@@ -132,7 +132,7 @@ function warningOf({ graph, halted, unready, roots }: Facts): string | undefined
 
 function doubtsAbout(
   { members, writtenAt = Infinity, mayBeWrittenUntil = -Infinity, id, keptIn }: RootFacts,
-  { graph, since, findings, searched }: Facts,
+  { graph, since, findings, searched, omissions }: Facts,
 ): Finding[] {
   if (keptIn !== undefined && findings.get(id)?.verdict !== 'Stale') {
     const remedy = 'Remove that key once nothing needs it.';
@@ -141,7 +141,10 @@ function doubtsAbout(
   const isReader = (member: string) =>
     !/^(source|producer|provider-key)$/.test(graph.nodes.get(member)?.role ?? '') ||
     graph.edgesFrom(member).some(({ type }) => type === 'pushes');
-  if (!members.some(isReader)) {
+  // What could not be read may read it, and is a blocker of its own.
+  const isIncomplete =
+    omissions.some(({ blocking }) => blocking) || findings.get(id)?.reason === FINDINGS.notRead;
+  if (!members.some(isReader) && !isIncomplete) {
     const message = 'Nothing was found that reads it, so nothing shows who has its content.';
     return [unknown(FINDINGS.nothingReads, message, 'Check the name and the namespace.')];
   }

@@ -48,7 +48,9 @@ function names({ entry }: ContainerUse, template: Pick<Template, 'uses'> | undef
 /** Since when a pod may have named the source, if that is before it was created. Templates outlast their pods. */
 function firstUseOf(given: ContainerUse, { createdAt }: SourceVersion): number | undefined {
   const { pods, controllers } = given.workload.contents;
-  const older = [...controllers.values()].filter((each) => each.createdAt < createdAt);
+  const older = [...controllers.values()].filter(
+    (each) => each.createdAt < createdAt && each.kind !== 'CronJob',
+  );
   const withRevisions = new Set(older.flatMap(({ parents }) => parents.slice(0, 1).map(keyOf)));
   // A workload may have come to name it only since, which its revision of that time shows.
   const named = (each: Controller) => names(given, each.template) && !withRevisions.has(keyOf(each));

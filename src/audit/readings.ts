@@ -153,7 +153,7 @@ function wasRolledFor({ workload, entry, pod }: ContainerUse, live: SourceVersio
   if (phase !== 'Current' || lastResync?.reason !== 'Deployed' || changedAt === undefined) return false;
   return (
     changedAt >= (live.at ?? Infinity) &&
-    pod.createdAt + SECOND > changedAt &&
+    Math.min(Date.parse(lastResync.at), pod.createdAt + SECOND - 1) >= changedAt &&
     hasRestarts(pod, workload.holder?.template ?? pod) &&
     !pod.terminating &&
     compareVersions(pod.resourceVersion, live.resourceVersion) > 0

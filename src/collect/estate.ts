@@ -63,6 +63,7 @@ export class Estate {
   readonly #only: string[] | undefined;
   readonly #remote = new Map<string, Promise<Cluster>>();
   readonly #tasks: Promise<unknown>[] = [];
+  #hasFailedList = false;
 
   constructor(inspector: Inspector, connections: Connections, only?: string[]) {
     [this.inspector, this.#connections, this.#only] = [inspector, connections, only];
@@ -75,6 +76,11 @@ export class Estate {
     return new Map([...this.#findings].map(([id, all]) => [id, worstOf(all) as Finding]));
   }
 
+  /** A request has failed for another cause than a lack of rights, so another try may see more. */
+  get hasFailedReads(): boolean {
+    return this.#hasFailedList || [...this.#findings.values()].flat().some(({ isPassing }) => isPassing);
+  }
+
   report(node: Pick<GraphNode, 'id'>, finding: Finding | undefined): void {
     if (finding) once(this.#findings, node.id, () => []).push(finding);
   }
@@ -85,7 +91,8 @@ export class Estate {
 
   /** Names what a failed read has left out. */
   omitFor(what: string, error: unknown, blocking = true): void {
-    const { message, remedy } = asFinding(error);
+    const { message, remedy, isPassing = false } = asFinding(error);
+    this.#hasFailedList ||= isPassing;
     this.omit(`${what} (${message.charAt(0).toLowerCase()}${message.slice(1, -1)})`, remedy, blocking);
   }
 

@@ -2,9 +2,12 @@
 import type { Evidence, ReleaseEvidence, RunEvidence, Source, View } from '../adapter.ts';
 import { bytesOf, keysOf } from '../api/digest.ts';
 import { sourceKey } from '../api/keys.ts';
+import { intact } from '../api/resource.ts';
+import { reduceObject } from '../cache/objects.ts';
 import type { GraphNode } from '../graph/model.ts';
 import { type Rendered, renderedBy } from '../helm/manifest.ts';
 import type { Owner } from '../inspect/owner.ts';
+import { compareVersions } from '../kube/resource-version.ts';
 import { Needle, needlesIn } from '../search/forms.ts';
 import { isSearchable } from '../search/parts.ts';
 import { type Applied, appliedOf, type Applier } from '../verify/applied.ts';
@@ -20,8 +23,9 @@ import {
   type Rendering,
   renderingOf,
 } from '../verify/rendering.ts';
+import { RAN_SINCE } from '../verify/runs.ts';
 import { asNowUntil, type Recorded, showsRevert, timelineOfRecord } from '../verify/timeline.ts';
-import { inspectOwner, verifyOwner } from '../verify/verifier.ts';
+import { type Inspection, inspectOwner, verifyOwner } from '../verify/verifier.ts';
 import type { Cluster } from './cluster.ts';
 import type { Estate } from './estate.ts';
 import type { FoundOwner } from './owners.ts';
@@ -94,7 +98,7 @@ export async function visitOwner(estate: Estate, found: FoundOwner, confirm: boo
     home: homeOf(estate, found),
     of: async (cluster) => (await reach(cluster)).reader,
   };
-  const { finding, object, evidence, release } = await (confirm ? verifyOwner : inspectOwner)(
+  const inspection = await (confirm ? verifyOwner : inspectOwner)(
     {
       ...{ id, type, view: await viewOf(found, readers) },
       declared: found.references.filter(({ declared }) => declared),
@@ -103,6 +107,10 @@ export async function visitOwner(estate: Estate, found: FoundOwner, confirm: boo
     },
     { readers, clock: estate.inspector.clock, limits: 'command' },
   );
+  const { object, evidence, release } = inspection;
+  const finding = (await ranAfterWrites(found, inspection).catch(() => false))
+    ? RAN_SINCE
+    : inspection.finding;
   const visit = { finding, objects: [], applied: object && appliedOf(object) };
   try {
     if (!hasRendered(evidence, release)) return visit;
@@ -116,6 +124,33 @@ export async function visitOwner(estate: Estate, found: FoundOwner, confirm: boo
   } catch (error) {
     return { ...visit, finding: worstOf([finding, asFinding(error)]) ?? finding };
   }
+}
+
+/** Where times do not tell: the tool was idle at the moment of the last write to a source, and has succeeded since. */
+async function ranAfterWrites(
+  found: FoundOwner,
+  { finding, evidence, description, versions }: Inspection,
+): Promise<boolean> {
+  const { id, type, home, view, sourcesIn, owner } = found;
+  const { api } = type?.informer ?? {};
+  const hasRun =
+    evidence?.type === 'run' && evidence.startedAt !== undefined && description?.deployed !== undefined;
+  if (
+    finding.reason !== FINDINGS.noEvidence ||
+    !hasRun ||
+    !type ||
+    !api ||
+    sourcesIn ||
+    owner?.ownerCluster.remote
+  )
+    return false;
+  const written = [...(versions?.values() ?? [])];
+  const last = written.includes('') ? undefined : written.sort(compareVersions).at(-1);
+  const then = last && (await home.connection.past.objectAt(api, id.namespace, id.name, last));
+  const deployed =
+    then &&
+    type.kind.describe(intact(reduceObject(type.kind, api.apiVersion, then, undefined, 0)), view).deployed;
+  return Boolean(deployed) && deployed !== description.deployed;
 }
 
 function hasRendered(

@@ -8,8 +8,8 @@ import { type Period, periodsOf, type Timeline } from './timeline.ts';
 
 /** For a node's clock and its kubelet's cache. A volume lags by up to two of the kubelet's syncs. */
 const MARGIN = { env: 5 * SECOND, pull: 0, subPath: 120 * SECOND, volume: 120 * SECOND, mount: Infinity };
-/** A pod's status is written for this long after its start, until it is ready. */
-const START_UP = 300 * SECOND;
+/** How long a pod takes to become ready: as a rule, and at most. */
+const START_UP = { usual: 10 * SECOND, longest: 300 * SECOND };
 const MOST_KEYS = 5;
 const DOUBTS: Partial<Record<Use['via'], string>> = {
   volume: 'It can read the new content, but nothing shows whether it has.',
@@ -25,7 +25,7 @@ export interface DatedVersion extends SourceVersion {
 
 /** One container's use of one source, and all that is known of that source's past. */
 export interface Reading {
-  pod: Pick<Pod, 'name' | 'createdAt' | 'resourceVersion'>;
+  pod: Pick<Pod, 'name' | 'createdAt' | 'readyAt' | 'resourceVersion'>;
   container: Pick<StartedContainer, 'name' | 'startedAt' | 'done'>;
   use: Use;
   /** Its `sourceKey`. */
@@ -108,10 +108,7 @@ function findingOfChange({ container, use, source }: Reading, shown: Candidates,
 
 /** Whether it read its source no earlier than this. The pod's creation is dated by the API server's clock. */
 function readAfter({ pod, container, use }: Reading, time: number): boolean {
-  if (pod.createdAt >= time || container.startedAt >= time + MARGIN[use.via]) return true;
-  // The pod was created in the second of the write, and both clocks say that its container came later. That does not
-  // hold for files, which are written before the image is pulled.
-  return use.via === 'env' && pod.createdAt + SECOND >= time && container.startedAt >= time + SECOND;
+  return pod.createdAt >= time || container.startedAt >= time + MARGIN[use.via];
 }
 
 /** Its last status was written before this version was. Unlike times, that does not depend on a node's clock. */
@@ -123,11 +120,17 @@ function isProvenAfter(reading: Reading, version: DatedVersion): boolean {
   return version.then === 'unscheduled' || reading.pod.createdAt >= version.bounds.before;
 }
 
+/** The writes that a pod's start causes end about here. A later one leaves room for a write to the source in between. */
+function startUpEndOf({ pod: { readyAt }, container: { startedAt } }: Reading): number {
+  const usual = startedAt + START_UP.usual;
+  return readyAt <= startedAt + START_UP.longest ? Math.max(usual, readyAt + MARGIN.env) : usual;
+}
+
 export function orderOf(reading: Reading, version: DatedVersion): 'before' | 'after' | 'unsure' {
   const { container, use } = reading;
   if (precedes(reading, version)) return 'before';
   if (isProvenAfter(reading, version)) return 'after';
-  const written = writtenBefore(version, version.bounds, container.startedAt + START_UP);
+  const written = writtenBefore(version, version.bounds, startUpEndOf(reading));
   if (readAfter(reading, written)) return 'after';
   // It could not start without the source, which has had no other content.
   const isAsCreated = version.at === version.createdAt && written <= version.createdAt + SECOND;

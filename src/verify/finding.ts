@@ -8,8 +8,10 @@ export interface Finding extends Explanation {
   verdict: Verdict;
   /** What to do about it. */
   remedy?: string;
-  /** The remedy replaces pods that work, which is harmful if the new value is bad. */
+  /** The remedy spreads the new value to what still works, which is harmful if that value is bad. */
   redeploys?: boolean;
+  /** A request has failed, and may succeed the next time. */
+  isPassing?: boolean;
   /** Where a release differs. Key names can be secret, so these are only for whoever could read the sources. */
   paths?: string[];
 }
@@ -91,7 +93,10 @@ export class CannotTell extends Error {
 /** A request that fails ends one verdict, and not the audit. */
 export function asFinding(error: unknown): Finding {
   if (error instanceof CannotTell) return error.finding;
-  return unknown(FINDINGS.notRead, `It could not be read: ${messageOf(error)}.`, 'Try again.');
+  return {
+    ...unknown(FINDINGS.notRead, `It could not be read: ${messageOf(error)}.`, 'Try again.'),
+    isPassing: true,
+  };
 }
 
 export async function orUnknown(check: () => Promise<Finding>): Promise<Finding> {

@@ -48,6 +48,18 @@ export class Past {
     return then.started.some(isIt) ? 'running' : 'starting';
   }
 
+  /** Undefined if it did not exist then, or that moment is lost. */
+  async objectAt(
+    api: ApiResource,
+    namespace: string,
+    name: string,
+    resourceVersion: string,
+  ): Promise<KubeObject | undefined> {
+    return (
+      await this.#list<KubeObject>(api, namespace, `metadata.name=${name}`, BigInt(resourceVersion))
+    )?.[0];
+  }
+
   /** The other pods that were on its node when it came there. Undefined if that was before `notBefore`, or is lost. */
   async neighboursAtArrival(namespace: string, pod: Pod, notBefore: string): Promise<Pod[] | undefined> {
     const isThere = async (moment: bigint) => {

@@ -28,7 +28,7 @@ export interface PodObject extends KubeObject {
   spec?: PodTemplate['spec'] & { nodeName?: string };
   status?: {
     phase?: string;
-    conditions?: { type: string; status: string }[];
+    conditions?: { type: string; status: string; lastTransitionTime?: string }[];
     containerStatuses?: ContainerStatus[];
     initContainerStatuses?: ContainerStatus[];
     ephemeralContainerStatuses?: ContainerStatus[];
@@ -64,6 +64,8 @@ export interface Pod extends Template, Write {
   node: string | undefined;
   createdAt: number;
   ready: boolean;
+  /** When it last became ready, by its node's clock. NaN unless it is ready, and is not being deleted. */
+  readyAt: number;
   terminating: boolean;
   /** A container has failed several times in a row. */
   crashing: boolean;
@@ -170,6 +172,7 @@ export function reducePod(object: PodObject): Pod {
     node: spec?.nodeName,
     createdAt: createdAt(metadata) ?? NaN,
     ready,
+    readyAt: Date.parse((ready && !metadata.deletionTimestamp && condition?.lastTransitionTime) || ''),
     terminating: metadata.deletionTimestamp !== undefined,
     crashing:
       !ready && statuses.some(({ restartCount = 0, state }) => restartCount >= CRASHES && !state?.running),

@@ -62,7 +62,7 @@ export function judgeProducer(evidence: ProducerEvidence): Finding {
     );
   }
   const cause = evidence.pinned ? PINNED : (production.frozen ?? production.unforceable);
-  if (!cause) return { ...lag, remedy: evidence.howToSync ?? 'Wait for its next sync.' };
+  if (!cause) return { ...lag, remedy: evidence.howToSync ?? 'Wait for its next sync.', redeploys: true };
   return { ...lag, reason: cause.reason, message: `${lag.message} ${cause.message}`, remedy: cause.remedy };
 }
 

@@ -11,6 +11,11 @@ import { stableFrom, timelineOfRecord } from './timeline.ts';
 /** A tool reports a run this soon after its end. */
 const REPORTED_WITHIN = 5 * SECOND;
 
+export const RAN_SINCE = current(
+  FINDINGS.ranSince,
+  'Its last successful run began after its sources last changed.',
+);
+
 export interface Run {
   references: Reference[];
   status: ResyncStatus | undefined;
@@ -43,8 +48,7 @@ export async function judgeRun(run: Run, reader: Reader): Promise<JudgedRun> {
     return found(current(FINDINGS.noSources, 'What it deploys depends on no Secret or ConfigMap.'));
   // The tool's clock is not the API server's.
   const unproven = sources.find(({ stable }) => !(stable + SECOND <= (run.startedAt ?? -Infinity)));
-  if (!unproven)
-    return found(current(FINDINGS.ranSince, 'Its last successful run began after its sources last changed.'));
+  if (!unproven) return found(RAN_SINCE);
   const resyncedAt = lastResyncOf(run);
   if (sources.every(({ recorded }) => recorded - SECOND <= resyncedAt))
     return found(current(FINDINGS.resynced, 'Its record shows a resync after its sources last changed.'));
@@ -83,6 +87,6 @@ function doubtAbout({ status }: Run, source: string, isUndated: boolean): Findin
     return unknown(FINDINGS.changeUndelivered, message, status.message);
   }
   const message = `Its tool keeps nothing of what it read, and nothing shows a run since ${source} was last written.`;
-  const remedy = 'Resync it with "gitops-resync trigger".';
+  const remedy = 'Have its tool run it again, by its own command or by "gitops-resync trigger".';
   return unknown(FINDINGS.noEvidence, isUndated ? `${message} ${howToDate(source)}` : message, remedy);
 }

@@ -7,10 +7,20 @@ import { Needle, needlesIn } from '../../search/forms.ts';
 import { distinct, isSearchable, partsOf, retiredParts } from '../../search/parts.ts';
 import { SECOND } from '../../verify/last-write.ts';
 import type { SourceObject } from '../../verify/reader.ts';
+import { shortHash } from '../../verify/source-version.ts';
 
 const MOST_VERSIONS = 8;
 
 type Data = Map<string, Buffer>;
+
+interface KeyChange {
+  key: string;
+  before: Buffer;
+  after: Buffer;
+  /** The parts that only `before` has, and those that only `after` has. */
+  retired: Buffer[];
+  gained: Buffer[];
+}
 
 /** What has changed since the rotation began. */
 export interface Change {
@@ -22,6 +32,8 @@ export interface Change {
   old: Needle[];
   /** The keys whose old value is too short to search for. */
   unsearchable: string[];
+  /** An earlier rotation has failed, and the value from before that one is not known. */
+  lacksEarlier?: boolean;
 }
 
 function dataOf({ source }: SourceEntry, object: SourceObject | undefined): Data {
@@ -38,34 +50,41 @@ function holders({ estate: { graph, sources } }: Round): SourceEntry[] {
   return [...withCopies].flatMap((id) => sources.get(id) ?? []);
 }
 
-function hasAny(data: Data, values: Buffer[]): boolean {
+function hasAny(texts: Buffer[], values: Buffer[]): boolean {
   const needles = values.filter(isSearchable).map((value) => new Needle(value));
-  return [...data.values()].some((bytes) => needlesIn(bytes, needles).size > 0);
+  return texts.some((bytes) => needlesIn(bytes, needles).size > 0);
 }
 
 export class Contents {
   readonly #before = new Map<string, Data>();
+  /** What the named sources held before an earlier rotation that has failed. */
+  readonly #earlier = new Map<string, Data>();
   readonly #keys: string[] | undefined;
+  #followsFailure = false;
 
   constructor(keys: string[] | undefined) {
     this.#keys = keys;
   }
 
-  /** With `since`, it takes what they held before that time, if the API server still has it. */
-  async remember(round: Round, since?: number): Promise<void> {
+  /**
+   * With `since`, it takes what they held before that time, if the API server still has it. After a failed rotation
+   * they hold a bad value, and the credential that is to be revoked is the one before.
+   */
+  async remember(round: Round, { since = Infinity, followsFailure = false }): Promise<void> {
+    this.#followsFailure = followsFailure;
     const entries = holders(round).map(async (entry) => {
-      let object = await entry.cluster.reader.source(entry.source);
-      const isLater = ({ metadata }: SourceObject) =>
-        (lastWrittenAt(metadata) ?? 0) + SECOND > (since ?? Infinity);
-      for (let step = 0; object && isLater(object) && step < MOST_VERSIONS; step++) {
-        const previous = await entry.cluster.connection.past.previousObject(
-          entry.source,
-          object.metadata.resourceVersion,
-        );
-        if (!previous) break;
-        object = previous;
-      }
-      this.#before.set(entry.node.id, dataOf(entry, object));
+      const isEarlyEnough = ({ metadata }: SourceObject) => (lastWrittenAt(metadata) ?? 0) + SECOND <= since;
+      const object = await lastVersionThat(
+        isEarlyEnough,
+        entry,
+        await entry.cluster.reader.source(entry.source),
+      );
+      const before = dataOf(entry, object);
+      this.#before.set(entry.node.id, before);
+      if (!followsFailure || !round.roots.includes(entry)) return;
+      const differs = (other: SourceObject) => this.#changes(dataOf(entry, other), before, true).length > 0;
+      const earlier = await lastVersionThat(differs, entry, object);
+      if (earlier && differs(earlier)) this.#earlier.set(entry.node.id, dataOf(entry, earlier));
     });
     await Promise.all(entries);
   }
@@ -73,58 +92,109 @@ export class Contents {
   /** Whether a named source has one of these values. */
   async isHeld({ roots }: Round, values: Buffer[]): Promise<boolean> {
     const held = roots.map(async (root) =>
-      hasAny(dataOf(root, await root.cluster.reader.source(root.source)), values),
+      hasAny([...dataOf(root, await root.cluster.reader.source(root.source)).values()], values),
     );
     return (await Promise.all(held)).some(Boolean);
   }
 
   async compare(round: Round): Promise<Change> {
     const read = holders(round).map(async (entry) => {
+      const [{ id }, isNamed] = [entry.node, round.roots.includes(entry)];
       const object = await entry.cluster.reader.source(entry.source);
-      const [isNamed, before, after] = [
-        round.roots.includes(entry),
-        this.#before.get(entry.node.id),
-        dataOf(entry, object),
-      ];
-      const keys = [...(before?.keys() ?? [])].filter(
-        (key) => !isNamed || (this.#keys?.includes(key) ?? true),
-      );
+      const after = dataOf(entry, object);
       // One that is gone is about to be created anew, or is a blocker.
-      const changes = (object ? keys : []).flatMap((key) => changeOf(key, before?.get(key), after.get(key)));
-      return { id: entry.node.id, isNamed, before: before ?? new Map<string, Buffer>(), after, changes };
+      const changesFrom = (before: Data | undefined) =>
+        object && before ? this.#changes(before, after, isNamed) : [];
+      return {
+        id,
+        isNamed,
+        after,
+        changes: changesFrom(this.#before.get(id)),
+        earlier: changesFrom(this.#earlier.get(id)),
+      };
     });
     const all = await Promise.all(read);
-    const changed = all.filter(({ changes }) => changes.length > 0);
-    const named = changed.filter(({ isNamed }) => isNamed);
-    const present = all
-      .filter(({ isNamed }) => isNamed)
-      .flatMap(({ after }) => [...after].filter(([key]) => this.#keys?.includes(key) ?? true));
-    const parts = present.flatMap(([, bytes]) => partsOf(bytes));
-    // The named source had synced before the command began. Another has caught up with it if it has gained its value.
-    const hasCaughtUp = ({ gained, before, after }: (typeof changed)[number]['changes'][number]) =>
-      hasAny(new Map(present), gained) ||
-      parts.some(
-        (part) => hasAny(new Map([['', after]]), [part]) && !hasAny(new Map([['', before]]), [part]),
+    const named = all.filter(({ isNamed }) => isNamed);
+    const present = named.flatMap(({ after }) =>
+      [...after].flatMap(([key, bytes]) => (this.#isMeant(key) ? bytes : [])),
+    );
+    const parts = present.flatMap(partsOf);
+    // Another source may have been behind the named one, or have changed for a cause of its own. It has caught up if
+    // it has gained the named one's value.
+    const hasCaughtUp = ({ gained, before, after }: KeyChange) =>
+      hasAny(present, gained) || parts.some((part) => hasAny([after], [part]) && !hasAny([before], [part]));
+    const own = named.flatMap(({ changes }) => changes);
+    const others = distinctChanges(all.flatMap(({ isNamed, changes }) => (isNamed ? [] : changes))).filter(
+      hasCaughtUp,
+    );
+    const changes = [...own, ...others, ...(own.length > 0 ? named.flatMap(({ earlier }) => earlier) : [])];
+    const [retired, gained] = [
+      distinct(changes.flatMap((each) => each.retired)),
+      distinct(changes.flatMap((each) => each.gained)),
+    ];
+    const isOlder = ({ before }: KeyChange) =>
+      !hasAny(
+        [before],
+        own.flatMap((each) => each.retired),
       );
-    const changes =
-      named.length > 0
-        ? named.flatMap((each) => each.changes)
-        : changed.flatMap((each) => each.changes.filter(hasCaughtUp));
-    const gained = changes.flatMap((change) => change.gained);
     return {
-      sources: new Set(changed.map(({ id }) => id)),
-      keys: [...new Set(named.flatMap((each) => each.changes.map(({ key }) => key)))],
-      old: distinct(changes.flatMap(({ retired }) => retired))
-        .filter(isSearchable)
-        .map((value) => new Needle(value, gained)),
+      sources: new Set(all.filter((each) => each.changes.length > 0).map(({ id }) => id)),
+      keys: [...new Set(own.map(({ key }) => key))],
+      old: withoutRedundant(retired.filter(isSearchable)).map((value) => new Needle(value, gained)),
       unsearchable: [
-        ...new Set(changes.filter(({ retired }) => !retired.some(isSearchable)).map(({ key }) => key)),
+        ...new Set(
+          (own.length > 0 ? own : others)
+            .filter((each) => !each.retired.some(isSearchable))
+            .map(({ key }) => key),
+        ),
       ],
+      lacksEarlier: this.#followsFailure && this.#earlier.size === 0 && !others.some(isOlder),
     };
+  }
+
+  #isMeant(key: string): boolean {
+    return this.#keys?.includes(key) ?? true;
+  }
+
+  #changes(before: Data, after: Data, isNamed: boolean): KeyChange[] {
+    const keys = [...before.keys()].filter((key) => !isNamed || this.#isMeant(key));
+    return keys.flatMap((key) => changeOf(key, before.get(key), after.get(key)));
   }
 }
 
-function changeOf(key: string, before: Buffer = Buffer.alloc(0), after: Buffer = Buffer.alloc(0)) {
+/** Goes back from `latest` until a version fits, or no earlier one can be had. */
+async function lastVersionThat(
+  fits: (object: SourceObject) => boolean,
+  { cluster, source }: SourceEntry,
+  latest: SourceObject | undefined,
+) {
+  let object = latest;
+  for (let step = 0; object && !fits(object) && step < MOST_VERSIONS; step++) {
+    const previous = await cluster.connection.past.previousObject(source, object.metadata.resourceVersion);
+    if (!previous) break;
+    object = previous;
+  }
+  return object;
+}
+
+/** Hundreds of Secrets on one key change in the same way. */
+function distinctChanges(changes: KeyChange[]): KeyChange[] {
+  return [...new Map(changes.map((each) => [shortHash(each.before) + shortHash(each.after), each])).values()];
+}
+
+/** A search for a value also finds each text that a template has put it into. */
+function withoutRedundant(values: Buffer[]): Buffer[] {
+  const kept: Buffer[] = [];
+  for (const value of values.toSorted((a, b) => a.length - b.length))
+    if (!hasAny([value], kept)) kept.push(value);
+  return kept;
+}
+
+function changeOf(
+  key: string,
+  before: Buffer = Buffer.alloc(0),
+  after: Buffer = Buffer.alloc(0),
+): KeyChange[] {
   const retired = before.equals(after) ? [] : retiredParts(before, after);
   return retired.length > 0 ? [{ key, before, after, retired, gained: retiredParts(after, before) }] : [];
 }

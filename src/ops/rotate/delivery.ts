@@ -165,7 +165,10 @@ export class Delivery {
     if (broken) return failed(broken, this.#state());
     // It has read the Secrets before some of the syncs ended.
     if (wasSyncing) return 0;
-    if (round.conclusion.blockers.some(({ reason }) => UNREAD.includes(reason)))
+    if (
+      round.estate.hasFailedReads ||
+      round.conclusion.blockers.some(({ reason }) => UNREAD.includes(reason))
+    )
       return this.#actDespiteGaps(round);
     return this.#act(round);
   }

@@ -39,6 +39,10 @@ export function provenBy(
     const summary = `${linked}, but the old value of ${quoted(change.unsearchable)} is shorter than ${SHORTEST_VALUE} bytes, so no search for copies was possible. If that is not the credential, name the right key with --key.`;
     return { result: 'unproven', summary };
   }
+  if (change.lacksEarlier && !options.oldValues) {
+    const summary = `${linked}, but an earlier rotation had failed, and no search was possible for the value from before that one. Pass it with --old-value FILE.`;
+    return { result: 'unproven', summary };
+  }
   if (!isRotated || !conclusion.mayRevoke) {
     const summary = `${linked}, but that had changed before this command began, so no search for the old value was possible. Pass it with --old-value FILE.`;
     return { result: 'unproven', summary };

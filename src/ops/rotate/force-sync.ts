@@ -22,7 +22,10 @@ function mayPass(error: unknown): boolean {
   return !(error instanceof ApiError) || !error.rejected || [409, 410, 429].includes(error.code);
 }
 
-/** The token stays the same when the patch is repeated, so a producer never syncs twice for it. */
+/**
+ * Gives the version to watch from. The token stays the same when the patch is repeated, so a producer never syncs twice
+ * for it. The answer to a repeat may be from after the sync, so the version from before is given then.
+ */
 export async function requestSync(
   producer: FoundProducer,
   token: string,
@@ -37,7 +40,10 @@ export async function requestSync(
       kind.force?.patch(token),
       { signal },
     );
-  return reduced(producer, await retry(clock, { ...RETRY, signal, shouldRetry: mayPass }, patch));
+  let isRepeated = false;
+  const shouldRetry = (error: unknown) => (isRepeated = mayPass(error));
+  const answer = await retry(clock, { ...RETRY, signal, shouldRetry }, patch);
+  return isRepeated ? producer.resource : reduced(producer, answer);
 }
 
 /** `from` is the answer to the request or, for a child that gets it from its parent, a version from before. */

@@ -1,4 +1,5 @@
 // A whole rotation: map the credential, run the user's command, sync, deliver, and prove that the old value is gone.
+import { setMaxListeners } from 'node:events';
 import { timestamp } from '../../api/resync.ts';
 import { Auditor, type AuditOptions, type Round } from '../../audit/audit.ts';
 import { resolveTargets } from '../../collect/targets.ts';
@@ -6,6 +7,7 @@ import type { Inspector } from '../../inspect/inspector.ts';
 import { labelOfTarget, type Named, type Target } from '../../inspect/target.ts';
 import { rolloutWarnings } from '../../query/rollout-warnings.ts';
 import { abridged } from '../../runtime/abridged.ts';
+import { backoff } from '../../runtime/backoff.ts';
 import { SetupError } from '../../runtime/errors.ts';
 import { Contents } from './contents.ts';
 import { Delivery } from './delivery.ts';
@@ -13,6 +15,9 @@ import { Journal, type RotationListener } from './journal.ts';
 import { type Planned, planOf } from './plan.ts';
 import type { Ending, RotationPlan, RotationReport } from './report.ts';
 import { checkRights } from './rights.ts';
+import { hasFailed } from './trouble.ts';
+
+const LONGEST_OUTAGE = 30_000;
 
 export interface RotateOptions extends Omit<AuditOptions, 'since' | 'oldValues'>, RotationListener {
   /** Writes the new value. If it throws, nothing else is done. */
@@ -43,7 +48,7 @@ export async function rotate(
     const startedAt = inspector.clock.now();
     const { targets, producers: named } = await resolveTargets(inspector, auditor.connections, [name]);
     checkName(targets, named);
-    const map = await auditor.round(targets, { oldValues: [] });
+    const map = await mapOf(auditor, targets, interrupt);
     const warnings = map.roots[0] ? await rolloutWarnings(inspector, map.roots[0].source) : [];
     const planned = planOf(map, { named, warnings, restart: options.restart ?? false });
     const rotation = new Rotation(
@@ -52,10 +57,26 @@ export async function rotate(
       { ...options, named },
       new Journal(map, startedAt, options),
     );
-    return await rotation.run(planned, AbortSignal.any([interrupt, ending.signal]));
+    const signal = AbortSignal.any([interrupt, ending.signal]);
+    setMaxListeners(0, signal);
+    return await rotation.run(planned, signal);
   } finally {
     ending.abort();
     auditor.close();
+  }
+}
+
+/** A map that an outage has left gaps in is made again. */
+async function mapOf(auditor: Auditor, targets: Target[], signal: AbortSignal): Promise<Round> {
+  const { clock } = auditor.inspector;
+  const patience = clock.monotonic() + LONGEST_OUTAGE;
+  for (let failures = 1; ; failures++) {
+    const isLast = clock.monotonic() >= patience || signal.aborted;
+    const map = await auditor.round(targets, { oldValues: [] }).catch((error: unknown) => {
+      if (isLast || error instanceof SetupError) throw error;
+    });
+    if (map && (isLast || !map.estate.hasFailedReads)) return map;
+    await clock.sleep(backoff(clock, failures, { first: 500, longest: 4000 }), signal);
   }
 }
 
@@ -126,7 +147,7 @@ class Rotation {
     if (dryRun) return { result: 'planned', summary: 'This was a dry run, so nothing was changed.' };
 
     const contents = new Contents(options.keys);
-    await contents.remember(map, options.since);
+    await contents.remember(map, { since: options.since, followsFailure: showsFailedRotation(map) });
     signal.throwIfAborted();
     if (command) {
       journal.say('command', 'Running the command.');
@@ -158,12 +179,25 @@ function isBehind(id: string, { estate, findings, rootFacts }: Round): boolean {
   );
 }
 
-function countsOf({ estate: { graph } }: Round): string {
-  const nouns = { producer: 'producer', source: 'source', owner: 'release', workload: 'workload' };
-  const counts = Object.entries(nouns).flatMap(([role, noun]) => {
-    const count =
-      [...graph.nodes.values()].filter((node) => node.role === role).length - Number(role === 'source');
-    return count > 0 ? `${count} ${role === 'source' ? 'other ' : ''}${noun}${count > 1 ? 's' : ''}` : [];
-  });
-  return counts.join(', ').replace(/, (?=[^,]*$)/, ' and ') || 'nothing';
+/** Something has failed on the present content, while something else still runs on the one before. */
+function showsFailedRotation(map: Round): boolean {
+  const hasFailure =
+    [...map.estate.owners.values()].some(hasFailed) ||
+    [...map.judged.values()].some(({ pods }) => pods.notReady > 0);
+  return hasFailure && map.conclusion.blockers.some(({ node = '' }) => isBehind(node, map));
+}
+
+function countsOf({ estate: { graph }, roots }: Round): string {
+  const counts = new Map<string, number>();
+  const others = [...graph.nodes.values()].filter(
+    (node) => node.role !== 'provider-key' && !roots.some((root) => root.node === node),
+  );
+  for (const { kind, role } of others) {
+    const noun = { owner: 'release', workload: 'workload', source: `other ${kind}` }[role as string] ?? kind;
+    counts.set(noun, (counts.get(noun) ?? 0) + 1);
+  }
+  const texts = [...counts].map(
+    ([noun, count]) => `${count} ${noun}${count === 1 ? '' : noun.endsWith('s') ? 'es' : 's'}`,
+  );
+  return texts.join(', ').replace(/, (?=[^,]*$)/, ' and ') || 'nothing';
 }

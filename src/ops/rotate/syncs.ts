@@ -5,6 +5,7 @@ import { ownerKey, resourceKey } from '../../api/keys.ts';
 import type { Round } from '../../audit/audit.ts';
 import type { FoundProducer } from '../../collect/producers.ts';
 import { idOf, titleOfNode } from '../../graph/model.ts';
+import { abridged } from '../../runtime/abridged.ts';
 import type { Clock } from '../../runtime/clock.ts';
 import { messageOf } from '../../runtime/errors.ts';
 import { once } from '../../runtime/remembered.ts';
@@ -130,6 +131,8 @@ export class Syncs {
     const ready = [...pending].filter((id) => !this.#stateOf(id, round).running && isReady(id));
     // A parent has all of its children sync, so each of them is followed.
     const handles = new Set(ready.map((id) => handleOf(producers.get(id) as FoundProducer, round)));
+    const titles = [...handles].map(titleOfProducer).sort();
+    if (titles.length > 0) this.#options.say(`Asking ${abridged(titles, 3)} to sync.`);
     for (const [id, producer] of producers) {
       const handle = handleOf(producer, round);
       if (

@@ -37,10 +37,17 @@ export async function failureIn(
     if (failing && isNew(id) && workload.pods.some(({ pod }) => !pod.ready && pod.createdAt >= changedAt))
       return `The new pods of ${title(id)} do not become ready.`;
   }
-  for (const [id, owner] of owners) {
-    if (!hasFailed(owner) || !isNew(id) || !(await hasSeenSources(id, round))) continue;
+  const isHalted = (owner: Owner) => summaryOf(owner).reason === REASONS.rolloutHalted;
+  // The owner that has failed says more than those that its failure holds back.
+  const troubled = [...owners]
+    .filter(([, owner]) => hasFailed(owner))
+    .sort(([, a], [, b]) => Number(isHalted(a)) - Number(isHalted(b)));
+  for (const [id, owner] of troubled) {
+    if (!isNew(id) || !(await hasSeenSources(id, round))) continue;
     const { phase, reason, message } = summaryOf(owner);
-    return `${title(id)} is ${phase} (${reason}): ${message}`;
+    if (isHalted(owner)) return `The rollout has halted before ${title(id)}. ${message}`;
+    const halt = troubled.some(([, other]) => isHalted(other)) ? ', and the rollout has halted' : '';
+    return `${title(id)} is ${phase} (${reason}) with the new content${halt}. ${message}`;
   }
   return undefined;
 }

@@ -76,13 +76,21 @@ describe.skipIf(lacks('kube-controller-manager', 'kubectl')).concurrent('rotate'
   });
 
   test('a value on which the new pods do not become ready fails, and the old pods are left alone', async () => {
-    const { old, write, rotate, held, commands } = await shop({ spec: { progressDeadlineSeconds: 2 } });
+    const { namespace, old, next, write, rotate, held, commands } = await shop({
+      spec: { progressDeadlineSeconds: 2 },
+    });
     const { code, stdout } = await rotate('--restart', ...write({ password: 'broken' }));
     expect([code, await held()]).toEqual([2, expect.arrayContaining([old])]);
     expect(stdout).toMatch(/do not become ready\. Do not revoke the old credential\. To undo/);
     const audit = await commands('audit', 'secret/db');
     expect(audit.stdout).toContain('The new value may be bad');
     expect(audit.stdout).not.toMatch(/restart/i);
+
+    // The credential to revoke is still the first one, and no Secret has it any more.
+    await pods.api.create(configMap(namespace, 'report', { password: old }));
+    const corrected = await rotate('--restart', ...write());
+    expect([corrected.code, await held()]).toEqual([2, [next]]);
+    expect(corrected.stdout).toMatch(/still held by ConfigMap \S+report/);
   });
 
   test.for([

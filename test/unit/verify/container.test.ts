@@ -37,7 +37,7 @@ function verdictOf(given) {
     bounds: witnesses.boundsOf({ resourceVersion }),
   });
   const { finding } = judgeReading({
-    pod: { name: 'web', createdAt: time(created), resourceVersion: podVersion },
+    pod: { name: 'web', createdAt: time(created), readyAt: time(given.ready), resourceVersion: podVersion },
     container: { name: 'app', startedAt: time(started), done: given.done ?? false },
     use: {
       kind: 'Secret',
@@ -98,7 +98,12 @@ test.each([
   ],
   ['created in the second of the write', { created: 1000, record: ROTATED }, OLDER],
   ['the same, from a template that came with the content', { created: 1000, followsContent: true }, CURRENT],
-  ['the same, and started two seconds later', { created: 1000, started: 1002 }, CURRENT],
+  [
+    'the same, and started two seconds later by a clock that may be ahead',
+    { created: 1000, started: 1002 },
+    OLDER,
+  ],
+  ['the same, and started six seconds later', { created: 1000, started: 1006 }, CURRENT],
   ['restarted long after the write', { created: 500, started: 1010, record: ROTATED }, CURRENT],
   ['restarted just after it', { created: 500, started: 1002, record: ROTATED }, OLDER],
   [
@@ -146,8 +151,23 @@ test.each([
   ['that only pulls its image with it', { created: 500, via: 'pull', record: ROTATED }, CURRENT],
   ['older than a write that left no time', { created: 1100, podVersion: '5' }, OLDER],
   ['the same, and written since', { created: 1100, podWritten: 3000 }, OLDER],
-  ['the same, as another pod shows', { created: 1100, podWritten: 1200, witnesses: [[7, 1150]] }, OLDER],
-  ['the same, as the past shows', { created: 1100, then: 'running' }, OLDER],
+  ['that took two minutes to become ready', { created: 1100, ready: 1220, podWritten: 1220 }, CURRENT],
+  [
+    'that was ready at once, and written a minute later',
+    { created: 1100, ready: 1102, podWritten: 1160 },
+    OLDER,
+  ],
+  [
+    'with a volume, created in the second of the write',
+    { created: 1000, started: 1002, via: 'volume' },
+    OLDER,
+  ],
+  [
+    'older than a write that left no time, as another pod shows',
+    { created: 1100, ready: 1200, podWritten: 1200, witnesses: [[7, 1150]] },
+    OLDER,
+  ],
+  ['older than a write that left no time, as the past shows', { created: 1100, then: 'running' }, OLDER],
   [
     'written long after its start, where another pod dates the source',
     { created: 1100, podWritten: 3000, witnesses: [[12, 1050]] },
