@@ -2,6 +2,7 @@
 import { hash } from 'node:crypto';
 import { contentHashIn, contentHashOf } from './content.ts';
 import { sourceKey } from './keys.ts';
+import { REASONS } from './reasons.ts';
 import type { ResyncStatus } from './resync.ts';
 import { type Approval, ASKED, type Halt } from './rollout-entry.ts';
 import { isUndelivered } from './stored-reference.ts';
@@ -22,8 +23,8 @@ export interface ApprovalOptions {
 /** What the annotation says. */
 export interface GivenApproval extends ApprovalOptions {
   sources: string[];
-  /** By `failureId`: the halts that the record showed to the approver. */
-  halts: string[];
+  /** Those of them whose rollout the record showed to the approver as halted. */
+  halted: string[];
 }
 
 function shortHash(text: string, length: number): string {
@@ -85,6 +86,14 @@ function contentIdOf(status: ResyncStatus, sources: string[]): string {
   return shortHash(`${status.request?.token} ${contentHashOf({ references })}`, 16);
 }
 
+/** An owner that has begun, or that goes with another, has no halt in an entry, and shows one only by its reason. */
+function showsHalt({ rollout, reason }: ResyncStatus, source: string): boolean {
+  const halted = (rollout?.turns ?? []).filter(({ haltedBy }) => haltedBy);
+  return halted.length > 0
+    ? halted.some((entry) => entry.source === source)
+    : reason === REASONS.rolloutHalted;
+}
+
 export function approvalFor(
   status: ResyncStatus,
   nonce: string,
@@ -94,8 +103,7 @@ export function approvalFor(
   // With nothing pending, the names stay, as no name at all would mean every source.
   const named = sources ? (pending.length > 0 ? pending : sources.slice(0, 1)) : [];
   const options = new URLSearchParams(named.map((source): [string, string] => ['source', source]));
-  for (const { source, haltedBy } of status.rollout?.turns ?? [])
-    if (haltedBy && pending.includes(source)) options.append('halt', failureId(haltedBy));
+  for (const source of pending.filter((each) => showsHalt(status, each))) options.append('halted', source);
   if (now) options.set('now', '');
   if (noSoak) options.set('no-soak', '');
   if (by) options.set('by', by.slice(0, LONGEST_NAME));
@@ -110,7 +118,7 @@ export function readApproval(value: string, status: ResyncStatus): GivenApproval
   if (!status.request || content !== contentIdOf(status, named)) return undefined;
   return {
     sources: pendingSourcesOf(status).filter((source) => named.length === 0 || named.includes(source)),
-    halts: options.getAll('halt'),
+    halted: options.getAll('halted'),
     now: options.has('now'),
     noSoak: options.has('no-soak'),
     by: options.get('by')?.slice(0, LONGEST_NAME),

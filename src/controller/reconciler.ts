@@ -73,7 +73,7 @@ export class Reconciler {
     try {
       for (let step = 0; step < MOST_STEPS; step++) {
         const input = await this.#observe(key, type, view, live, signal);
-        tracker.seed();
+        tracker.observed(key, input);
         const planned = plan(input);
         tracker.planned(key, input, planned);
         if ('owner' in input.subject) recorder.report(input.subject.owner, ...(planned.reports ?? []));

@@ -2,7 +2,8 @@ import type { Logger } from 'pino';
 import { type Explanation, nameOf, type Resource, type Write } from '../adapter.ts';
 import { sourceKey } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
-import { RESYNC_KIND, RESYNCS, type StoredRequest, timestamp } from '../api/resync.ts';
+import { type StoredRequest, timestamp } from '../api/resync.ts';
+import { RESYNC_KIND, RESYNCS } from '../api/resync-names.ts';
 import type { EventRecorder } from '../kube/event-recorder.ts';
 import type { Report } from '../plan/action.ts';
 import { causeOf } from '../plan/changes/request.ts';
@@ -55,7 +56,7 @@ export class Recorder {
         const fields = { ...triggerFields(request, write), token: request.token };
         this.#log(owner, 'info', write.followUp ? 'followed up' : 'triggered', fields);
         for (const subject of report.shared ? [owner, write.target] : [owner])
-          this.#event(subject, 'Normal', 'Triggered', `${causeOf(request)}. ${write.summary}.`);
+          this.#event(subject, 'Normal', REASONS.triggered, `${causeOf(request)}. ${write.summary}.`);
         if (write.followUp) return;
         metrics.triggers.inc({ outcome: 'written', ...labels });
         if (!request.startedAt) metrics.toTrigger.observe(labels, ageOf(request, clock.now()));
@@ -93,14 +94,14 @@ export class Recorder {
         return this.#event(
           owner,
           'Normal',
-          'Covered',
+          REASONS.covered,
           `${causeOf(report.request)}. A redeploy that is under way delivers it.`,
         );
       case 'finished': {
         const { request, status } = report;
         this.#log(owner, 'info', 'resynced', { reason: status.reason, sources: sourcesOf(request) });
         metrics.toConfirmation.observe(labels, ageOf(request, clock.now()));
-        if (report.recovered) this.#event(owner, 'Normal', 'Recovered', status.message);
+        if (report.recovered) this.#event(owner, 'Normal', REASONS.recovered, status.message);
         return this.#outcome(owner, 'Current', status, request);
       }
       case 'troubled': {

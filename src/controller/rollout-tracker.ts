@@ -50,6 +50,7 @@ export class RolloutTracker implements CacheListener {
   readonly #cache: Cache;
   readonly #observer: Observer;
   readonly #settings: Settings;
+  readonly #memories: TrackerOptions['memories'];
   readonly #queues: WaitQueues;
   readonly #reserved = new Set<string>();
   readonly #stops = new Map<string, Stop>();
@@ -60,6 +61,7 @@ export class RolloutTracker implements CacheListener {
     this.#cache = cache;
     this.#observer = observer;
     this.#settings = settings;
+    this.#memories = options.memories;
     this.#queues = new WaitQueues(wake);
     this.rollouts = new Rollouts((...change) => this.#queues.onChange(...change));
     this.rollouts.isComplete = !settings.rolloutPolicies?.length;
@@ -111,7 +113,7 @@ export class RolloutTracker implements CacheListener {
   }
 
   /** Places every owner once all are in the caches, as those with a change must not wait until each is reconciled. */
-  seed(): void {
+  #seed(): void {
     if (this.rollouts.isComplete) return;
     const { ownerClusters, namespaces, sources } = this.#cache;
     const informers = ownerClusters.flatMap(({ objects, records, scope }) => [
@@ -138,13 +140,13 @@ export class RolloutTracker implements CacheListener {
 
   #place(ownerCluster: OwnerCluster, type: OwnerType, owner: CachedObject): void {
     const key = resourceKey(owner);
-    const status = latestStatus(owner, ownerCluster.records.get(parseOwnerKey(key)));
+    const status = latestStatus(owner, ownerCluster.records.get(parseOwnerKey(key)), this.#memories.get(key));
     if (!ownerCluster.scope.includes(owner.namespace)) return;
     const view = this.#observer.viewFor(ownerCluster, undefined);
     const decision = unlessNotSynced(() => judgeOwner(owner, type, view, status, this.#settings));
     this.renderings?.claim(key, decision?.tracking?.description);
-    if (!status || this.rollouts.of(key) || decision?.type === 'untracked' || decision?.type === 'unwatched')
-      return;
+    // One that has been planned is placed again, as its credentials were not known then.
+    if (!status || decision?.type === 'untracked' || decision?.type === 'unwatched') return;
     const participant = participantOf(
       owner,
       type.kind,
@@ -155,31 +157,47 @@ export class RolloutTracker implements CacheListener {
     this.recorded(key, status, []);
   }
 
+  /** Before each plan. An owner that has been relabelled must not find itself in the wave that it has left. */
+  observed(key: string, input: PlanInput): void {
+    this.#seed();
+    const { subject } = input;
+    const [now, before] = [
+      subject.type === 'tracked' ? subject.tracking.placement : undefined,
+      this.rollouts.placementOf(key),
+    ];
+    if (now && before && (now.policy !== before.policy || now.wave !== before.wave))
+      this.#update(key, input, undefined);
+  }
+
   /** At once after each plan, so that the next plan of any other owner counts on it. */
-  planned(key: string, { subject, type }: PlanInput, { memory, action, waiting }: Plan): void {
-    const { rolloutPolicies = [] } = this.#settings;
-    if (rolloutPolicies.length === 0) return;
+  planned(key: string, input: PlanInput, { memory, action, waiting }: Plan): void {
+    if (!this.renderings) return;
+    const { subject } = input;
+    this.renderings.claim(key, 'tracking' in subject ? subject.tracking?.description : undefined);
+    const isRead = action.type === 'read' || action.type === 'read-rendered';
+    if (action.type === 'trigger') this.#reserved.add(key);
+    else if (!isRead) this.#reserved.delete(key);
+    this.#update(key, input, memory.draft?.status);
+    // After a read there is another plan, which may yet take a slot that it was offered.
+    if (!isRead && action.type !== 'probe-order') this.#queues.set(key, waiting);
+  }
+
+  #update(key: string, { subject, type }: PlanInput, planned: ResyncStatus | undefined): void {
     const isMember = subject.type === 'tracked' || subject.type === 'stuck';
     const participant = isMember
       ? participantOf(
           subject.owner,
           type.kind,
-          { ...subject, status: memory.draft?.status ?? subject.status },
-          rolloutPolicies,
+          { ...subject, status: planned ?? subject.status },
+          this.#settings.rolloutPolicies,
         )
       : undefined;
-    this.renderings?.claim(key, 'tracking' in subject ? subject.tracking?.description : undefined);
-    const isRead = action.type === 'read' || action.type === 'read-rendered';
-    if (action.type === 'trigger') this.#reserved.add(key);
-    else if (!isRead) this.#reserved.delete(key);
     const fillsWave = participant && this.rollouts.populationOf(participant.placement) === 0;
     this.rollouts.update(
       key,
       participant && { ...participant, ...this.matching, reserved: this.#reserved.has(key) },
     );
     if (fillsWave) for (const rollout of this.rollouts.all()) this.#queues.wakeDoubters(rollout);
-    // After a read there is another plan, which may yet take a slot that it was offered.
-    if (!isRead && action.type !== 'probe-order') this.#queues.set(key, waiting);
     if (!participant) this.#leaveStop(key);
   }
 

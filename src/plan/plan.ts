@@ -114,7 +114,7 @@ function planChanges(input: PlanInput, given: PlanContext, changes: Changes): Pl
   const context = {
     ...given,
     memory: { ...given.memory, timers: timers.size > 0 ? timers : undefined },
-    urgent: Boolean(needsLiveOwner || status.request?.forced || baselining),
+    urgent: Boolean(needsLiveOwner || status.request?.forced || baselining || rollout.isNewlyHalted),
     beginSoak: rollout.beginSoak,
   };
   const planned: Plan = rollout.toRead

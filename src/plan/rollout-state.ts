@@ -20,6 +20,8 @@ import type { Changes, PlanInput } from './input.ts';
 
 export interface RolloutUpdate extends Soaked, Pick<PlanContext, 'beginSoak'> {
   place: Place;
+  /** It has noted a halt that its record does not have. */
+  isNewlyHalted: boolean;
   reports: Report[];
 }
 
@@ -52,10 +54,17 @@ export function updateRollout(input: PlanInput, owner: Resource, changes: Change
     approved.status === soaked.status
       ? unapproved
       : findPlace(input, owner, { ...changes, status: approved.status });
+  const status = place.isPlaced
+    ? withWhatOthersShow(approved.status, place.waits, input.now)
+    : approved.status;
+  const recorded = input.record?.status?.rollout?.turns ?? [];
   return {
     ...soaked,
-    status: place.isPlaced ? withWhatOthersShow(approved.status, place.waits, input.now) : approved.status,
+    status,
     place,
+    isNewlyHalted: entriesOf(status).some(
+      ({ haltedBy }) => haltedBy && !recorded.some((each) => jsonEqual(each.haltedBy, haltedBy)),
+    ),
     reports: [...soaked.reports, ...approved.reports],
   };
 }
@@ -65,7 +74,7 @@ function followEntries(
   { now, settings, cluster, others: { estate, rollouts } }: PlanInput,
   { status, timing, stopwatch }: Changes,
   participant: Participant,
-): Omit<RolloutUpdate, 'place'> {
+): Omit<RolloutUpdate, 'place' | 'isNewlyHalted'> {
   const undelivered = status.references.filter(isUndelivered).map(sourceKey);
   const aligned = alignEntries(status, undelivered, { ...participant, now, debounce: timing.debounce });
   const soakInput: SoakInput = {

@@ -68,6 +68,7 @@ export function chainOf(estate: Estate, member: string, entry: RolloutEntry): Ch
   const chain: Chain = { objects, waiting: false };
   const tracked: string[] = [];
   const followed = new Set<string>();
+  let mayRenderMore = false;
   for (const owner of below) {
     // A workload also stays in its member's wave with the source that both read.
     const concerning =
@@ -77,17 +78,23 @@ export function chainOf(estate: Estate, member: string, entry: RolloutEntry): Ch
     );
     for (const reference of references) followed.add(sourceKey(reference));
     if (references.length > 0) tracked.push(owner.key);
-    if (
-      !noteDelivery(chain, owner, references, concerning) &&
-      (references.length > 0 || hasMoved(owner, entry))
-    )
-      noteHealth(chain, owner);
+    const isDelivering = noteDelivery(chain, owner, references, concerning);
+    if (!isDelivering && (references.length > 0 || hasMoved(owner, entry))) noteHealth(chain, owner);
+    mayRenderMore ||= isAboutToRender(owner, isDelivering);
     chain.unproven ??= unrestarted(owner, references, concerning, entry);
   }
-  const unread = [...written.keys()].find((source) => !followed.has(source));
-  if (unread && entry.version && !estate.seesWorkloads())
-    chain.unproven ??= `It renders ${unread}, and the controller may not list workloads to see whether their pods have run it.`;
+  // What has failed with an earlier change may be about to get the correction.
+  if (entry.unprovenSince && mayRenderMore) chain.failure = undefined;
+  if (entry.version && !estate.seesWorkloads()) chain.unproven ??= unseenReaders(written, followed);
   return { ...chain, tracked: tracked.length > 0 ? tracked.sort().slice(0, MOST_NAMED) : undefined };
+}
+
+function unseenReaders(written: Written, followed: Set<string>): string | undefined {
+  const source = [...written.keys()].find((each) => !followed.has(each));
+  return (
+    source &&
+    `It renders ${source}, and the controller may not list workloads to see whether their pods have run it.`
+  );
 }
 
 function descend(estate: Estate, member: string, { version, unprovenSince = version }: RolloutEntry) {
@@ -122,12 +129,13 @@ function waitsInItsOwnWave({ status, pods }: ChainOwner): boolean {
 /** True if the owner's resync has yet to end, so that its health says nothing. */
 function noteDelivery(
   chain: Chain,
-  { name, status }: ChainOwner,
+  owner: ChainOwner,
   references: StoredReference[],
   written: Written,
 ): boolean {
+  const { name, status } = owner;
   if (!status || references.length === 0) return false;
-  const { request, phase, stage, reason } = status;
+  const { request, reason } = status;
   const causes = new Set([...(request?.causes ?? []), ...references.filter(isUndelivered)].map(sourceKey));
   const lagging = references.some((reference) => {
     const version = written.get(sourceKey(reference));
@@ -135,9 +143,17 @@ function noteDelivery(
   });
   if (!lagging && !(request && references.some((reference) => causes.has(sourceKey(reference)))))
     return false;
-  if (!lagging && request?.startedAt && isVerdict({ phase, stage })) chain.failure ??= { reason, of: name };
+  if (!lagging && hasFailedResync(owner)) chain.failure ??= { reason, of: name };
   chain.waiting = true;
   return true;
+}
+
+function isAboutToRender(owner: ChainOwner, isDelivering: boolean): boolean {
+  return !owner.pods && (isDelivering ? !hasFailedResync(owner) : owner.health === 'progressing');
+}
+
+function hasFailedResync({ status }: ChainOwner): boolean {
+  return status?.request?.startedAt !== undefined && isVerdict(status);
 }
 
 /** What was unhealthy before the change, and has not moved since, says nothing about it. */

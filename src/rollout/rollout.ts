@@ -113,7 +113,13 @@ export class Rollout {
 
   evidenceIn(wave: number, waiter: Waiter): WaveEvidence {
     const summaries = [...(this.waves[wave]?.summaries() ?? [])];
-    const peer = summaries.find(({ oldest }) => oldest.place === waiter.place)?.parts.get(waiter.part ?? '');
+    const hasContent = ({ oldest, parts, seen }: PlaceSummary) =>
+      oldest.place === waiter.place
+        ? parts.get(waiter.part ?? '')
+        : [...seen.values()].find(
+            ({ contents }) => contents.length === 1 && contents[0] === waiter.contents[0],
+          );
+    const peer = summaries.map(hasContent).find(Boolean);
     return {
       tried: summaries.some(({ tried }) => this.#shares(waiter, tried)),
       untried: summaries.map(({ untried }) => untried).find((member) => this.#shares(waiter, member)),

@@ -38,6 +38,10 @@ export class Rollouts {
     return this.#byOwner.get(owner);
   }
 
+  placementOf(owner: string): Placement | undefined {
+    return this.#placements.get(owner);
+  }
+
   populationOf({ policy, wave }: Placement): number {
     return this.#population.get(policy.waves[wave]) ?? 0;
   }

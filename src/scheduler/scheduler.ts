@@ -1,4 +1,4 @@
-import type { Delay } from '../api/reasons.ts';
+import { type Delay, REASONS } from '../api/reasons.ts';
 import type { Clock } from '../runtime/clock.ts';
 import { FairTokenBucket } from '../runtime/token-bucket.ts';
 import { TargetBatch } from './batch.ts';
@@ -99,7 +99,11 @@ export class Scheduler {
       group !== undefined &&
       this.#batch.shouldWait(group, (other) => options.mayShareTarget(owner, other), now)
     ) {
-      return { reason: 'Debouncing', waitingFor: 'further changes', until: options.clock.now() + BATCH_POLL };
+      return {
+        reason: REASONS.debouncing,
+        waitingFor: 'further changes',
+        until: options.clock.now() + BATCH_POLL,
+      };
     }
     // An owner that is triggered now through a shared object and now by itself keeps one pace for both.
     const paced = target === group ? [target, owner] : [target];
@@ -108,12 +112,12 @@ export class Scheduler {
     const until = Math.max(...paced.map((key) => this.#interval.ask(key, this.#steady(asking), now)));
     if (now < until)
       return {
-        reason: 'MinInterval',
+        reason: REASONS.minInterval,
         waitingFor: 'the interval since the last trigger to pass',
         until: until + this.#step,
       };
     if (!this.#rate.take(owner, options.laneOf(owner), () => options.wake(owner))) {
-      return { reason: 'RateLimited', waitingFor: 'its turn under --rate' };
+      return { reason: REASONS.rateLimited, waitingFor: 'its turn under --rate' };
     }
     return {
       spend: () => this.#rate.spend(owner),

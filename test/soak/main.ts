@@ -1,4 +1,4 @@
-// `npm run soak`: see docs/reliability.md.
+// `npm run soak`: see docs/development/soak.md.
 import { copyFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { join } from 'node:path';

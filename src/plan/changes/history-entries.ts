@@ -92,9 +92,10 @@ function trimmed(history: string[]): string[] {
 
 function add(history: string[], entry: HistoryEntry): string[] {
   const open = history.map(openEntry);
-  const place = open.findIndex(
-    (each) => each?.cause === entry.cause && each.source === entry.source && each.by === entry.by,
-  );
+  // Two approvals may be for different contents, so each keeps its own line.
+  const isTwin = (each: HistoryEntry | undefined) =>
+    each?.cause === entry.cause && each.source === entry.source;
+  const place = entry.cause === 'Approval' ? -1 : open.findIndex(isTwin);
   const twin = open[place];
   const keys = [...new Set([...(twin?.keys ?? []), ...(entry.keys ?? [])])].sort();
   const joined = formatEntry({

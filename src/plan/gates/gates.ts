@@ -8,6 +8,7 @@ import {
   evidenceGate,
   haltGate,
   type OrderGateInput,
+  rendererGate,
   slotGate,
   unplacedGate,
   waveGate,
@@ -29,6 +30,7 @@ const ORDER_GATES: Check<OrderGateInput>[] = [
   windowGate,
   waveGate,
   evidenceGate,
+  rendererGate,
   dependencyGate,
   // A slot is offered to those who are next, so nobody queues for one while something else is in the way.
   slotGate,

@@ -3,9 +3,12 @@ import { approvalOf } from '../../api/approval.ts';
 import { resourceKey, sourceKey } from '../../api/keys.ts';
 import { isReported } from '../../api/references.ts';
 import type { ResyncStatus } from '../../api/resync.ts';
+import type { RolloutEntry } from '../../api/rollout-entry.ts';
 import { isUndelivered } from '../../api/stored-reference.ts';
+import { compareVersions } from '../../kube/resource-version.ts';
 import { ancestorsOf, isActive, isLetThrough } from '../../rollout/chain.ts';
 import { awaitedDependency } from '../../rollout/dependencies.ts';
+import { isOpen } from '../../rollout/entries.ts';
 import type { Wait } from '../../rollout/evidence.ts';
 import { isWaiter, membersOf, type Participant, type Waiter } from '../../rollout/member.ts';
 import type { Placement } from '../../rollout/policy.ts';
@@ -20,6 +23,8 @@ export interface Place {
   waits: Wait[];
   /** The sources whose change follows from the deploy of an owner whose own change was approved. */
   approvedAbove: string[];
+  /** A member that has rendered one of its sources from content that did not pass, and has yet to do so again. */
+  awaitedRenderer?: string;
   underPolicy: boolean;
   /** Every owner has been placed in its wave. */
   isPlaced: boolean;
@@ -65,10 +70,21 @@ export function findPlace(
     approvedAbove: [...roots]
       .filter(([, all]) => all.flat().some(({ waiter }) => waiter.approval))
       .map(([source]) => source),
+    awaitedRenderer: followed.flatMap(({ source, nearest }) =>
+      nearest.filter(({ waiter }) => isOutdated(status, source, waiter.entry)),
+    )[0]?.waiter.name,
     underPolicy: participant !== undefined,
     isPlaced: rollouts.isComplete,
     populationOf: (placement) => rollouts.populationOf(placement),
   };
+}
+
+function isOutdated({ references }: ResyncStatus, source: string, entry: RolloutEntry): boolean {
+  const { version, unprovenSince } = entry;
+  const rendered = references.find((reference) => sourceKey(reference) === source)?.resourceVersion;
+  return Boolean(
+    isOpen(entry) && unprovenSince && version && rendered && compareVersions(rendered, version) < 0,
+  );
 }
 
 function ownWaits(participant: Participant, rollouts: OtherOwners['rollouts']): Root {

@@ -116,6 +116,12 @@ export function evidenceGate({ request, waits, populationOf }: OrderGateInput): 
   });
 }
 
+export function rendererGate({ request, awaitedRenderer }: OrderGateInput): Gate | undefined {
+  if (!awaitedRenderer) return undefined;
+  const message = `${causeOf(request)}. It goes with ${awaitedRenderer}, which has yet to deploy a newer change.`;
+  return { ...pending(REASONS.awaitingWave, message), routine: true };
+}
+
 export function dependencyGate({ request, dependencies: { awaited } }: OrderGateInput): Gate | undefined {
   if (!awaited) return undefined;
   const message = `${causeOf(request)}. It depends on ${nameOf(awaited)}, which has yet to confirm the same change.`;

@@ -60,12 +60,10 @@ function approve(source: string, given: GivenApproval, input: OrderGateInput): A
   const { status, waits, now } = input;
   const before = approvalOf(status, source);
   // An approver who has seen the rollout halted overrules the failures so far. Any other overrules none.
-  const isInherited =
-    waits.some(({ inherited }) => inherited) && status.stage === 'gated' && status.phase === 'Blocked';
   const halts = waits.flatMap(({ rollout, waiter }) =>
     [...rollout.haltsOf(waiter)].map(({ halt }) => failureId(halt)),
   );
-  const overruled = isInherited || halts.some((id) => given.halts.includes(id)) ? halts : [];
+  const overruled = given.halted.includes(source) ? halts : [];
   // Approving a change at its start must not give up the waits that protect it later.
   const met = firstClosedOrderGate(input)?.pass;
   const passes: Pass[] = [

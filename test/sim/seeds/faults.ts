@@ -12,10 +12,19 @@ export class SeededFaults {
   readonly #controller: Controller;
   readonly #random: Random;
   readonly #onRestart: () => void;
+  /** A record that is deleted is written back from memory, so no replica crashes until it is there again. */
+  readonly #deletedRecords: Set<string> | undefined;
   #restarting: Promise<void> | undefined;
   readonly #lifts: (() => void)[] = [];
 
-  constructor(cluster: SimulatedCluster, controller: Controller, random: Random, onRestart: () => void) {
+  constructor(
+    cluster: SimulatedCluster,
+    controller: Controller,
+    random: Random,
+    onRestart: () => void,
+    deletedRecords?: Set<string>,
+  ) {
+    this.#deletedRecords = deletedRecords;
     this.#cluster = cluster;
     this.#controller = controller;
     this.#random = random;
@@ -63,6 +72,9 @@ export class SeededFaults {
       'crash after a write': () => ({ type: 'lose-answer', meanwhile: () => this.#crash() }),
       'crash before a write': () => (this.#crash(), { type: 'drop' }),
       conflict: () => this.#touch(request),
+      ...(this.#deletedRecords &&
+        request.resource === 'resyncs' &&
+        request.name && { 'deleted record': () => this.#delete(request) }),
     };
   }
 
@@ -90,7 +102,15 @@ export class SeededFaults {
     });
   }
 
+  #delete({ url }: ProxiedRequest) {
+    const [path] = url.split('?');
+    const { code } = this.#cluster.server.handle({ method: 'DELETE', url: path, manager: 'somebody' });
+    if (code < 300) this.#deletedRecords!.add(path);
+  }
+
   #crash() {
+    const isMissing = (url: string) => this.#cluster.server.handle({ method: 'GET', url }).code === 404;
+    if ([...(this.#deletedRecords ?? [])].some(isMissing)) return;
     void this.#controller.kill();
     this.#restarting ??= sleep(this.#random.below(4000)).then(() => {
       this.#restarting = undefined;

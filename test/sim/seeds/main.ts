@@ -9,7 +9,9 @@ const { values } = parseArgs({
     count: { type: 'string', default: '2000' },
     /** Plays rollouts under policies instead. */
     rollouts: { type: 'boolean' },
-    /** Then plays this many rollouts too, while the code is warm. */
+    /** Plays rollouts in which sources, members and clocks are meddled with. */
+    disturbed: { type: 'boolean' },
+    /** Then plays this many rollouts of each of the two kinds too, while the code is warm. */
     'then-rollouts': { type: 'string', default: '0' },
     /** Stops at the first seed with a finding of this kind, such as `lost`. */
     until: { type: 'string' },
@@ -26,6 +28,7 @@ if (![first, count, rollouts].every(Number.isInteger) || count < 1) {
 
 const options = { ...values, first, count, replay: Boolean(values.seed) };
 const totals = [await playSeeds(options)];
-if (rollouts > 0) totals.push(await playSeeds({ ...options, rollouts: true, count: rollouts }));
+for (const kind of rollouts > 0 ? ['rollouts', 'disturbed'] : [])
+  totals.push(await playSeeds({ ...options, [kind]: true, count: rollouts }));
 for (const each of totals) console.log(JSON.stringify(each));
 process.exitCode = totals.some(({ failed }) => failed > 0) ? 1 : 0;

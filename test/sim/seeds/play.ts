@@ -1,4 +1,5 @@
 // Plays a range of seeds, and prints each failure with the command that replays it.
+import { runDisturbedRollout } from './disturbed-scenario.ts';
 import { runRollout } from './rollout-scenario.ts';
 import { runScenario } from './scenario.ts';
 
@@ -6,6 +7,7 @@ interface Options {
   first: number;
   count: number;
   rollouts?: boolean;
+  disturbed?: boolean;
   until?: string;
   writes?: boolean;
   /** Prints the log and the writes. */
@@ -16,10 +18,15 @@ function add(sums: Record<string, number>, counts: Record<string, number>) {
   for (const [name, number] of Object.entries(counts)) sums[name] = (sums[name] ?? 0) + number;
 }
 
-export async function playSeeds({ first, count, rollouts, until, writes, replay }: Options) {
+export async function playSeeds({ first, count, rollouts, disturbed, until, writes, replay }: Options) {
+  const [run, flag] = disturbed
+    ? [runDisturbedRollout, ' --disturbed']
+    : rollouts
+      ? [runRollout, ' --rollouts']
+      : [runScenario, ''];
   const totals = { scenarios: 0, failed: 0, changes: 0, triggers: {}, faults: {} };
   for (let seed = first; seed < first + count; seed++) {
-    const result = await (rollouts ? runRollout : runScenario)(seed);
+    const result = await run(seed);
     const lines = [
       ...(replay ? result.logs.map(({ time, ...line }) => `${time} ${JSON.stringify(line)}`) : []),
       ...(replay || writes ? result.writes : []).map(
@@ -33,7 +40,7 @@ export async function playSeeds({ first, count, rollouts, until, writes, replay 
     if (findings.length > 0) {
       totals.failed++;
       console.error(
-        `Seed ${seed} (${result.shapes}) failed. Replay it with: npm run sim -- --seed ${seed}${rollouts ? ' --rollouts' : ''}`,
+        `Seed ${seed} (${result.shapes}) failed. Replay it with: npm run sim -- --seed ${seed}${flag}`,
       );
       for (const finding of findings) console.error(`  ${finding}`);
     }

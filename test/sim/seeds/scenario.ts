@@ -30,6 +30,9 @@ const EPISODES = [
 ] as const;
 const SHAPE_NAMES = Object.keys(SHAPES);
 const ROUNDS = 3;
+/** The shares of the seeds in which somebody deletes records, and in which two replicas share a Lease. */
+const DELETING = 0.3;
+const REPLICATED = 0.05;
 /** Longer than a stalled watch goes unnoticed, and than any back-off. */
 const PATIENCE = { timeout: 900_000 };
 /** A repeated trigger could come after the records rest. */
@@ -57,37 +60,45 @@ async function play(simulation: Simulation, seed: number) {
     ['--debounce', '100ms', '--min-interval', '0'],
     ['--debounce', '0', '--min-interval', '1s'],
   ]);
-  const controller = new Controller(cluster, user, namespace, {
-    flags: [...estate.flags, ...pace],
-    quick: false,
-    waitFor: false,
-  });
+  const extras = new Random(seed, 'extras');
+  const deletedRecords = extras.chance(DELETING) ? new Set<string>() : undefined;
+  // Each replica has a way of its own, so that a fault in a request crashes the one that made it.
+  const proxies = [cluster.direct, ...(extras.chance(REPLICATED) ? [simulation.startProxy(cluster)] : [])];
+  const flags = [...estate.flags, ...pace, ...(proxies.length > 1 ? ['--leader-elect'] : [])];
+  const replicas = proxies.map(
+    ({ server }) =>
+      new Controller(cluster, { ...user, server }, namespace, { flags, quick: false, waitFor: false }),
+  );
   const scripts = estate.groups.map((group) => new Script(cluster.api, group, seed));
   const atRest = () => eventually(() => scripts.every((script) => script.isAtRest(witness)), PATIENCE);
   const errors: string[] = [];
   const onRestart = () =>
     witness.facts.push({ type: 'term', version: cluster.server.storage.version, at: now() });
-  const faults = new SeededFaults(cluster, controller, new Random(seed, 'faults'), onRestart);
+  const faults = replicas.map(
+    (replica, index) =>
+      new SeededFaults(cluster, replica, new Random(seed, `faults${index || ''}`), onRestart, deletedRecords),
+  );
   try {
-    await controller.start();
+    for (const replica of replicas) await replica.start();
     await atRest();
-    faults.start(cluster.direct);
-    if (estate.downstream) faults.start(estate.downstream as SimulatedProxy);
+    for (const [index, proxy] of proxies.entries()) faults[index].start(proxy);
+    if (estate.downstream) faults[0].start(estate.downstream as SimulatedProxy);
     for (let round = 0; round < ROUNDS; round++) {
       await Promise.all(scripts.map((script) => script[script.random.pick([...EPISODES])]()));
       await atRest();
     }
-    await faults.stop();
+    for (const each of faults) await each.stop();
     await sleep(AFTERMATH);
     await atRest();
   } catch (error) {
     errors.push(`abandoned: ${(error as Error).message.split('\n')[0]}`);
   }
+  const logs = replicas.flatMap((replica) => replica.logs);
   errors.push(
-    ...controller.process.stderr,
-    ...controller.logs.filter(({ stack }) => stack).map((line) => JSON.stringify(line)),
+    ...replicas.flatMap(({ process }) => process.stderr),
+    ...logs.filter(({ stack }) => stack).map((line) => JSON.stringify(line)),
   );
-  const verdict = judge(estate.owners, witness.facts, controller.requests());
+  const verdict = judge(estate.owners, witness.facts, replicas[0].requests());
   const writes = cluster.server.audit.filter(({ verb }) => WRITES.includes(verb));
   const kinds = ['lost', 'needless', 'repeated', 'unsettled'] as const;
   const findings = [
@@ -100,7 +111,7 @@ async function play(simulation: Simulation, seed: number) {
     changes: verdict.changes,
     triggers: verdict.triggers,
     writes,
-    faults: faults.counts,
-    logs: controller.logs,
+    faults: { ...faults[0].counts, ...(faults[1] && { 'two replicas': 1 }) },
+    logs,
   };
 }

@@ -48,7 +48,7 @@ function play(program: string, ...args: (string | number)[]) {
 }
 
 test(
-  `${SCENARIOS} seeded scenarios and ${ROLLOUTS} rollouts lose nothing, repeat nothing and pass no gate`,
+  `${SCENARIOS} seeded scenarios and twice ${ROLLOUTS} rollouts lose nothing, repeat nothing and pass no gate`,
   LONG,
   async () => {
     const { code, stdout, stderr } = await play(
@@ -59,8 +59,12 @@ test(
       ROLLOUTS,
     );
     expect([stderr, code]).toEqual(['', 0]);
-    const [scenarios, rollouts] = stdout.split('\n').map((line) => JSON.parse(line));
-    expect([scenarios.scenarios, rollouts.scenarios]).toEqual([SCENARIOS, ROLLOUTS]);
+    const [scenarios, rollouts, disturbed] = stdout.split('\n').map((line) => JSON.parse(line));
+    expect([scenarios.scenarios, rollouts.scenarios, disturbed.scenarios]).toEqual([
+      SCENARIOS,
+      ROLLOUTS,
+      ROLLOUTS,
+    ]);
     // The runs must not be idle.
     const rarest = ({ triggers, faults }) => Math.min(...Object.values<number>({ ...triggers, ...faults }));
     expect(Object.keys(scenarios.triggers).sort()).toEqual([
@@ -70,10 +74,14 @@ test(
       'flux',
       'workloads',
     ]);
-    expect(Object.keys(scenarios.faults)).toHaveLength(8);
-    expect(rarest(scenarios)).toBeGreaterThan(SCENARIOS / 10);
+    const { 'deleted record': deleted, 'two replicas': replicated, ...faults } = scenarios.faults;
+    expect(Math.min(deleted, replicated)).toBeGreaterThan(SCENARIOS / 40);
+    expect(Object.keys(faults)).toHaveLength(8);
+    expect(rarest({ ...scenarios, faults })).toBeGreaterThan(SCENARIOS / 10);
     expect(Object.keys({ ...rollouts.triggers, ...rollouts.faults })).toHaveLength(3 + 8);
     expect(rarest(rollouts)).toBeGreaterThan(ROLLOUTS);
+    expect(Object.keys({ ...disturbed.triggers, ...disturbed.faults })).toHaveLength(4 + 8 + 6);
+    expect(rarest(disturbed)).toBeGreaterThan(ROLLOUTS / 2);
   },
 );
 
@@ -102,5 +110,18 @@ test.each([
 ] as const)('a gate that is planted open is found: %s', async (plant, seed) => {
   const { code, stderr } = await play(await bundle(plant), '--rollouts', '--from', seed, '--count', 1);
   expect(stderr).toContain(`  ${plant}: `);
+  expect(code).toBe(1);
+});
+
+test('a canary that is taken to have passed when it has gone is found', async () => {
+  const { code, stderr } = await play(
+    await bundle('canary'),
+    '--disturbed',
+    '--count',
+    10,
+    '--until',
+    'canary',
+  );
+  expect(stderr).toContain('  canary: ');
   expect(code).toBe(1);
 });

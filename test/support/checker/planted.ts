@@ -33,6 +33,8 @@ export const PLANTS = {
     find: 'approval.content === approvedContentOf(status, source)',
     put: 'true',
   },
+  /** Lets a wave go when no earlier one is at work, whatever that has shown. */
+  canary: { file: 'src/plan/gates/gates.ts', find: '  evidenceGate,\n  rendererGate,', put: 'rendererGate,' },
   /** Keeps about 2 KiB for each trigger. */
   leak: {
     file: 'src/controller/trigger-writer.ts',

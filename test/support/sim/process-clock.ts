@@ -7,7 +7,7 @@ export class ProcessClock implements Clock {
   readonly #time: VirtualClock;
   readonly #random: Random;
   readonly #startedAt: number;
-  readonly #shift: number;
+  #shift: number;
   #state: 'running' | 'frozen' | 'dead' = 'running';
   #overdue: (() => void)[] = [];
 
@@ -20,6 +20,11 @@ export class ProcessClock implements Clock {
 
   now() {
     return this.#time.now() + this.#shift;
+  }
+
+  /** Sets the wall clock forward, or back. */
+  step(milliseconds: number) {
+    this.#shift += milliseconds;
   }
 
   /** A real process has been starting for a moment when its code runs. */

@@ -86,6 +86,10 @@ export class SimulatedProcess implements RunningProgram {
     return answerProbe(path, this.#manager!);
   }
 
+  stepClock(milliseconds: number) {
+    this.#clock.step(milliseconds);
+  }
+
   signal(signal: NodeJS.Signals) {
     if (signal === 'SIGSTOP') this.#clock.freeze();
     else if (signal === 'SIGCONT') this.#clock.thaw();

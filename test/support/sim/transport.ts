@@ -53,7 +53,7 @@ export class SimulatedTransport implements Transport {
       // Not on the sender's clock: what it has sent arrives even if it dies.
       setTimer(
         latency(),
-        () => void proxy.relay({ user, manager: user, ...request }, clock).then(answered, failed),
+        () => void proxy.relay({ user, manager: user, ...request }, steady(clock)).then(answered, failed),
       );
     });
   }
@@ -84,4 +84,9 @@ function responseOf({ code, body, retryAfter, stream }: Relayed, signal?: AbortS
       for await (const text of stream?.read(signal, idleLimit) ?? [body]) yield Buffer.from(text);
     },
   };
+}
+
+/** The network does not follow a process's wall clock when that is set. */
+function steady(clock: ProcessClock) {
+  return { now: () => clock.monotonic(), setTimer: clock.setTimer.bind(clock) };
 }

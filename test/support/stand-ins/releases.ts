@@ -27,6 +27,17 @@ export function installError(values: Values) {
 export class Releases {
   readonly #history = new Map<string, Values[]>();
 
+  readonly #charts = new Map<string, (values: Values) => Promise<unknown>>();
+
+  /** Gives the owner a chart, which applies objects at each deploy. Without one it renders nothing. */
+  setChart(owner: Manifest, chart: (values: Values) => Promise<unknown>) {
+    this.#charts.set(`${owner.kind} ${keyOf(owner)}`, chart);
+  }
+
+  async render(owner: Manifest, values: Values) {
+    await this.#charts.get(`${owner.kind} ${keyOf(owner)}`)?.(values);
+  }
+
   /** Gives the new revision's number. */
   add(owner: Manifest, values: Values) {
     const history = [...this.of(owner), values];

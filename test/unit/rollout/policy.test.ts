@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { place, selectedLabels, slotsOf } from '../../../src/rollout/policy.ts';
+import { goesApart, place, selectedLabels, slotsOf } from '../../../src/rollout/policy.ts';
 import { readPolicies } from '../../../src/rollout/policy-schema.ts';
 
 const read = (text) => readPolicies(parse(text), 'config.yaml');
@@ -107,4 +107,43 @@ describe('a policy', () => {
   ])('refuses %s', (text, key, message) => {
     expect(() => read(text)).toThrow(`policies${key} in config.yaml: ${message}`);
   });
+});
+
+const tiers = (operator: string, ...values: string[]) => ({
+  matchExpressions: [{ key: 'tier', operator, values }],
+});
+const GOLD = { matchLabels: { tier: 'gold' } };
+
+it.each([
+  [[{}, { namespaces: ['shop'] }], true],
+  [[{ namespaces: ['shop'] }, { namespaces: ['pay'] }, { namespaces: ['pay', 'shop'] }], true],
+  [[{ selector: tiers('Exists') }, { selector: GOLD }], true],
+  [[{ selector: tiers('In', 'gold', 'iron') }, { selector: GOLD, clusterSelector: GOLD }], true],
+  [[{ selector: tiers('NotIn', 'iron') }, { selector: tiers('DoesNotExist') }], true],
+  [[{ namespaces: ['shop'] }, {}], false],
+  [[{ namespaces: ['shop'] }, { namespaces: ['pay', 'shop'] }], false],
+  [[{ selector: GOLD }, { selector: tiers('Exists') }], false],
+  [[{ selector: tiers('NotIn', 'iron') }, { selector: tiers('Exists') }], false],
+  [[{ clusterSelector: {} }, { selector: GOLD }], false],
+])('the last of %j is shadowed: %s', (scopes, isShadowed) => {
+  const read = () => readPolicies(scopes.map((scope, index) => ({ name: `p${index}`, ...scope })));
+  if (isShadowed) expect(read).toThrow(new RegExp(`^policies\\[${scopes.length - 1}\\] .* is taken by "p`));
+  else expect(read()).toHaveLength(scopes.length);
+});
+
+it.each([null, '', '~'])('an approval that is left as %j is refused', (approval) => {
+  expect(() => readPolicies([{ name: 'prod', approval }])).toThrow(
+    /^policies\[0\]\.approval .* it is empty; write true or false/,
+  );
+});
+
+it.each([
+  [undefined, 5, false],
+  [2, 2, false],
+  [2, 3, true],
+  ['50%', 1, false],
+  ['50%', 2, true],
+])('with maxUpdate %s, %i readers of one wave go apart: %s', (maxUpdate, readers, apart) => {
+  const [policy] = readPolicies([{ name: 'prod', waves: [{ maxUpdate }] }]);
+  expect(goesApart({ policy, wave: 0 }, { policy, wave: 0 }, readers)).toBe(apart);
 });

@@ -110,4 +110,19 @@ describe.concurrent('a dependency is not waited for', () => {
       await rest.delivered('b');
     }),
   );
+
+  test(
+    'if it waits for one in a later wave',
+    inScene(under(CANARY_FIRST), async (scene) => {
+      const [canary, rest] = await releasesIn(scene, 'canary', 'rest');
+      const between = await scene.release({ source: canary.source, ...on(rest) });
+      await api.patch(canary.owner, on(between));
+      await scene.caughtUp();
+      await canary.set('b');
+      expect(await warning(canary)).toContain(
+        `through HelmRelease ${scene.namespace}/${between.owner.metadata.name}`,
+      );
+      await between.delivered('b');
+    }),
+  );
 });

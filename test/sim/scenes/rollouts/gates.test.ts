@@ -30,6 +30,7 @@ describe.concurrent('an approval', () => {
       await Promise.all([canary, rest].map(({ owner }) => approve(api, owner)));
       expect(entriesOf(await rest.delivered('c'))).toMatchObject([
         { cause: 'Approval', outcome: 'Deployed' },
+        { cause: 'Approval', outcome: 'Deployed' },
         { cause: 'Change' },
       ]);
       expect(rest.history).toEqual(['a', 'c']);

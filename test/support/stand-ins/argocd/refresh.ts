@@ -43,6 +43,7 @@ function diff(wanted: Manifest[], live: Manifest[]) {
   const names = new Set([...wanted, ...live].map(({ metadata }) => metadata.name));
   return [...names].map((name) => ({
     kind: 'ConfigMap',
+    namespace: named([...wanted, ...live], name)!.metadata.namespace,
     name,
     status: isDeepStrictEqual(content(named(wanted, name)), content(named(live, name)))
       ? 'Synced'

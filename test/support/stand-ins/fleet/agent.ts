@@ -72,6 +72,7 @@ export class Agent {
       throw error;
     });
     await gates.pass(deployment, 'install');
+    await releases.render(deployment, values);
     const revision = releases.add(deployment, values);
     const message = installError(values);
     const [namespace, { name }] = [releaseNamespace(deployment.spec.options), deployment.metadata];

@@ -110,8 +110,13 @@ export class GitJobs {
     const { forceSyncGeneration, paused, targetNamespace } = repo.spec;
     const imposed = { forceSyncGeneration, paused, ...(targetNamespace && { namespace: targetNamespace }) };
     const labels = { [LABELS.repo]: repo.metadata.name, 'fleet.cattle.io/commit': commit };
-    for (const [name, { annotations, ...spec }] of Object.entries(head)) {
-      const metadata = { namespace: repo.metadata.namespace, name, labels, annotations };
+    for (const [name, { annotations, labels: own, ...spec }] of Object.entries(head)) {
+      const metadata = {
+        namespace: repo.metadata.namespace,
+        name,
+        labels: { ...own, ...labels },
+        annotations,
+      };
       await overwriteBundle(this.#api, metadata, { ...spec, ...imposed });
     }
     await deleteBundles(this.#api, repo, LABELS.repo, Object.keys(head));

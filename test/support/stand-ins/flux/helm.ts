@@ -86,6 +86,7 @@ async function passOfV2({ api, gates, releases }: FluxTools, pass: Pass) {
     await pass.report({}, attempt);
     await gates.pass(release, 'install');
     if (values.unrenderable) return failToRender(pass, values);
+    await releases.render(release, values);
     const { namespace = '', name } = release.metadata;
     const [revision, status] = [releases.add(release, values), installError(values) && 'failed'];
     await storeRelease(api, { namespace, name, revision, values, status });

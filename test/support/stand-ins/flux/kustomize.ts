@@ -25,6 +25,7 @@ export async function reconcileKustomization({ api, gates, releases }: FluxTools
     throw error;
   });
   await gates.pass(object, 'install');
+  await releases.render(object, variables);
   if (!releases.isLatest(object, variables)) releases.add(object, variables);
   await pass.report(succeeded('ReconciliationSucceeded'));
   await gates.pass(object, 'acknowledge');
