@@ -1,9 +1,12 @@
 // Shows a rotation as it goes: a line for each step, and on a terminal a live view below those.
+import { styleText } from 'node:util';
 import { createLogUpdate } from 'log-update';
 import type { AuditReport } from '../audit/report.ts';
-import { liveLines } from '../render/rotation.ts';
+import type { RotationEvent } from '../ops/rotate/report.ts';
+import { blockingLines, liveTree, type Terminal } from '../render/rotation-live.ts';
+import { eventLines } from '../render/rotation.ts';
 import { printable } from '../render/text.ts';
-import { coloured } from './colour.ts';
+
 import { showProgress } from './output.ts';
 
 const REDRAW = 1000;
@@ -14,13 +17,15 @@ export class RotationView {
   readonly #timer = setInterval(() => this.#draw(), REDRAW).unref();
   #audit: AuditReport | undefined;
   #doing = '';
+  #height = 0;
 
   constructor(out: NodeJS.WriteStream) {
     this.#out = out;
   }
 
-  get isLive(): boolean {
-    return this.#live !== undefined;
+  tell(event: RotationEvent): void {
+    // The live view shows what each object has come to. Output that goes to a file has every event.
+    if (!(event.routine && this.#live && this.#out.isTTY)) this.print(eventLines(event, this.#out.columns));
   }
 
   print(lines: string[]): void {
@@ -46,10 +51,17 @@ export class RotationView {
 
   #draw(isLast = false): void {
     if (!this.#audit || !this.#live) return;
-    const { rows = 24, columns = 80 } = process.stderr;
-    const lines = liveLines(this.#audit, this.#doing, { rows: rows || 24, columns: columns || 80 });
-    this.#live(
-      ['', ...(isLast ? lines.slice(0, -1) : lines)].map((line) => coloured(printable(line))).join('\n'),
-    );
+    const { stderr } = process;
+    const [rows, columns] = [stderr.rows || 24, stderr.columns || 80];
+    const paint: Terminal['paint'] = (colour, text) => styleText(colour, text, { stream: stderr });
+    const lines = [
+      '',
+      ...liveTree(this.#audit, { rows, columns, paint }),
+      ...(isLast ? [] : blockingLines(this.#audit, this.#doing, columns)),
+    ];
+    // The library redraws only the lines that differ, and does not move those below them.
+    if (lines.length !== this.#height) this.#live.clear();
+    this.#height = lines.length;
+    this.#live(lines.join('\n'));
   }
 }

@@ -1,16 +1,16 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-
 import { constants } from 'node:os';
 import { parseNames } from '../../inspect/target.ts';
 import type { RotationEvent, RotationReport, RotationResult } from '../../ops/rotate/report.ts';
 import { rotate } from '../../ops/rotate/rotate.ts';
-import { eventLine, manualLines, rotationLines } from '../../render/rotation.ts';
+import { cautionLines, rotationLines } from '../../render/rotation.ts';
 import { SetupError } from '../../runtime/errors.ts';
 import { auditOptionsOf, readOldValues } from '../audit-access.ts';
 import type { RotateFlags } from '../commands/rotate.ts';
 import { inspect } from '../connect.ts';
 import { EXIT, finish, isStructured, PROGRAM, showProgress } from '../output.ts';
+import { checkReportFile, writeReport } from '../report-file.ts';
 import { RotationView } from '../rotation-view.ts';
 
 const CODES: Record<Exclude<RotationResult, 'interrupted'>, number> = {
@@ -33,6 +33,7 @@ export async function run(args: string[], flags: RotateFlags): Promise<void> {
     throw new SetupError('name one Secret, and put "--" before the command that writes the new value');
   const [name] = parseNames(named);
   const options = { ...auditOptionsOf(flags), oldValues: await readOldValues(flags) };
+  if (flags.report !== undefined) await checkReportFile(flags.report);
   showProgress('Reading the cluster');
   const inspector = await inspect({ ...flags, dryRun: undefined }, name ? [name] : [], 'audit');
   if (!name) return;
@@ -51,15 +52,10 @@ export async function run(args: string[], flags: RotateFlags): Promise<void> {
       ...{ ...options, ...pick(flags), noSoak: !flags.soak },
       command: words.length > 0 ? (signal) => runCommand(words, flags, signal) : undefined,
       onProgress: (text) => isMapping && showProgress(text),
-      onPlan: (plan) => flags.dryRun ?? view.print(manualLines(plan, inspector.titles).slice(1)),
+      onPlan: (plan) => flags.dryRun ?? view.print(cautionLines(plan, inspector.titles)),
       onEvent(event) {
         [isMapping, step] = [false, event.step];
-        // The live view shows what each object has come to.
-        if (
-          !flags.dryRun &&
-          !(view.isLive && event.step !== 'prove' && /(content|synced)\.$/.test(event.message))
-        )
-          view.print([eventLine(event)]);
+        if (!flags.dryRun) view.tell(event);
       },
       onRound: (audit) =>
         view.show(
@@ -71,17 +67,23 @@ export async function run(args: string[], flags: RotateFlags): Promise<void> {
   ).finally(() => view.close());
 
   const resume = resumeOf(report, own);
+  const complaint = flags.report === undefined ? undefined : await writeReport(flags.report, report);
+  const code =
+    report.result === 'interrupted'
+      ? 128 + constants.signals[interrupt.signal.reason as NodeJS.Signals]
+      : CODES[report.result];
   await finish(flags.output, {
     data: { ...report, resume },
     lines: () => [
-      ...rotationLines(report, inspector.titles, flags.dryRun ?? false),
+      ...rotationLines(report, inspector.titles, {
+        dryRun: flags.dryRun ?? false,
+        columns: process.stdout.columns,
+      }),
       ...(resume ? ['To finish it, run:', `  ${resume}`] : []),
     ],
     notes: report.audit.notes,
-    code:
-      report.result === 'interrupted'
-        ? 128 + constants.signals[interrupt.signal.reason as NodeJS.Signals]
-        : CODES[report.result],
+    code: complaint && code === EXIT.ok ? 1 : code,
+    complaint,
   });
 }
 

@@ -32,20 +32,21 @@ export class Journal {
     this.source = `${root}${others.length > 0 ? ` and ${others.length} more` : ''}`;
   }
 
-  say(step: RotationStep, message: string): void {
-    const event = { at: timestamp(this.#clock.now()), step, message };
+  say(step: RotationStep, message: string, marks?: Pick<RotationEvent, 'routine'>): void {
+    const event = { at: timestamp(this.#clock.now()), step, message, ...marks };
     this.events.push(event);
     this.#listener.onEvent?.(event);
   }
 
-  sayOnce(step: RotationStep, message: string): void {
-    if (this.#said.size < this.#said.add(message).size) this.say(step, message);
+  sayOnce(step: RotationStep, message: string, marks?: Pick<RotationEvent, 'routine'>): void {
+    if (this.#said.size < this.#said.add(message).size) this.say(step, message, marks);
   }
 
   show(round: Round, { sources }: Change): void {
     this.round = round;
     const node = (id: string) => round.estate.graph.nodes.get(id) as GraphNode;
-    for (const id of sources) this.sayOnce('sync', `${titleOfNode(node(id))} has new content.`);
+    for (const id of sources)
+      this.sayOnce('sync', `${titleOfNode(node(id))} has new content.`, { routine: true });
     for (const [id, { verdict }] of round.findings) {
       const { role } = node(id);
       if (role !== 'owner' && role !== 'workload') continue;
@@ -54,6 +55,7 @@ export class Journal {
         this.sayOnce(
           'deliver',
           `${titleOfNode(node(id))} ${role === 'owner' ? 'has deployed' : 'runs on'} the new content.`,
+          { routine: true },
         );
     }
     this.#listener.onRound?.(round.report);

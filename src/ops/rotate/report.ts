@@ -9,6 +9,8 @@ export interface RotationEvent {
   at: string;
   step: RotationStep;
   message: string;
+  /** One object has got the new content. There is such an event for every object. */
+  routine?: boolean;
 }
 
 export interface PlanItem {

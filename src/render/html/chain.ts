@@ -84,9 +84,9 @@ export function distinct<T>(items: readonly (T | undefined)[]): T[] {
   return [...new Set(items)].filter((item) => item !== undefined);
 }
 
-/** As in "2 old, 3 new", summed over the workloads. Empty if there are no pods. */
+/** As in "2 old, 3 current", summed over the workloads. Empty if there are no pods. */
 export function podsOf(nodes: ChainNode[]): string {
-  return Object.entries({ old: 'old', new: 'new', notReady: 'not ready' })
+  return Object.entries({ old: 'old', new: 'current', notReady: 'not ready' })
     .map(([field, label]) => ({
       label,
       count: nodes.reduce((sum, { pods }) => sum + (pods?.[field as keyof typeof pods] ?? 0), 0),

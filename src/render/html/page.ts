@@ -1,6 +1,7 @@
 // One self-contained page, to attach to a ticket. Load this with import(): it brings the layout library.
 import { createHash } from 'node:crypto';
 import type { AuditReport } from '../../audit/report.ts';
+import type { RotationReport, RotationResult } from '../../ops/rotate/report.ts';
 import type { GraphReport } from '../../query/graph.ts';
 import { blockerSections } from './blockers.ts';
 import {
@@ -15,9 +16,10 @@ import {
 } from './chain.ts';
 import { type Content, counted, markup } from './markup.ts';
 import { chainSection } from './picture.ts';
+import { planSection } from './plan.ts';
 import { STYLE } from './style.ts';
 import { ClusterLists, tableSection } from './table.ts';
-import { durationOf, type Timed, timelineSection, utc } from './timeline.ts';
+import { durationOf, timelineSection, utc } from './timeline.ts';
 
 /** What a command was asked about, and when. */
 export interface Occasion {
@@ -39,27 +41,21 @@ interface Page {
   stateHeading: string;
   meaningOfDashes: string;
   blockers?: AuditReport['conclusion']['blockers'];
-  timeline?: Content;
+  /** Of a rotation. */
+  steps?: Content;
   notes: string[];
 }
 
-const RESULTS = {
+const RESULTS: Record<RotationResult, Headline> = {
   revocable: { tone: 'good', text: 'The old credential can be revoked' },
   failed: { tone: 'bad', text: 'The rotation failed: do not revoke' },
   unchanged: { tone: 'unsure', text: 'Nothing changed: do not revoke' },
   unproven: { tone: 'unsure', text: 'The rotation is not proven: do not revoke' },
   interrupted: { tone: 'unsure', text: 'The rotation was interrupted: do not revoke' },
   planned: { tone: 'busy', text: 'A dry run: nothing was changed' },
-} as const satisfies Record<string, Headline>;
+};
 
-interface Rotation extends Timed {
-  result: keyof typeof RESULTS;
-  summary: string;
-  source: string;
-  audit: AuditReport;
-}
-
-export function rotationPage(rotation: Rotation): string {
+export function rotationPage(rotation: RotationReport): string {
   const { result, summary, source, startedAt, endedAt, audit } = rotation;
   return pageOf({
     ...partsOfAudit(audit),
@@ -67,7 +63,7 @@ export function rotationPage(rotation: Rotation): string {
     when: `${utc(startedAt)}, for ${durationOf(startedAt, endedAt)}`,
     headline: RESULTS[result],
     sentences: [summary],
-    timeline: timelineSection(rotation),
+    steps: result === 'planned' ? planSection(rotation.plan) : timelineSection(rotation),
   });
 }
 
@@ -134,7 +130,7 @@ function pageOf({ title, when, headline, sentences, chain, notes, ...page }: Pag
   const sections = [
     blockers.first,
     chainSection(chain, page.meaningOfDashes),
-    page.timeline,
+    page.steps,
     tableSection(chain.nodes, page.stateHeading, lists),
     blockers.others,
     lists.section(),

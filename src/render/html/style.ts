@@ -78,6 +78,8 @@ marker { fill: var(--line) }
 .events li { display: grid; grid-template-columns: 80px 120px 96px 1fr; padding: 4px 0; border-top: 1px solid var(--rule); font-size: 14px; font-variant-numeric: tabular-nums; break-inside: avoid }
 summary { padding: 6px 0; color: var(--link); cursor: pointer }
 
+#plan ul { margin-bottom: 10px }
+
 .scroll { overflow-x: auto }
 table { width: 100%; border-collapse: collapse; font-size: 14px }
 th { color: var(--soft); font-size: 13px; text-align: left; white-space: nowrap }

@@ -1,21 +1,10 @@
 // A rotation's steps in time: a lane for each step, and then every event.
+import type { RotationEvent, RotationReport } from '../../ops/rotate/report.ts';
 import { groupsOf } from './chain.ts';
 import { counted, type Markup, markup } from './markup.ts';
 
 /** Of a longer list, the middle is shown only on request. */
 const AT_EACH_END = 15;
-
-interface Event {
-  at: string;
-  step: string;
-  message: string;
-}
-
-export interface Timed {
-  startedAt: string;
-  endedAt: string;
-  events: Event[];
-}
 
 export function durationOf(from: string, to: string): string {
   const tenths = Math.max(0, Math.round((Date.parse(to) - Date.parse(from)) / 100));
@@ -28,16 +17,16 @@ export function utc(time: string): string {
   return `${new Date(time).toISOString().slice(0, 19).replace('T', ' ')} UTC`;
 }
 
-export function timelineSection({ startedAt, endedAt, events }: Timed): Markup | false {
+export function timelineSection({ startedAt, endedAt, events }: RotationReport): Markup | false {
   const start = Date.parse(startedAt);
   const length = Math.max(1, Date.parse(endedAt) - start);
-  const place = ({ at }: Event) => `${(((Date.parse(at) - start) / length) * 100).toFixed(1)}%`;
+  const place = ({ at }: RotationEvent) => `${(((Date.parse(at) - start) / length) * 100).toFixed(1)}%`;
   const lanes = groupsOf(events, ({ step }) => step).map((lane) => {
     const places = [...new Set(lane.map(place))];
     const dots = places.map((x) => markup`<circle cx="${x}" cy="9" r="4.5"/>`);
     return markup`<span class="step">${lane[0]?.step}</span><svg aria-hidden="true"><line class="track" x2="100%" y1="9" y2="9"/><line x1="${places[0]}" x2="${places.at(-1)}" y1="9" y2="9"/>${dots}</svg>`;
   });
-  const list = (some: Event[]) =>
+  const list = (some: RotationEvent[]) =>
     markup`<ol class="events">${some.map(
       ({ at, step, message }) =>
         markup`\n<li><time datetime="${at}">${utc(at).slice(11, 19)}</time><span class="soft">+${durationOf(startedAt, at)}</span><span class="step">${step}</span><span>${message}</span></li>`,

@@ -138,7 +138,21 @@ export function rotationOf(audit: ReturnType<typeof smallAudit>, syncs = 2) {
       summary: 'Do not revoke the old credential yet.',
       source: 'Secret shop/db',
     },
-    ...{ startedAt: time(0), endedAt: time(steps.length), audit },
+    ...{
+      startedAt: time(0),
+      endedAt: time(steps.length),
+      audit,
+      commandDone: true,
+      changedKeys: ['password'],
+    },
+    plan: {
+      syncs: [{ title: 'ExternalSecret shop/db', wave: 1 }],
+      redeploys: [],
+      restarts: [],
+      manual: [{ title: 'Secret legacy/db-copy', message: 'It was made by hand.' }],
+      policies: [],
+      warnings: [],
+    },
     events: steps.map(([step, message], index) => ({ at: time(index + 1), step: step as any, message })),
   };
 }

@@ -55,6 +55,12 @@ describe('the page', () => {
     ]);
   });
 
+  test('of a dry run has the plan in the place of the timeline', () => {
+    const page = rotationPage({ ...rotationOf(smallAudit()), result: 'planned' });
+    expect(sectionsOf(page)).toEqual(['blockers', 'chain', 'plan', 'objects']);
+    expect(page).toMatch(/Needs a person.*made by hand.*Would sync.*ExternalSecret shop\/db \(wave 1\)/);
+  });
+
   test('leaves out where a release differs, because key names can be secret', () => {
     const audit = smallAudit();
     expect(JSON.stringify(audit)).toContain('users.alice');
