@@ -5,6 +5,7 @@ import { startCluster } from '../support/cluster/control-plane.ts';
 import { fluxCrds, installCrds, toolCrds } from '../support/cluster/crds.ts';
 import { cleanUp } from '../support/program/processes.ts';
 import { buildProgram, resyncCrd } from '../support/program/program.ts';
+import { externalSecretsCrds } from '../support/stand-ins/external-secrets.ts';
 import { playStory } from './story.ts';
 
 let ending = false;
@@ -13,7 +14,7 @@ async function end(code: number, message: string) {
   if (ending) return;
   ending = true;
   await cleanUp();
-  console.log(`\n${message}\nThe servers are stopped and their files removed.`);
+  console.log(`\nThe servers are stopped and their files removed.\n${message}`);
   process.exit(code);
 }
 
@@ -24,7 +25,7 @@ for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
 console.log(`gitops-resync demo
 
 Real:      etcd, kube-apiserver and the gitops-resync controller, all on 127.0.0.1.
-Stand-ins: Fleet and Flux are played by small stand-ins from test/support; no Helm runs.
+Stand-ins: Fleet, Flux, External Secrets and the pods are played by small stand-ins; no Helm runs.
 Your own kubeconfig and clusters are not touched.
 `);
 
@@ -32,13 +33,14 @@ try {
   await installBinaries();
   console.log('Building the controller and starting the API server...');
   const [cluster] = await Promise.all([
-    startCluster({ crds: [...fluxCrds(), ...toolCrds({ group: 'fleet.cattle.io' })] }),
+    startCluster({
+      crds: [...fluxCrds(), ...toolCrds({ group: 'fleet.cattle.io' }), ...externalSecretsCrds()],
+    }),
     buildProgram(),
   ]);
   await installCrds(cluster.api, [await resyncCrd()]);
   console.log(`The API server is up at ${cluster.info.server}.`);
-  await playStory(cluster);
-  await end(0, 'Done.');
+  await end(0, `Open the report of the last rotation in a browser: ${await playStory(cluster)}`);
 } catch (error) {
   await end(1, `The demo failed: ${(error as Error).message}`);
 }

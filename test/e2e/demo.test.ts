@@ -36,20 +36,31 @@ async function startDemo() {
 }
 
 describe('npm run demo', () => {
-  test('finds a stale release, halts at the canary, delivers the correction, and lets the old password go', async () => {
+  test('finds a stale release, halts at the canary, and ends with a rotation and its report', async () => {
     const { demo, leftNothing } = await startDemo();
     expect((await demo.exited).code, demo.tail).toBe(0);
     const [intro, ...steps] = demo.stdout.join('\n').split(/^\d\. /m);
-    expect(intro).toMatch(/Fleet and Flux are played by small stand-ins/);
-    const triggers = steps.slice(1, 5).map((step) => /Triggers so far: (\d+)/.exec(step)?.[1]);
+    expect(intro).toMatch(/External Secrets and the pods are played by small stand-ins/);
+    const triggers = steps.slice(1).map((step) => /Triggers so far: (\d+)/.exec(step)?.[1]);
     expect(triggers).toEqual(['1', '1', '2', '6']);
     expect(steps[0]).toMatch(/Bundle\/web +Stale[^]*Do not revoke[^]*exit code 2/);
     expect(steps[1]).toMatch(/Event on BundleDeployment web: .*Raised forceSyncGeneration/);
-    expect(steps[3]).toMatch(/HelmRelease api +db-credentials +Blocked \(RolloutHalted\) +1 +first/);
+    expect(steps[3]).toMatch(/HelmRelease api +shop\/db +Blocked \(RolloutHalted\) +1 +pw-from-last-week/);
+    expect(steps[3]).toMatch(/Deployment exporter .* 1 +pw-from-last-week/);
+    expect(steps[3]).toContain('by externalsecrets.external-secrets.io/db');
+    expect(steps[4]).toMatch(
+      /ExternalSecret reports\/db has synced[^]*Restarted Deployment reports\/exporter/,
+    );
+    expect(steps[4]).toMatch(/can be revoked[^]*exit code 0/);
     expect(steps[4]).toMatch(/Event on BundleDeployment billing: .*alone, because .*mailer/);
-    expect(steps[4]).toMatch(/HelmRelease api .*\(Deployed\) +2 +second/);
-    expect(steps[4]).toMatch(/BundleDeployment mailer .*\(Baselined\) +1 +other/);
-    expect(steps[5]).toMatch(/can be revoked[^]*exit code 0/);
+    expect(steps[4]).toMatch(/BundleDeployment mailer .*\(Baselined\) +1 +pw-of-the-mailer/);
+    const passwords = steps[4].match(/pw-[\da-f]{10}/g);
+    expect(passwords).toEqual(Array(5).fill(passwords?.[0]));
+
+    const report = readFileSync(/ in a browser: (.*)$/.exec(steps[4])![1], 'utf8');
+    expect(report).toMatch(/<h1>The old credential can be revoked[^]*Restarted Deployment reports\/exporter/);
+    expect(report).toContain(/(\S+) +prove /.exec(steps[4])![1]);
+    expect(report).not.toContain('pw-');
     await leftNothing();
   });
 
