@@ -14,7 +14,7 @@ export function namespaceInformer(access: ClusterAccess, onChange: () => void): 
     name: 'Namespace',
     ...access,
     metadataOnly: true,
-    whenForbidden: `Namespaces may not be listed, so ${ANNOTATION_PREFIX}hold and ${ANNOTATION_PREFIX}enabled on them have no effect. Grant list and watch on namespaces, or set --no-namespace-annotations.`,
+    whenForbidden: `Namespaces may not be listed, so ${ANNOTATION_PREFIX}hold and ${ANNOTATION_PREFIX}enabled on them have no effect. Grant list and watch on namespaces, or set --no-namespace-annotations (namespaceAnnotations: false in the chart).`,
     locate: () => Promise.resolve(NAMESPACES),
     reduce: ({ metadata: { resourceVersion, annotations = {} } }) => ({
       resourceVersion,

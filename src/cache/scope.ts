@@ -48,11 +48,13 @@ export class Scope {
       message: `Namespace ${namespace} ${cause}.`,
     });
     if (excludeNamespaces.includes(namespace))
-      return because('is excluded: take it out of --exclude-namespaces');
+      return because('is excluded: take it out of --exclude-namespaces (excludeNamespaces in the chart)');
     if (namespaces && !namespaces.includes(namespace))
-      return because('is not watched: add it to --namespaces');
+      return because('is not watched: add it to --namespaces (namespaces in the chart)');
     if (namespaceSelector && !this.informer?.get('', namespace)) {
-      return because(`does not match --namespace-selector: label it to match ${namespaceSelector}`);
+      return because(
+        `does not match --namespace-selector (namespaceSelector in the chart): label it to match ${namespaceSelector}`,
+      );
     }
     return undefined;
   }

@@ -93,7 +93,8 @@ export class SourceCache implements SourceReader {
   whyUnwatched({ kind, namespace }: Source): string | undefined {
     if (isReported({ kind })) return 'is known only to its adapter';
     const informer = this.informers[kind];
-    if (!informer.covers(namespace)) return 'is not watched: add its namespace to --namespaces';
+    if (!informer.covers(namespace))
+      return 'is not watched: add its namespace to --namespaces (namespaces in the chart)';
     if (informer.isSynced(namespace)) return undefined;
     return `cannot be watched (${informer.problem ?? 'it is being listed'})`;
   }

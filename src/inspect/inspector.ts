@@ -55,6 +55,8 @@ export class Inspector {
   readonly namespace: string | undefined;
   /** What makes the answer less than complete. */
   readonly notes: string[];
+  /** What a query has failed to read by itself, for another reason than a lack of rights. */
+  readonly missed = new Set<string>();
   readonly guessedNamespaces: boolean;
   #presence: Presence;
   readonly #readPresence: () => Promise<Presence>;

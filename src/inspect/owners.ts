@@ -198,7 +198,10 @@ function placeOfSources(
 
 function whyOff(adapter: string, { switchedOff }: Rules): Explanation | undefined {
   if (!switchedOff.includes(adapter)) return undefined;
-  return { reason: 'AdapterOff', message: `The ${adapter} adapter is off: set --${adapter}.` };
+  return {
+    reason: 'AdapterOff',
+    message: `The ${adapter} adapter is off: set --${adapter} (adapters.${adapter}.enabled in the chart).`,
+  };
 }
 
 function whyOutOfScope({ scope, remote }: OwnerCluster, own: string, rules: Rules): Explanation | undefined {

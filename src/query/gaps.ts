@@ -74,7 +74,7 @@ export function explainForecast({ reason, message, blocked }: Forecast): Explana
 export function deploysToExcluded(owner: Owner, { excludeNamespaces }: Rules): Explanation[] {
   const known = knownAs(owner);
   if (!known || owner.untracked || !excludeNamespaces.includes(known.namespace)) return [];
-  const message = `${known.kind} ${known.name} deploys to ${known.namespace} and is tracked, because --exclude-namespaces is compared with the namespace of its ${owner.id.kind}, ${owner.id.namespace}. To leave it alone, give the ${known.kind} the annotation gitops-resync.io/enabled: "false".`;
+  const message = `${known.kind} ${known.name} deploys to ${known.namespace} and is tracked, because --exclude-namespaces (excludeNamespaces in the chart) is compared with the namespace of its ${owner.id.kind}, ${owner.id.namespace}. To leave it alone, give the ${known.kind} the annotation gitops-resync.io/enabled: "false".`;
   return [{ reason: 'DeploysToExcluded', message }];
 }
 

@@ -48,7 +48,7 @@ export async function history(
     ({ entries }) => entries.some(isAskedAbout) && entries.some(isLate),
   );
   const entries = rows.filter((row) => isAskedAbout(row) && isLate(row));
-  return { report: { entries, rotations }, notes: [...inspector.notes, ...provenance.notes] };
+  return { report: { entries, rotations }, notes: inspector.notes };
 }
 
 /** Newest first. An entry that is still open has the record's phase and reason as its outcome. */

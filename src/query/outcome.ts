@@ -12,11 +12,15 @@ export interface Outcome {
 }
 
 /** An answer that is otherwise good is `unknown` if a list that it rests on has failed. */
-export function unlessIncomplete({ failedLists }: Inspector, outcome: Outcome = { result: 'ok' }): Outcome {
-  if (outcome.result !== 'ok' || failedLists.length === 0) return outcome;
+export function unlessIncomplete(
+  { failedLists, missed }: Inspector,
+  outcome: Outcome = { result: 'ok' },
+): Outcome {
+  const lacking = [...failedLists, ...missed];
+  if (outcome.result !== 'ok' || lacking.length === 0) return outcome;
   return {
     result: 'unknown',
-    complaint: `the answer is incomplete without ${abridged(failedLists)}: try again`,
+    complaint: `the answer is incomplete without ${abridged(lacking)}: try again`,
   };
 }
 

@@ -18,11 +18,6 @@ export class Provenance {
     this.producers = producers;
   }
 
-  /** What could not be listed, as notes. */
-  get notes(): string[] {
-    return [...this.estate.omissions.values()].map(({ what }) => `The answer leaves out ${what}.`);
-  }
-
   /** The other sources that a provider key of this one feeds. */
   siblingsOf(source: Source): Source[] {
     const siblings = this.producers
@@ -36,6 +31,15 @@ export class Provenance {
   }
 }
 
+/** Has the inspector tell of what could not be listed. A failure, unlike a lack of rights, changes the exit code too. */
+export function noteOmissions({ omissions, lacked, inspector }: Estate): void {
+  for (const { what, blocking } of omissions.values()) {
+    const note = `The answer leaves out ${what}.`;
+    if (!inspector.notes.includes(note)) inspector.notes.push(note);
+    if (blocking && lacked.size === 0) inspector.missed.add(what);
+  }
+}
+
 /** Lists the producers of the cluster that the command reads, once for each inspector. */
 export function readProvenance(inspector: Inspector): Promise<Provenance> {
   const read = async () => {
@@ -43,7 +47,9 @@ export function readProvenance(inspector: Inspector): Promise<Provenance> {
       throw new Error('this command reads one cluster');
     };
     const estate = new Estate(inspector, new Connections(inspector, { contexts: new Map(), connect }));
-    return new Provenance(estate, await listProducers(estate, estate.local));
+    const producers = await listProducers(estate, estate.local);
+    noteOmissions(estate);
+    return new Provenance(estate, producers);
   };
   const provenance = known.get(inspector) ?? read();
   known.set(inspector, provenance);

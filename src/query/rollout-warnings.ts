@@ -9,7 +9,7 @@ import { labelOf, type Owner, runsPods } from '../inspect/owner.ts';
 import { governedBy, isAmong, select } from '../inspect/selection.ts';
 import type { Placement } from '../rollout/policy.ts';
 import { once } from '../runtime/remembered.ts';
-import { type Provenance, readProvenance } from './provenance.ts';
+import { noteOmissions, type Provenance, readProvenance } from './provenance.ts';
 import { noteUnlisted, workloadsIn } from './source-readers.ts';
 import { unrestarted } from './unrestarted.ts';
 
@@ -40,7 +40,7 @@ export async function rolloutWarnings(inspector: Inspector, source: Source): Pro
     // Whether a wave has a member anywhere cannot be told from one namespace.
     skippedWaves(members()).length > 0 && inspector.widen(),
   ]);
-  inspector.notes.push(...provenance.notes.filter((note) => !inspector.notes.includes(note)));
+  noteOmissions(provenance.estate);
   return merged([
     ...ahead,
     ...idleCanaries(inspector, members()),

@@ -16,7 +16,7 @@ import { abridged } from '../runtime/abridged.ts';
 import { SetupError } from '../runtime/errors.ts';
 import { once } from '../runtime/remembered.ts';
 import { type Outcome, unlessIncomplete } from './outcome.ts';
-import { type Provenance, readProvenance } from './provenance.ts';
+import { noteOmissions, type Provenance, readProvenance } from './provenance.ts';
 import { type Age, ageOfContent, dataWrittenAt, type SourceTimes } from './source-ages.ts';
 import { readersIn } from './source-readers.ts';
 
@@ -67,6 +67,7 @@ export async function sources(
       ? listSources(inspector, inspector.cache.sourceOptions.namespaces ?? [''], copiers)
       : listing,
   ]);
+  noteOmissions(provenance.estate);
   const recorded = recordedBy(inspector);
   const copiedByOwners = copiesByOwners(inspector);
   const now = inspector.client.serverTime() ?? inspector.clock.now();
@@ -102,7 +103,7 @@ export async function sources(
     .sort((a, b) => a.changedAt.localeCompare(b.changedAt) || sourceKey(a).localeCompare(sourceKey(b)));
   return {
     report: { sources: chosen },
-    notes: [...inspector.notes, ...provenance.notes, ...notesOnClusters(inspector)],
+    notes: [...inspector.notes, ...notesOnClusters(inspector)],
     outcome: unlessIncomplete(inspector, outcomeOf(olderThan === undefined ? [] : chosen, provenance)),
   };
 }

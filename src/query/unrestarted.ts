@@ -7,7 +7,7 @@ import { placeOfSource } from '../inspect/owner-graph.ts';
 import { type Owner, referencesOf, runsPods } from '../inspect/owner.ts';
 
 const TRACK_IT =
-  'set --workloads (the chart\'s adapters.workloads.enabled) and annotate it with gitops-resync.io/enabled: "true"';
+  'set --workloads (adapters.workloads.enabled in the chart) and annotate it with gitops-resync.io/enabled: "true"';
 const RENDERED: Explanation = {
   reason: 'NotRestarted',
   message: `It reads a Secret or ConfigMap that a release renders, and nothing restarts its pods when that changes. Give its pod template a checksum annotation, or ${TRACK_IT}.`,

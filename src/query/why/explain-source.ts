@@ -145,6 +145,9 @@ async function absenceOf(inspector: Inspector, { kind, namespace, name }: Source
 function unwatched({ rules }: Inspector, { namespace }: Source, evidentlyWatched: boolean): Explanation[] {
   if (evidentlyWatched || rules.namespaces.length === 0 || rules.namespaces.includes(namespace)) return [];
   return [
-    { reason: 'OutOfScope', message: `Namespace ${namespace} is not watched: add it to --namespaces.` },
+    {
+      reason: 'OutOfScope',
+      message: `Namespace ${namespace} is not watched: add it to --namespaces (namespaces in the chart).`,
+    },
   ];
 }

@@ -8,6 +8,7 @@ import { eventually } from '../../support/eventually.ts';
 import { startFaultProxy } from '../../support/faults/fault-proxy.ts';
 import { listen } from '../../support/network/proxies.ts';
 import { commandsOf } from '../../support/program/commands.ts';
+import { inScene } from '../../support/scenes/scene.ts';
 import { helmRelease } from '../../support/stand-ins/flux/objects.ts';
 
 describe.concurrent('a command', () => {
@@ -52,6 +53,25 @@ describe.concurrent('a command', () => {
     const { code, stderr } = await cli('why', 'secret/db');
     expect([code, stderr]).toEqual([4, expect.stringContaining('incomplete without HelmRelease')]);
   });
+
+  test(
+    'trigger --stale exits with 4 when it cannot judge a tracked release',
+    inScene({}, async (scene) => {
+      const { owner } = await scene.release();
+      const proxy = await startFaultProxy(cluster);
+      const [user, { namespace }] = [{ ...cluster.info, server: proxy.server }, scene];
+      const flags = ['--stale', '--dry-run', '--controller-namespace', namespace, '--namespaces', namespace];
+      const trigger = () => commandsOf({ user, namespace, flags })('trigger');
+      const sound = await trigger();
+      proxy.fail(({ url }) => url.includes('sh.helm.release') || url.includes('owner%3Dhelm'), {
+        type: 'status',
+        code: 500,
+      });
+      const { code, stderr } = await trigger().finally(() => proxy.stop());
+      expect([sound.code, code]).toEqual([0, 4]);
+      expect(stderr).toMatch(new RegExp(`cannot tell whether these are stale.*${owner.metadata.name}`));
+    }),
+  );
 
   test('about one object lists no other namespace, and no Secret but by name', async () => {
     const namespace = await cluster.namespace();
