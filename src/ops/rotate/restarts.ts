@@ -11,7 +11,7 @@ import { ApiError } from '../../kube/errors.ts';
 import { pathOf } from '../../kube/resources.ts';
 import { slotsOf } from '../../rollout/policy.ts';
 import { SECOND } from '../../verify/last-write.ts';
-import type { Waves } from './waves.ts';
+import { ownPlacement, type Waves } from './waves.ts';
 
 const RESTARTED_AT = 'kubectl.kubernetes.io/restartedAt';
 
@@ -103,13 +103,13 @@ export class Restarts {
     return Math.min(...pauses);
   }
 
-  #obstacleOf(id: string, { estate }: Round): string | undefined {
-    const { inspector, graph, owners } = estate;
+  #obstacleOf(id: string, round: Round): string | undefined {
+    const { inspector, graph, owners } = round.estate;
     const chain = [...graph.above([id])].flatMap((each) => owners.get(each) ?? []);
     if (inspector.rules.hold || chain.some(({ tracking }) => tracking?.settings.hold))
       return 'a hold to be lifted';
     // A release above it has passed the approval and the window already.
-    const { policy } = owners.get(id)?.tracking?.placement ?? {};
+    const { policy } = ownPlacement(id, round) ?? {};
     if (
       !policy ||
       this.#options.now ||

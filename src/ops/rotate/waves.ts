@@ -1,15 +1,30 @@
 // The controller keeps its triggers to a policy. This keeps what `rotate` does itself, syncs and restarts, to the same.
 import type { Round } from '../../audit/audit.ts';
 import { isUnderWay, isTroubled } from '../../inspect/progress.ts';
-import type { Placement, RolloutPolicy } from '../../rollout/policy.ts';
+import { place, type Placement, type RolloutPolicy } from '../../rollout/policy.ts';
 import { once } from '../../runtime/remembered.ts';
 
+/** The controller places only what it tracks. A workload that `rotate` restarts is placed by the same policies. */
+export function ownPlacement(
+  id: string,
+  { estate: { owners, inspector }, judged }: Round,
+): Placement | undefined {
+  const owner = owners.get(id);
+  if (!owner || owner.tracking?.placement || !judged.has(id)) return owner?.tracking?.placement;
+  return place(inspector.rules.rolloutPolicies ?? [], {
+    deploysTo: owner.id.namespace,
+    labels: owner.labels ?? {},
+  });
+}
+
 /** The wave of each owner and workload that has one. What a member renders stays in that member's wave. */
-export function placementsIn({ estate: { graph, owners } }: Round): Map<string, Placement> {
+export function placementsIn(round: Round): Map<string, Placement> {
+  const { graph } = round.estate;
   const placements = new Map<string, Placement>();
-  const own = [...owners].flatMap(([id, { tracking }]) =>
-    tracking?.placement ? [{ id, ...tracking.placement }] : [],
-  );
+  const own = [...round.estate.owners.keys()].flatMap((id) => {
+    const placement = ownPlacement(id, round);
+    return placement ? [{ id, ...placement }] : [];
+  });
   const rendered = new Map<string, Placement>();
   for (const { id, policy, wave } of own.sort((a, b) => b.wave - a.wave)) {
     placements.set(id, { policy, wave });

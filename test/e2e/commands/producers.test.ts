@@ -59,7 +59,8 @@ describe.skipIf(lacks('kube-controller-manager')).concurrent('a credential at a 
         return app;
       }),
     );
-    const commands = commandsOf({ cluster, namespace: shop });
+    const user = await cluster.createUser();
+    const commands = commandsOf({ cluster, user, namespace: shop });
     const write = (code: string) => [
       '--',
       process.execPath,
@@ -76,7 +77,7 @@ describe.skipIf(lacks('kube-controller-manager')).concurrent('a credential at a 
         ...producers[index],
         metadata: { ...producers[index].metadata, annotations: { at: String(Date.now()) } },
       });
-    return { shop, reports, old, next, file, producers, sources, apps, commands, write, set, held, sync };
+    return { user, shop, old, next, file, producers, sources, apps, commands, write, set, held, sync };
   }
 
   test('audit speaks of revoking only when no producer can be behind', async () => {
@@ -111,15 +112,18 @@ describe.skipIf(lacks('kube-controller-manager')).concurrent('a credential at a 
   });
 
   test('rotate has every ExternalSecret on the key sync once, and restarts their readers', async () => {
-    const { next, producers, commands, set, held } = await estate();
+    const { user, next, commands, set, held } = await estate();
     const { code, json } = await commands('rotate', 'secret/db', '--restart', '-o', 'json', ...set(next));
     expect([code, await held()]).toEqual([0, [next, `pg://app:${next}@db`]]);
     expect(json.plan.syncs).toHaveLength(2);
-    const namespace = producers.map(({ metadata }) => metadata.namespace!);
-    await eventually(() => {
-      const patches = pods.cluster.requests({ verb: 'patch', resource: 'externalsecrets', namespace });
-      expect(patches.filter(({ uri }) => uri.includes('fieldManager=gitops-resync'))).toHaveLength(2);
-    });
+    await eventually(() =>
+      expect(
+        pods.cluster
+          .requests({ user: user.name, verb: 'patch' })
+          .map(({ resource }) => resource)
+          .sort(),
+      ).toEqual(['deployments', 'deployments', 'externalsecrets', 'externalsecrets']),
+    );
   });
 
   test('a sync that fails ends it at once, and restarts nothing', async () => {
