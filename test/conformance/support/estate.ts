@@ -1,14 +1,19 @@
 // Real Fleet, Flux, External Secrets and PostgreSQL on one real node, and the ways to deploy an app there.
 import { stringify } from 'yaml';
-import type { Manifest } from '../../support/cluster/api.ts';
+import { type Manifest, ref } from '../../support/cluster/api.ts';
+import { NAMESPACE } from '../../support/cluster/objects.ts';
+import { DEPLOYMENT, STATEFUL_SET } from '../../support/cluster/workloads.ts';
+import { eventually } from '../../support/eventually.ts';
 import { startDatabase } from '../../support/node/database.ts';
+import { POD_TIMEOUT } from '../../support/node/node.ts';
 import { chartOf } from './charts.ts';
 import { SECRETS_FILES, startExternalSecrets } from './external-secrets.ts';
-import type { createWorkspace } from './fleet-workspace.ts';
-import { FLEET_FILES, fleetObject, startFleetControllers } from './fleet.ts';
+import { FLEET_FILES, fleetObject, registerCluster, startFleetControllers } from './fleet.ts';
 import { FLUX_FILES, startFlux } from './flux.ts';
 import { startGitRemote } from './git-remote.ts';
 import { startToolNode } from './tool-cluster.ts';
+
+const WORKSPACE = 'fleet-local';
 
 export const ESTATE_FILES = [...FLEET_FILES, ...FLUX_FILES, ...SECRETS_FILES];
 
@@ -26,7 +31,6 @@ export interface FleetApp {
 }
 
 export type Tools = Awaited<ReturnType<typeof startTools>>;
-type Workspace = Awaited<ReturnType<typeof createWorkspace>>;
 
 /** `suite` names the logs. */
 export async function startTools(suite: string) {
@@ -39,24 +43,39 @@ export async function startTools(suite: string) {
     startExternalSecrets(node.cluster, suite),
   ]);
 
-  /** Creates a GitRepo with one Bundle for each app, and gives their BundleDeployments. */
-  async function deployByFleet(workspace: Workspace, namespace: string, apps: FleetApp[]) {
+  await node.api.create(ref(NAMESPACE, undefined, WORKSPACE));
+  const local = await registerCluster(node.cluster, node.cluster, { workspace: WORKSPACE, name: 'local' });
+
+  /** Creates a GitRepo with one Bundle for each app, and gives their BundleDeployments once those are ready. */
+  async function deployByFleet(namespace: string, apps: FleetApp[]) {
     const files = apps.flatMap(({ name, manifests, values, labels }) => {
       const helm = { releaseName: name, valuesFrom: [{ secretKeyRef: { name: values } }] };
       const own = {
         ...chartOf(name, manifests),
-        'fleet.yaml': stringify({ name, labels, defaultNamespace: namespace, helm }),
+        'fleet.yaml': stringify({ name: `${namespace}-${name}`, labels, defaultNamespace: namespace, helm }),
       };
       return Object.entries(own).map(([path, text]) => [`${name}/${path}`, text]);
     });
     const { url, branch } = git.create(namespace, Object.fromEntries(files));
     const paths = apps.map(({ name }) => name);
     await node.api.create({
-      ...fleetObject('GitRepo', workspace.name, 'repo'),
-      spec: { repo: url, branch, paths, targets: [{ clusterName: workspace.clusterName }] },
+      ...fleetObject('GitRepo', WORKSPACE, namespace),
+      spec: { repo: url, branch, paths, targets: [{ clusterName: 'local' }] },
     });
-    return paths.map(workspace.deployment);
+    const owners = paths.map((name) =>
+      fleetObject('BundleDeployment', local.namespace, `${namespace}-${name}`),
+    );
+    for (const owner of owners)
+      await eventually(async () => (await node.api.get(owner)).status.ready === true, POD_TIMEOUT);
+    return owners;
   }
 
-  return { node, flux, database, deployByFleet, stop: () => Promise.all([flux.stop(), git.stop()]) };
+  /** Scales every app down, because the cases that follow need the cores. */
+  async function endApps() {
+    for (const type of [DEPLOYMENT, STATEFUL_SET])
+      for (const workload of await node.api.list(type))
+        await node.api.patch(workload, { spec: { replicas: 0 } });
+  }
+
+  return { node, flux, database, deployByFleet, endApps, stop: () => Promise.all([flux.stop(), git.stop()]) };
 }

@@ -7,7 +7,7 @@ import { testTool } from '../program/test-tools.ts';
 import type { RealNode } from './node.ts';
 
 /** PostgreSQL refuses to run as root. In this namespace it has another id, and can still read the checkout. */
-const asOtherUser = (program: string) => ['--map-user=999', testTool(`postgresql/bin/${program}`)];
+const asOtherUser = (program: string) => ['--map-user=nobody', testTool(`postgresql/bin/${program}`)];
 
 /** A role has one password, so each password has a role, and two can be valid at once. log-in.sh names them alike. */
 function roleOf(password: string) {
@@ -45,8 +45,8 @@ export async function startDatabase(node: RealNode) {
   const server = new Process('unshare', [...asOtherUser('postgres'), '-D', join(folder, 'data'), ...flags]);
   await server.waitFor(() => server.stderr.some((line) => line.includes('ready to accept connections')));
 
-  const podAt = new Map<string, string>();
-  await node.api.watch(POD, {}, (_, { metadata, status }) => podAt.set(status.podIP, metadata.name));
+  const podAt = new Map<string, { namespace?: string; name: string }>();
+  await node.api.watch(POD, {}, (_, { metadata, status }) => podAt.set(status.podIP, metadata));
   const sql = (command: string) =>
     succeed(testTool('postgresql/bin/psql'), ['-h', folder, '-U', 'admin', 'postgres', '-c', command]);
 
@@ -70,13 +70,13 @@ export async function startDatabase(node: RealNode) {
         /** The apps that have logged in with this password, in the order of their first logins. */
         appsWith: (password: string) =>
           distinct(matches(new RegExp(`authorized: user=${roleOf(password)} .*application_name=(\\S+)`))),
-        /** The pods that were turned away. */
-        refused: () =>
-          distinct(
-            matches(/^(\S+) FATAL: +(?:password authentication failed|role )/).map(
-              (address) => podAt.get(address) ?? address,
-            ),
-          ),
+        /** The pods of these namespaces that were turned away. An unknown address counts for every namespace. */
+        refused: (...namespaces: string[]) =>
+          distinct(matches(/^(\S+) FATAL: +(?:password authentication failed|role )/)).flatMap((address) => {
+            const pod = podAt.get(address);
+            if (!pod) return address;
+            return namespaces.includes(pod.namespace!) ? pod.name : [];
+          }),
       };
     },
   };

@@ -11,6 +11,8 @@ export interface Estate {
   node: RealNode;
   database: Database;
   namespace: string;
+  /** The other namespaces whose apps have the password. */
+  elsewhere?: string[];
   /** The command that writes a new password where it comes from. */
   writeCommand(password: string): string[];
 }
@@ -42,7 +44,7 @@ export async function expectSeamlessRotation(
   old: string,
   { failing = [] as string[] } = {},
 ) {
-  const { node, database, namespace } = estate;
+  const { node, database, namespace, elsewhere = [] } = estate;
   const logins = database.observe();
   const fresh = await database.issue();
   const result = await rotate(estate, fresh, ['--restart', '--timeout=3m']);
@@ -52,10 +54,11 @@ export async function expectSeamlessRotation(
   // An app that still had the old password would have tried it by the end of the second round.
   for (let round = 0; round < 2; round++) await loggingIn(database, apps, fresh);
   expect(
-    logins.refused().filter((pod) => !failing.includes(pod)),
+    logins.refused(namespace, ...elsewhere).filter((pod) => !failing.includes(pod)),
     outputOf(result),
   ).toEqual([]);
-  expect(await node.holding(namespace, old), outputOf(result)).toEqual([]);
+  for (const each of [namespace, ...elsewhere])
+    expect(await node.holding(each, old), outputOf(result)).toEqual([]);
   for (const password of [old, fresh]) expect(outputOf(result)).not.toContain(password);
   return fresh;
 }
