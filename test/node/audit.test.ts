@@ -58,11 +58,12 @@ describe.concurrent('a rotation', () => {
 
   it('is not over while the old pod drains', async () => {
     const { namespace, old, fresh, write, start, judge } = await begin();
-    await start(app(namespace, 'web', fromSecret('db'), { drain: 25 }));
+    await start(app(namespace, 'web', fromSecret('db'), { drain: 300 }));
     await write({ PASSWORD: fresh });
     await node.kubectl('rollout', 'restart', 'deployment/web', `--namespace=${namespace}`);
     await eventually(async () => (await node.pods(namespace)).some((pod) => pod.metadata.deletionTimestamp));
     await judge.expectRefusal(old);
+    await node.endDraining(namespace);
     await judge.expectAllClear(old);
   });
 
@@ -86,13 +87,15 @@ describe.concurrent('a rotation', () => {
   it('is not over while a pod has the old value as text, which only a search finds', async () => {
     const { namespace, old, fresh, write, start, judge } = await begin();
     const reader = await start(app(namespace, 'reader', fromSecret('db')));
-    await start(app(namespace, 'pasted', literal(old), { drain: 25 }));
+    await start(app(namespace, 'pasted', literal(old), { drain: 300 }));
     await write({ PASSWORD: fresh });
     await node.restart(reader);
     const search = `--old-value=${node.cluster.writeFile('old', `${old}\n`)}`;
     await node.kubectl('set', 'env', 'deployment/pasted', `PASSWORD=${fresh}`, '-n', namespace);
     await judge.held(fresh, 2);
+    await eventually(async () => (await node.pods(namespace)).some((pod) => pod.metadata.deletionTimestamp));
     await judge.expectRefusal(old, search);
+    await node.endDraining(namespace);
     await judge.expectAllClear(old, search);
   });
 });

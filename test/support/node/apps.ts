@@ -38,7 +38,7 @@ export interface AppOptions {
   tracked?: boolean;
   labels?: Record<string, string>;
   templateAnnotations?: Record<string, string>;
-  /** Seconds for which a pod goes on working after its deletion. */
+  /** For how many seconds a pod goes on working after its deletion, unless `node.endDraining` ends it. */
   drain?: number;
   /** Added to the container. */
   container?: object;
@@ -51,13 +51,14 @@ function templateOf(name: string, reading: Reading, options: AppOptions) {
   const { database, drain, templateAnnotations } = options;
   const login = database ? [{ env: [variable('DATABASE', database), variable('APP', name)] }] : [];
   const { metadata, spec } = podTemplate(name, { reads: [reading, ...login], templateAnnotations });
+  const wait = `for second in $(seq ${drain}); do [ -f /tmp/drained ] || sleep 1; done`;
   const container = {
     ...spec.containers[0],
     ...(database && {
       command: ['log-in'],
       readinessProbe: { httpGet: { path: '/ready', port: 8080 }, periodSeconds: 1, timeoutSeconds: 5 },
     }),
-    ...(drain && { lifecycle: { preStop: { sleep: { seconds: drain } } } }),
+    ...(drain && { lifecycle: { preStop: { exec: { command: ['sh', '-c', wait] } } } }),
     ...options.container,
   };
   const grace = { terminationGracePeriodSeconds: 30 + (drain ?? 0) };

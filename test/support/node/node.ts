@@ -128,6 +128,22 @@ export class RealNode {
     await this.rolledOut(workload);
   }
 
+  /** Lets the deleted pods of apps with `drain` end. */
+  async endDraining(namespace: string) {
+    for (const { metadata } of await this.pods(namespace))
+      if (metadata.deletionTimestamp)
+        await this.kubectl(
+          'exec',
+          metadata.name,
+          '-n',
+          namespace,
+          '--',
+          'sh',
+          '-c',
+          '(sleep 1; touch /tmp/drained) >&- 2>&- &',
+        );
+  }
+
   async #read({ metadata, spec }: Manifest, name: string): Promise<Container> {
     const { volumeMounts = [] } = [...spec.containers, ...(spec.initContainers ?? [])].find(
       (container) => container.name === name,
