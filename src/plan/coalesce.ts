@@ -1,11 +1,13 @@
 import { referenceId } from '../api/keys.ts';
 import type { ResyncStatus } from '../api/resync.ts';
+import { mapEntries } from '../rollout/entries.ts';
 import { jsonEqual } from '../runtime/equal.ts';
-import type { Plan, PlanContext } from './action.ts';
+import type { OwnerMemory, Plan, PlanContext, Result, Save } from './action.ts';
 import { isWriteDue } from './status.ts';
 
 /** A source that is written without pause costs each of its records one write in this time, or two. */
 const WINDOW = 1500;
+const SOON = 5000;
 
 /** Puts off a save that only follows the sources, if another such save was made a moment ago. */
 export function coalesce({ record, memory, now, urgent }: PlanContext, plan: Plan): Plan {
@@ -16,7 +18,24 @@ export function coalesce({ record, memory, now, urgent }: PlanContext, plan: Pla
   const { request } = action.status;
   if (urgent && request && !jsonEqual(request.memo, before.request?.memo)) return plan;
 
-  const { coalesceUntil = 0 } = memory;
+  // The write at the end of the debounce will carry the canaries that have been seen meanwhile.
+  const isAboutToWrite = (action.next.requeueAt ?? Infinity) <= now + SOON;
+  if (isAboutToWrite && jsonEqual(withoutCanaries(action.status), withoutCanaries(before)))
+    return { ...plan, action: { type: 'defer', next: action.next } };
+  return oncePerWindow({ ...plan, action }, action.next, memory, now);
+}
+
+function withoutCanaries(status: ResyncStatus): ResyncStatus {
+  return mapEntries(status, (entry) => ({ ...entry, canaryWaves: undefined }));
+}
+
+function oncePerWindow(
+  plan: Plan & { action: Save },
+  next: Result,
+  { coalesceUntil = 0 }: OwnerMemory,
+  now: number,
+): Plan {
+  const { action } = plan;
   // A time further ahead is from before the clock was set back.
   if (now >= coalesceUntil || coalesceUntil > now + WINDOW) {
     return { ...plan, action: { ...action, memory: { ...action.memory, coalesceUntil: now + WINDOW } } };
@@ -25,7 +44,7 @@ export function coalesce({ record, memory, now, urgent }: PlanContext, plan: Pla
     ...plan,
     action: {
       type: 'defer',
-      next: { requeueAt: Math.min(action.next.requeueAt ?? Infinity, coalesceUntil) },
+      next: { requeueAt: Math.min(next.requeueAt ?? Infinity, coalesceUntil) },
     },
   };
 }

@@ -72,6 +72,11 @@ function eventsIn(
   return { events, present };
 }
 
+/** One that has failed may be asked again, and then waits behind a halted wave. */
+function isStopped({ phase, rollout }) {
+  return ['Failed', 'Blocked'].includes(phase) || Boolean(rollout?.turns[0].failure);
+}
+
 async function play(simulation: Simulation, seed: number) {
   const { cluster } = simulation;
   const { api } = cluster;
@@ -124,12 +129,9 @@ async function play(simulation: Simulation, seed: number) {
           status?.references[0].resourceVersion === (await api.get(sources[owner])).metadata.resourceVersion;
         const asks =
           status?.reason === 'AwaitingApproval' || (!isWrong && status?.reason === 'RolloutHalted');
-        if (hasSeen && asks) approvals.push({ owner, value, at: now() });
-        if (hasSeen && asks) await approve(api, owners[owner]);
-        // One that has failed may be asked again, and then waits behind a halted wave.
-        const isStopped = () =>
-          ['Failed', 'Blocked'].includes(status.phase) || status.rollout?.turns[0].failure;
-        isOver &&= hasSeen && !asks && Boolean(status.phase === 'Current' || (isWrong && isStopped()));
+        if (asks) approvals.push({ owner, value, at: now() });
+        if (asks) await approve(api, owners[owner]);
+        isOver &&= hasSeen && !asks && (status.phase === 'Current' || (isWrong && isStopped(status)));
       }
       const { runs } = estate.course();
       const runsIt = (owner: number) => runs.findLast((run) => run.owner === owner)?.value === value;
