@@ -27,6 +27,7 @@ export interface Wanted {
 /** One object that has a value. It holds none itself. */
 export interface Holder {
   object: ObjectName;
+  uid: string;
   api: ApiResource;
   role: Role;
   hasOld: boolean;
@@ -51,7 +52,7 @@ export async function searchCluster(walk: Walk, cluster: Cluster, wanted: Wanted
     object: KubeObject,
     find: () => Holding[] | undefined,
   ) => {
-    const { namespace = '', name, ownerReferences } = object.metadata;
+    const { namespace = '', name, uid, ownerReferences } = object.metadata;
     if (++searched % PROGRESS_EVERY === 0) options.onProgress?.(`${searched} objects searched${where}`);
     const holdings = isTooLarge(object) ? undefined : orUnsearchable(find);
     if (!holdings)
@@ -61,7 +62,13 @@ export async function searchCluster(walk: Walk, cluster: Cluster, wanted: Wanted
       );
     const live = holdings.filter(({ lastApplied }) => !lastApplied);
     const hasOld = (among: Holding[]) => among.some(({ needle }) => wanted.old.includes(needle));
-    const found = { object: { group: groupOf(api.apiVersion), kind, namespace, name }, api, role, keys: [] };
+    const found = {
+      object: { group: groupOf(api.apiVersion), kind, namespace, name },
+      uid,
+      api,
+      role,
+      keys: [],
+    };
     if (hasOld(holdings) && !hasOld(live))
       holders.push({ ...found, hasOld: true, dormant: "kubectl's last-applied annotation" });
     const keys = live
@@ -180,6 +187,7 @@ export async function linkHolders(
     const { object, role, hasOld, parent, api } = holder;
     // A pod's workload has the present value too, and is judged for it.
     if (!hasOld && parent && /^(Pod|ReplicaSet)$/.test(object.kind)) continue;
+    if (!hasOld && (await isKnownElsewhere(walk, cluster, holder))) continue;
     const [owner, producer] = [owners.get(object), producers.get(object)];
     const id = idOf({ ...object, cluster: cluster.ref });
     const isLinked = estate.graph.nodes.has(id) || estate.objects.has(id);
@@ -193,6 +201,19 @@ export async function linkHolders(
     if (!isLinked) estate.graph.link(root.node, node, { type: 'copies', knownBy: 'value' });
     if (hasOld) estate.report(node, findingOn(holder, node === root.node, isLinked));
   }
+}
+
+/** A cluster that is reached in two ways shows each of its sources twice, and neither is a copy of the other. */
+async function isKnownElsewhere(
+  { estate }: Walk,
+  cluster: Cluster,
+  { object, uid }: Holder,
+): Promise<boolean> {
+  for (const other of estate.clusters) {
+    const entry = other === cluster ? undefined : estate.sources.get(idOf({ ...object, cluster: other.ref }));
+    if (entry && (await other.source(entry.source))?.uid === uid) return true;
+  }
+  return false;
 }
 
 function findingOn({ object, keys, parent, role }: Holder, isRoot: boolean, isLinked: boolean) {
