@@ -128,7 +128,7 @@ async function play(simulation: Simulation, seed: number) {
         const hasSeen =
           status?.references[0].resourceVersion === (await api.get(sources[owner])).metadata.resourceVersion;
         const asks =
-          status?.reason === 'AwaitingApproval' || (!isWrong && status?.reason === 'RolloutHalted');
+          hasSeen && ['AwaitingApproval', ...(isWrong ? [] : ['RolloutHalted'])].includes(status.reason);
         if (asks) approvals.push({ owner, value, at: now() });
         if (asks) await approve(api, owners[owner]);
         isOver &&= hasSeen && !asks && (status.phase === 'Current' || (isWrong && isStopped(status)));

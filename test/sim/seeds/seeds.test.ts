@@ -103,10 +103,10 @@ test.each(['lost', 'needless', 'repeated'] as const)(
 
 test.each([
   ['wave', 1],
-  ['maxUpdate', 1],
+  ['maxUpdate', 2],
   ['halt', 1],
-  ['window', 11],
-  ['approval', 1],
+  ['window', 1],
+  ['approval', 7],
 ] as const)('a gate that is planted open is found: %s', async (plant, seed) => {
   const { code, stderr } = await play(await bundle(plant), '--rollouts', '--from', seed, '--count', 1);
   expect(stderr).toContain(`  ${plant}: `);
