@@ -35,7 +35,7 @@ export const PLANTS: Record<string, Plant> = {
     file: 'src/verify/verifier.ts',
     find: 'origin?.rollbackTo !== undefined',
     put: 'false',
-    needs: ['held', 'reads:lookup', 'roll-back'],
+    needs: ['held', 'BundleDeployment', 'reads:lookup', 'roll-back'],
   },
   'every copy has the content of its original': {
     file: 'src/verify/copy.ts',

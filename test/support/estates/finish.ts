@@ -185,12 +185,14 @@ export class Finisher {
     return pods.some((pod) => !this.#canBeShownNew(workload, pod));
   }
 
-  /** An owner writes a source before the template that comes with it. Helm shows that while it keeps the revision before. */
+  /** Helm writes a source before the template that comes with it, and shows that while it keeps the revision before. */
   #isShownByRevisions(from: Source, hasChecksum: boolean | undefined, writtenAt: number) {
     const isRandom = from.writer.by === 'owner' && from.writer.as === 'random-hook';
     if (!hasChecksum && !isRandom) return false;
     const { revisions } = this.#operator.deployers.get(from.owner!)!.release ?? {};
-    if (!revisions) return true;
+    const version = Number(this.#world.live(from)!.metadata.resourceVersion);
+    const [{ manager }] = this.#world.storeOf(from).changesAfter(from.kind, version - 1);
+    if (!revisions || !['helm-controller', 'fleetagent'].includes(manager!)) return false;
     const index = revisions.findLastIndex(({ deployedAt }) => deployedAt <= writtenAt);
     const isGapless = revisions.every(({ version }, each) => version === revisions[0].version + each);
     return isGapless && (index > 0 || revisions[0].version === 1);

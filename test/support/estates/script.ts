@@ -110,6 +110,10 @@ export function scriptOf(estate: Estate, purpose: Purpose) {
   const random = new Random(estate.seed, 'script');
   const spoilt = (action: 'change' | 'undo') => {
     const moves = rightMoves(estate, action);
+    // A rollback can pass for a fresh read only where the chart uses `lookup`, which few estates have.
+    for (const move of moves)
+      if (move.part.type === 'owner' && move.part.reads === 'lookup' && random.chance(0.3))
+        move.action = 'roll-back';
     const flaws = weighted(random, [
       [1, 0],
       [6, 1],
