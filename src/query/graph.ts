@@ -5,7 +5,7 @@ import { collect, type CollectOptions, type Collected } from '../collect/collect
 import { type Access, Connections } from '../collect/connections.ts';
 import { resolveTargets } from '../collect/targets.ts';
 import type { Graph } from '../graph/graph.ts';
-import type { EdgeType, GraphNode, KnownBy, Role } from '../graph/model.ts';
+import { type EdgeType, type GraphNode, type KnownBy, type Role, titleOfNode } from '../graph/model.ts';
 import { readChain } from '../inspect/chain.ts';
 import type { Inspector } from '../inspect/inspector.ts';
 import { knownAs, labelOf, type Owner, partOf, referencesOf } from '../inspect/owner.ts';
@@ -13,6 +13,7 @@ import { select } from '../inspect/selection.ts';
 import type { Named } from '../inspect/target.ts';
 import { abridged } from '../runtime/abridged.ts';
 import { once } from '../runtime/remembered.ts';
+import { FINDINGS } from '../verify/finding.ts';
 
 export interface Node {
   id: string;
@@ -55,6 +56,11 @@ export async function graph(
   const collecting = collect(inspector, connections, targets, { ...options, everyReader: true });
   const collected = await collecting.finally(() => connections.close());
   const { estate } = collected;
+  // What an owner renders is missing from the graph if its evidence could not be read.
+  for (const [id, { reason }] of estate.findings) {
+    const node = estate.graph.nodes.get(id);
+    if (node && reason === FINDINGS.notRead) inspector.missed.add(`what ${titleOfNode(node)} leads to`);
+  }
   addRenderers(estate.graph, inspector.graph.graph);
   const drawing = new Drawing(inspector.owners);
   for (const owner of selection.owners()) drawing.addTracked(owner);
