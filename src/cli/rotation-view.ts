@@ -11,9 +11,15 @@ import { showProgress } from './output.ts';
 
 const REDRAW = 1000;
 
+/** A terminal that a CI job or `docker run -t` makes up can be of no size. It gets the lines that a pipe gets. */
+function canRedraw(): boolean {
+  const { isTTY, rows, columns } = process.stderr;
+  return isTTY && rows > 0 && columns > 0 && process.env.TERM !== 'dumb';
+}
+
 export class RotationView {
   readonly #out: NodeJS.WriteStream;
-  readonly #live = process.stderr.isTTY ? createLogUpdate(process.stderr) : undefined;
+  readonly #live = canRedraw() ? createLogUpdate(process.stderr) : undefined;
   readonly #timer = setInterval(() => this.#draw(), REDRAW).unref();
   #audit: AuditReport | undefined;
   #doing = '';
@@ -52,7 +58,7 @@ export class RotationView {
   #draw(isLast = false): void {
     if (!this.#audit || !this.#live) return;
     const { stderr } = process;
-    const [rows, columns] = [stderr.rows || 24, stderr.columns || 80];
+    const { rows, columns } = stderr;
     const paint: Terminal['paint'] = (colour, text) => styleText(colour, text, { stream: stderr });
     const lines = [
       '',

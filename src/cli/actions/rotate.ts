@@ -42,8 +42,11 @@ export async function run(args: string[], flags: RotateFlags): Promise<void> {
   const interrupt = new AbortController();
   let isMapping = true;
   const onSignal = (signal: NodeJS.Signals) =>
-    isMapping ? process.exit(128 + constants.signals[signal]) : interrupt.abort(signal);
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.once(signal, onSignal);
+    isMapping || interrupt.signal.aborted
+      ? process.exit(128 + constants.signals[signal])
+      : interrupt.abort(signal);
+  // The listener must stay: the live view's library ends the process on a signal that nothing else listens for.
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(signal, onSignal);
   let step: RotationEvent['step'] = 'map';
   const report = await rotate(
     inspector,

@@ -6,7 +6,8 @@ import { secret } from '../../support/cluster/objects.ts';
 import { api, cluster } from '../../support/cluster/shared-cluster.ts';
 import { DEPLOYMENT, envFrom, workload } from '../../support/cluster/workloads.ts';
 import { commandsOf } from '../../support/program/commands.ts';
-import { temporaryFolder } from '../../support/program/processes.ts';
+import { Process, temporaryFolder } from '../../support/program/processes.ts';
+import { isolatedEnv, programPath } from '../../support/program/program.ts';
 
 describe.concurrent('rotate --report', () => {
   async function setUp() {
@@ -27,7 +28,7 @@ describe.concurrent('rotate --report', () => {
         '-e',
         script,
       );
-    return { rotate, folder: temporaryFolder('report') };
+    return { namespace, rotate, folder: temporaryFolder('report') };
   }
 
   test('replaces an earlier report, also when there is no all-clear', async () => {
@@ -48,6 +49,20 @@ describe.concurrent('rotate --report', () => {
     });
     const file = join(folder, 'report.html');
     expect([(await rotate(file, 'process.exit(7)')).code, existsSync(file)]).toEqual([1, false]);
+  });
+
+  test('is written after Ctrl-C on a terminal, where the live view has a signal handler of its own', async () => {
+    const { namespace, folder } = await setUp();
+    const line = `stty rows 24 cols 80; echo $$; exec '${process.execPath}' '${programPath()}' rotate secret/db --namespaces ${namespace} --report report.html`;
+    const env = isolatedEnv({ KUBECONFIG: cluster.kubeconfig(undefined, namespace) });
+    const terminal = new Process('script', ['-qec', line, '/dev/null'], { env, cwd: folder });
+    await terminal.waitFor(() =>
+      terminal.stdout.some((text) => text.includes('Still blocks the revocation')),
+    );
+    process.kill(Number(terminal.stdout[0]), 'SIGINT');
+    expect((await terminal.exited).code).toBe(130);
+    expect(terminal.stdout.join(' ')).toContain('The rotation was interrupted');
+    expect(readFileSync(join(folder, 'report.html'), 'utf8')).toContain('<h1>The rotation was interrupted');
   });
 
   test('prints the outcome although the folder has gone meanwhile', async () => {
