@@ -69,13 +69,15 @@ describe.concurrent.for(['pack', 'git'] as const)('installed from %s', (origin) 
 
   for (const major of [20, 24]) {
     test.skipIf(lacksTool(`node-${major}`))(
-      `resyncs and audits on Node ${major}`,
+      `resyncs, rotates and audits on Node ${major}`,
       async ({ onTestFinished }) => {
         const namespace = await cluster.namespace();
         const flux = await startFlux(cluster, { namespaces: [namespace] });
         onTestFinished(() => flux.stop());
         const set = (value: string) => api.apply(secret(namespace, 'values', valuesOf(value)));
-        const owner = await api.create(helmRelease(namespace, 'app', [entryFor(await set('a'))]));
+        const owner = await api.create(
+          helmRelease(namespace, 'app', [entryFor(await set('the-old-password'))]),
+        );
         await flux.releases.deployed(owner);
 
         const env = isolatedEnv({
@@ -87,9 +89,25 @@ describe.concurrent.for(['pack', 'git'] as const)('installed from %s', (origin) 
         const controller = new Process('gitops-resync', ['run', ...flags], { env, cwd: env.HOME });
         await controller.waitFor(() => controller.stdout.some((line) => line.includes('"leading"')));
         await recordIn(api, owner, 'Current/Baselined');
-        await set('b');
+        // The libraries of the live view and of the report are loaded only on a terminal, and with --report.
+        const line = `stty rows 24 cols 80; PATH='${env.PATH}' gitops-resync rotate secret/values --namespaces ${namespace} --report report.html`;
+        const rotation = new Process('script', ['-qec', line, '/dev/null'], {
+          env: { ...env, PATH: process.env.PATH },
+          cwd: env.HOME,
+        });
+        await rotation.waitFor(() =>
+          rotation.stdout.some((text) => text.includes('Still blocks the revocation')),
+        );
+        await set('the-new-password');
+        expect((await rotation.exited).code, rotation.tail).toBe(0);
+        expect(readFileSync(join(env.HOME, 'report.html'), 'utf8')).toMatch(
+          /<h1>The old credential can be revoked[^]*<svg/,
+        );
         await recordIn(api, owner, 'Current/Deployed');
-        expect(flux.releases.of(owner)).toEqual([{ value: 'a' }, { value: 'b' }]);
+        expect(flux.releases.of(owner)).toEqual([
+          { value: 'the-old-password' },
+          { value: 'the-new-password' },
+        ]);
         const audit = await run('gitops-resync', ['audit', 'secret/values'], { env });
         expect(audit).toMatchObject({ code: 0, stdout: expect.stringContaining('can be revoked') });
         expect(await controller.stop()).toEqual({ code: 0, signal: null });
