@@ -9,7 +9,14 @@ import { consumes } from '../api/digest.ts';
 import { changesIn } from '../api/timeline.ts';
 import { compareVersions } from '../kube/resource-version.ts';
 import { once } from '../runtime/remembered.ts';
-import { type DatedVersion, judgeReading, orderOf, PODS_NEWER, type Reading } from '../verify/container.ts';
+import {
+  type DatedVersion,
+  judgeReading,
+  MARGIN,
+  orderOf,
+  PODS_NEWER,
+  type Reading,
+} from '../verify/container.ts';
 import type { Finding } from '../verify/finding.ts';
 import { SECOND, Witnesses, type WriteBounds } from '../verify/last-write.ts';
 import { hasRestarts, isMadeFrom, type Pod, type StartedContainer, type Use } from '../verify/pod.ts';
@@ -78,6 +85,16 @@ export class Readings {
       (each) => each.cluster === cluster && each.node.namespace === node.namespace,
     );
     return (neighbour ? this.#witnessesIn(neighbour) : new Witnesses([])).boundsOf(live);
+  }
+
+  /** A container that starts later gets its variables anew, but its files as the node has last written them. */
+  async judgeWaiting(given: ContainerUse): Promise<Finding> {
+    const { container, entry, use } = given;
+    const live = await entry.cluster.source(entry.source);
+    if (!live) return PODS_NEWER;
+    const mayLag = use.via !== 'env' && (live.at ?? Infinity) + MARGIN.volume > this.#now;
+    if (mayLag) return this.judge({ ...given, container: { ...container, startedAt: this.#now } });
+    return (await judgeNodeCache(given, live, this.timelinesOf(entry, live), this.#now)) ?? PODS_NEWER;
   }
 
   async judge(given: ContainerUse): Promise<Finding> {

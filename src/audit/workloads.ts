@@ -82,6 +82,12 @@ async function judgeContainers(workload: FoundWorkload, pod: Pod, readings: Read
     ...workload.claims.filter(({ name }) => pod.claims.includes(name)).map(({ use }) => use),
   ];
   const findings = [];
+  for (const container of pod.waiting) {
+    for (const use of container.uses) {
+      const entry = workload.sourceOf(use);
+      if (entry) findings.push(await readings.judgeWaiting({ workload, pod, container, use, entry }));
+    }
+  }
   for (const container of pod.started) {
     for (const use of container.done
       ? container.uses

@@ -51,6 +51,9 @@ export async function collect(
   const walk = new Walk(estate, indexes, { ...options, byValue: Boolean(options.search?.old.length) });
   const credential = new CredentialWalk(walk);
   noteBlindSpots(estate);
+  // A producer writes its status after its Secret. Read the other way round, a new status would vouch for old content.
+  estate.onReach = (cluster) => indexes.producers(cluster);
+  await indexes.producers(estate.local);
 
   const sources = targets.flatMap((target) => (target.type === 'source' ? target.source : []));
   const searches = new Searches(walk, sources, options, carried);

@@ -58,6 +58,8 @@ export class Estate {
   readonly objects = new Map<string, ReachedObject>();
   /** Those that have been reached. */
   readonly clusters = new Set<Cluster>();
+  /** What must be read in another cluster before anything else is. */
+  onReach: ((cluster: Cluster) => Promise<unknown>) | undefined;
   readonly #findings = new Map<string, Finding[]>();
   readonly #connections: Connections;
   readonly #only: string[] | undefined;
@@ -111,6 +113,7 @@ export class Estate {
     return once(this.#remote, ref.id, async () => {
       const connection = await this.#connections.open(cluster, ref, home.reader);
       const reached = new Cluster(connection, (permission) => this.lacked.add(permission));
+      await this.onReach?.(reached);
       this.clusters.add(reached);
       return reached;
     });

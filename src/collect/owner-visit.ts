@@ -70,6 +70,8 @@ export interface Visit extends Omit<Renderer, 'node'> {
   /** Its own metadata, and whether it has deployed its spec. These count if another owner renders it. */
   applied?: Applied;
   unapplied?: string;
+  /** It was written during this round, so what had been read of its objects by then may be out of date. */
+  hasMoved?: boolean;
   /** The `sourceKey` of each source whose change its revisions show. */
   changedSources?: string[];
 }
@@ -111,7 +113,12 @@ export async function visitOwner(estate: Estate, found: FoundOwner, confirm: boo
   const finding = (await ranAfterWrites(found, inspection).catch(() => false))
     ? RAN_SINCE
     : inspection.finding;
-  const visit = { finding, objects: [], applied: object && appliedOf(object) };
+  const visit = {
+    finding,
+    objects: [],
+    applied: object && appliedOf(object),
+    hasMoved: object?.metadata.resourceVersion !== found.listedVersion,
+  };
   try {
     if (!hasRendered(evidence, release)) return visit;
     const target = await reach(evidence.type === 'run' ? evidence.objectsIn : evidence.releaseIn);

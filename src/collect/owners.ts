@@ -22,6 +22,8 @@ export interface FoundOwner {
   /** The other cluster that holds its sources, and the namespace that it deploys to there. */
   sourcesIn?: EvidenceCluster;
   deploysTo?: string;
+  /** Its version before this round read anything else. */
+  listedVersion: string | undefined;
   /** Absent in another cluster, where nothing is known of records and settings. */
   owner?: Owner;
 }
@@ -98,6 +100,7 @@ export function localOwners({ inspector, local }: Estate): OwnerIndex {
         copies,
         sourcesIn,
         deploysTo: deploysTo?.namespace,
+        listedVersion: type?.informer.get(id.namespace, id.name)?.resourceVersion,
         owner,
       };
     });
@@ -128,7 +131,7 @@ export async function remoteOwners(estate: Estate, cluster: Cluster): Promise<Ow
       const type = { adapter, kind, informer: { api: await cluster.connection.locate(kind) } };
       return objects.map((object) => ({
         id: { group: kind.group, kind: kind.kind, namespace: object.namespace, name: object.name },
-        ...{ home: cluster, type, view: cluster.view, copies: [] },
+        ...{ home: cluster, type, view: cluster.view, copies: [], listedVersion: object.resourceVersion },
         references: kind.describe(intact(object), cluster.view).references.filter(isConsumed),
       }));
     } catch (error) {

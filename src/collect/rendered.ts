@@ -16,6 +16,12 @@ const NOT_FOLLOWED = unknown(
   'Search for the old value with --old-value.',
 );
 
+const MOVED = unknown(
+  FINDINGS.keepsChanging,
+  'It changed while what it renders was being read.',
+  'Try again.',
+);
+
 interface Step {
   walk: Walk;
   target: Cluster;
@@ -39,6 +45,12 @@ export async function followRendered(
     renderer: { node, finding, release, applier },
     how: { type: 'renders', knownBy },
   } as const;
+  const isRead = (object: RenderedName) => {
+    const id = idOf({ ...object, group: groupOf(walk.estate, object), cluster: target.ref });
+    // A release's sources are compared with its manifest.
+    return id !== node.id && walk.estate.graph.nodes.has(id) && !(release && isSource(object));
+  };
+  if (visit.hasMoved && objects.some(isRead)) walk.estate.report(node, MOVED);
   await Promise.all(objects.map((object) => follow(step, object)));
 }
 

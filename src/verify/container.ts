@@ -7,7 +7,13 @@ import { changedKeys, type SourceVersion } from './source-version.ts';
 import { type Period, periodsOf, type Timeline } from './timeline.ts';
 
 /** For a node's clock and its kubelet's cache. A volume lags by up to two of the kubelet's syncs. */
-const MARGIN = { env: 5 * SECOND, pull: 0, subPath: 120 * SECOND, volume: 120 * SECOND, mount: Infinity };
+export const MARGIN = {
+  env: 5 * SECOND,
+  pull: 0,
+  subPath: 120 * SECOND,
+  volume: 120 * SECOND,
+  mount: Infinity,
+};
 /** How long a pod takes to become ready: as a rule, and at most. */
 const START_UP = { usual: 10 * SECOND, longest: 300 * SECOND };
 const MOST_KEYS = 5;

@@ -69,8 +69,9 @@ export interface Pod extends Template, Write {
   terminating: boolean;
   /** A container has failed several times in a row. */
   crashing: boolean;
-  /** One that waits will read its sources anew. */
   started: StartedContainer[];
+  /** Those that are yet to start on its node, which may have fetched their sources already. */
+  waiting: StartedContainer[];
 }
 
 /** Every pod mounts it, and its readers reload it. */
@@ -177,5 +178,14 @@ export function reducePod(object: PodObject): Pod {
     crashing:
       !ready && statuses.some(({ restartCount = 0, state }) => restartCount >= CRASHES && !state?.running),
     started,
+    waiting: (spec?.nodeName && !metadata.deletionTimestamp ? containersOf(spec) : [])
+      .filter((container) => !started.some(({ name }) => name === container.name))
+      .map((container) => ({
+        name: container.name ?? '',
+        startedAt: NaN,
+        done: false,
+        restarted: false,
+        uses: usesOf(spec, container),
+      })),
   };
 }
