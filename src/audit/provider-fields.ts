@@ -1,10 +1,11 @@
 // Where two producers both hold a provider's bytes, comparing those says more than any time.
 import { type ProviderKey, sharesProviderKey } from '../adapter.ts';
-import { bytesOf, keysOf } from '../api/digest.ts';
+
 import type { FoundProducer } from '../collect/producers.ts';
 import { once } from '../runtime/remembered.ts';
 import { Needle, needlesIn } from '../search/forms.ts';
 import { isSearchable } from '../search/parts.ts';
+import { dataIn } from '../verify/reader.ts';
 import { shortHash } from '../verify/source-version.ts';
 
 /** A field of an entry at a provider, and what one producer has of it. */
@@ -23,10 +24,8 @@ const idOf = ({ provider, key, property }: ProviderKey) => JSON.stringify([provi
 
 async function dataOf({ cluster, production }: FoundProducer): Promise<Map<string, Buffer>> {
   const [source] = production.pushes ? (production.reads ?? []) : production.writes;
-  const object = source && (await cluster.reader.source(source).catch(() => undefined));
-  return new Map(
-    object ? keysOf(object).map((key) => [key, bytesOf(source, object, key) ?? Buffer.alloc(0)]) : [],
-  );
+  if (!source) return new Map();
+  return dataIn(source, await cluster.reader.source(source).catch(() => undefined));
 }
 
 /** A template hides which of its bytes are the provider's. They are known again if another producer has them plainly. */

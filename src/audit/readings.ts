@@ -113,6 +113,7 @@ export class Readings {
       source: sourceKey(entry.source),
       versions: live ? [dated(live)] : [],
       followsContent: live && isShownByOrigin(given, live, timelines),
+ sharesRun: live && sharesRun(given, live),
     };
     const first = judgeReading(reading);
     let { finding } = first;
@@ -160,6 +161,16 @@ function isShownByOrigin(given: ContainerUse, live: SourceVersion, timelines: Ti
     container.startedAt + 5 * SECOND < Math.min(sourcesAsNowUntil, oldest?.deployedAt ?? NaN);
   if (mayBeUndone && isFromBefore && oldest?.revision !== 1 && use.via !== 'volume') return true;
   return workload.reached?.renderer === renderer && followsContent(revisions, given, live);
+}
+
+/** The tool that wrote the source gave the workload a new template in that second or later, as for a checksum. */
+function sharesRun({ workload, entry, pod }: ContainerUse, { at = Infinity }: SourceVersion): boolean {
+  const { template, createdAt = NaN } = workload.pods.find((each) => each.pod === pod)?.revision ?? {};
+  if (!entry.renderer?.applier || workload.reached?.renderer !== entry.renderer || !template) return false;
+  const earlier = workload.revisions.filter((revision) => revision.createdAt < createdAt);
+  const previous = earlier.sort((a, b) => b.createdAt - a.createdAt)[0]?.template;
+  // A restart by hand changes nothing that `isMadeFrom` compares.
+  return createdAt >= at && !(previous && isMadeFrom(previous, workload.holder?.template ?? template));
 }
 
 /** Our own rollout came after the write that the record has seen, be it in the same second. */

@@ -8,7 +8,7 @@ import { type Collection, listAll } from '../kube/informer/pager.ts';
 import { type ApiResource, pathOf } from '../kube/resources.ts';
 import { once } from '../runtime/remembered.ts';
 import { type Applied, appliedOf } from '../verify/applied.ts';
-import { Reader } from '../verify/reader.ts';
+import { dataIn, Reader } from '../verify/reader.ts';
 import { type SourceVersion, versionOf } from '../verify/source-version.ts';
 import type { Connection } from './connections.ts';
 
@@ -50,6 +50,12 @@ export class Cluster {
       const object = await this.reader.source(source);
       return object && { ...appliedOf(object), ...versionOf(source.kind, object) };
     });
+  }
+
+  /** The bytes of these keys, or of all. None if it does not exist. */
+  async values(source: Source, keys?: string[]): Promise<Buffer[]> {
+    const data = dataIn(source, await this.reader.source(source));
+    return [...data].flatMap(([key, bytes]) => ((keys?.includes(key) ?? true) ? [bytes] : []));
   }
 
   /** Throws `CannotTell`. */

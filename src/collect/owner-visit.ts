@@ -1,6 +1,6 @@
 // The finding on one owner, and what it has rendered. Values do not outlast the visit.
 import type { Evidence, ReleaseEvidence, RunEvidence, Source, View } from '../adapter.ts';
-import { bytesOf, keysOf } from '../api/digest.ts';
+
 import { sourceKey } from '../api/keys.ts';
 import { intact } from '../api/resource.ts';
 import { reduceObject } from '../cache/objects.ts';
@@ -210,6 +210,8 @@ async function visitRelease(
 ): Promise<Partial<Visit>> {
   const { objects, unreadable } = renderedBy(newest);
   const supplied = new SuppliedValues(newest, objects);
+  for (const source of places.found.references.filter(({ declared }) => declared))
+    for (const bytes of await places.sources.values(source)) supplied.addLookedUp(bytes);
   const known = new Map<string, RenderedObject | undefined>();
   const [revisions, writes] = [[renderingOf(newest, objects, known)], [newest.stored]];
   for await (const earlier of earlierRevisions(places.target.reader, name, newest.revision)) {
@@ -302,9 +304,7 @@ async function pastOfSources({ firstDeployedAt }: StoredRelease, { found, source
 async function sourcesHolding(values: Buffer[], { found, sources }: Places): Promise<string[]> {
   const needles = values.filter(isSearchable).map((value) => new Needle(value));
   const holds = async (source: Source) => {
-    const object =
-      needles.length > 0 ? await sources.reader.source(source).catch(() => undefined) : undefined;
-    const data = object ? keysOf(object).flatMap((key) => bytesOf(source, object, key) ?? []) : [];
+    const data = needles.length > 0 ? await sources.values(source).catch(() => []) : [];
     return data.some((bytes) => needlesIn(bytes, needles).size > 0) ? sourceKey(source) : [];
   };
   return (await Promise.all(found.references.map(holds))).flat();

@@ -1,6 +1,6 @@
 import PQueue from 'p-queue';
 import type { Source } from '../adapter.ts';
-import { bytesOf, keysOf } from '../api/digest.ts';
+
 import { Needle } from '../search/forms.ts';
 import { distinct, isSearchable, partsOf } from '../search/parts.ts';
 import { type Holder, linkHolders, searchCluster } from './by-value.ts';
@@ -42,7 +42,7 @@ export class Searches {
     const missing = [...clusters].filter(({ ref }) => !holders.has(ref?.id ?? '') && !estate.leavesOut(ref));
     if (missing.length === 0) return;
     const values = await Promise.all(
-      this.#sources.map((source) => valuesOf(estate.local, source, search.keys)),
+      this.#sources.map((source) => estate.local.values(source, search.keys)),
     );
     const present = distinct(values.flat().flatMap(partsOf))
       .filter(isSearchable)
@@ -73,9 +73,4 @@ export class Searches {
     }
     return clusters.length > 0;
   }
-}
-
-async function valuesOf(cluster: Cluster, source: Source, keys: string[] | undefined): Promise<Buffer[]> {
-  const object = await cluster.reader.source(source);
-  return object ? (keys ?? keysOf(object)).flatMap((key) => bytesOf(source, object, key) ?? []) : [];
 }

@@ -41,6 +41,8 @@ export interface Reading {
   timelines: Timeline[];
   /** The pod was made from a template that was applied after the content was. */
   followsContent?: boolean;
+  /** Its template came in a run that applies sources first, so within one second the write is the earlier. */
+  sharesRun?: boolean;
   now: number;
 }
 
@@ -137,7 +139,7 @@ export function orderOf(reading: Reading, version: DatedVersion): 'before' | 'af
   if (precedes(reading, version)) return 'before';
   if (isProvenAfter(reading, version)) return 'after';
   const written = writtenBefore(version, version.bounds, startUpEndOf(reading));
-  if (readAfter(reading, written)) return 'after';
+  if (readAfter(reading, reading.sharesRun ? written - SECOND : written)) return 'after';
   // It could not start without the source, which has had no other content.
   const isAsCreated = version.at === version.createdAt && written <= version.createdAt + SECOND;
   if (isAsCreated && !use.optional && container.startedAt >= version.createdAt) return 'after';

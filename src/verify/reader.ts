@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { EvidenceCluster, KubeObject, Source } from '../adapter.ts';
-import type { Payload } from '../api/digest.ts';
+import { bytesOf, keysOf, type Payload } from '../api/digest.ts';
 import { sourceKey } from '../api/keys.ts';
 import { SOURCE_APIS } from '../cache/sources.ts';
 import { decodeRelease, type Release, releaseSecretName } from '../helm/release.ts';
@@ -124,6 +124,11 @@ export class Reader {
       );
     }
   }
+}
+
+/** The bytes of each key. None for a source that does not exist. */
+export function dataIn(source: Pick<Source, 'kind'>, object: SourceObject | undefined): Map<string, Buffer> {
+  return new Map(object ? keysOf(object).map((key) => [key, bytesOf(source, object, key) ?? Buffer.alloc(0)]) : []);
 }
 
 function sizeOf(object: SourceObject | undefined): number {

@@ -5,7 +5,7 @@ import { sourceKey } from '../api/keys.ts';
 import type { Rendered } from '../helm/manifest.ts';
 import type { Release } from '../helm/release.ts';
 import { Needle, needlesIn } from '../search/forms.ts';
-import { isSearchable, leavesOf, trimmed } from '../search/parts.ts';
+import { isSearchable, leavesOf, partsOf, trimmed } from '../search/parts.ts';
 import { type Finding, FINDINGS, stale, unknown } from './finding.ts';
 import type { SourceObject } from './reader.ts';
 import { dataOf, isSource } from './rendering.ts';
@@ -28,11 +28,17 @@ export class SuppliedValues {
   readonly #rendered: Rendered[];
   readonly #leaves: Map<string, string>;
   readonly #changes = new Map<string, Change>();
+  readonly #lookedUp: Buffer[] = [];
   /** The present values at the paths that have changed. */
   readonly successors: Buffer[] = [];
 
   constructor(release: Release, rendered: Rendered[]) {
     [this.#release, this.#rendered, this.#leaves] = [release, rendered, leavesOf(release.config)];
+  }
+
+  /** What its chart reads by `lookup` is supplied as well, though no revision shows that. */
+  addLookedUp(bytes: Buffer): void {
+    this.#lookedUp.push(...partsOf(bytes));
   }
 
   addEarlier({ config, revision }: Release): void {
@@ -104,7 +110,10 @@ export class SuppliedValues {
   }
 
   #lacksSupplied(live: Buffer, rendered: Buffer = Buffer.alloc(0)): boolean {
-    const values = [...this.#leaves.values()].map((text) => trimmed(Buffer.from(text)));
+    const values = [
+      ...[...this.#leaves.values()].map((text) => trimmed(Buffer.from(text))),
+      ...this.#lookedUp,
+    ];
     if (values.some((value) => value.equals(trimmed(rendered)))) return true;
     const needles = values.filter(isSearchable).map((value) => new Needle(value));
     const carried = [...needlesIn(rendered, needles)];

@@ -1,12 +1,12 @@
 // What the credential's Secrets held when the rotation began. It is kept in memory, and nowhere else.
-import { bytesOf, keysOf } from '../../api/digest.ts';
+
 import type { Round } from '../../audit/audit.ts';
 import type { SourceEntry } from '../../collect/estate.ts';
 import { lastWrittenAt } from '../../kube/managed-fields.ts';
 import { Needle, needlesIn } from '../../search/forms.ts';
 import { distinct, isSearchable, partsOf, retiredParts } from '../../search/parts.ts';
 import { SECOND } from '../../verify/last-write.ts';
-import type { SourceObject } from '../../verify/reader.ts';
+import { dataIn, type SourceObject } from '../../verify/reader.ts';
 import { shortHash } from '../../verify/source-version.ts';
 
 const MOST_VERSIONS = 8;
@@ -34,12 +34,6 @@ export interface Change {
   unsearchable: string[];
   /** An earlier rotation has failed, and the value from before that one is not known. */
   lacksEarlier?: boolean;
-}
-
-function dataOf({ source }: SourceEntry, object: SourceObject | undefined): Data {
-  return new Map(
-    object ? keysOf(object).map((key) => [key, bytesOf(source, object, key) ?? Buffer.alloc(0)]) : [],
-  );
 }
 
 function holders({ estate: { graph, sources } }: Round): SourceEntry[] {
@@ -79,12 +73,12 @@ export class Contents {
         entry,
         await entry.cluster.reader.source(entry.source),
       );
-      const before = dataOf(entry, object);
+      const before = dataIn(entry.source, object);
       this.#before.set(entry.node.id, before);
       if (!followsFailure || !round.roots.includes(entry)) return;
-      const differs = (other: SourceObject) => this.#changes(dataOf(entry, other), before, true).length > 0;
+      const differs = (other: SourceObject) => this.#changes(dataIn(entry.source, other), before, true).length > 0;
       const earlier = await lastVersionThat(differs, entry, object);
-      if (earlier && differs(earlier)) this.#earlier.set(entry.node.id, dataOf(entry, earlier));
+      if (earlier && differs(earlier)) this.#earlier.set(entry.node.id, dataIn(entry.source, earlier));
     });
     await Promise.all(entries);
   }
@@ -92,7 +86,7 @@ export class Contents {
   /** Whether a named source has one of these values. */
   async isHeld({ roots }: Round, values: Buffer[]): Promise<boolean> {
     const held = roots.map(async (root) =>
-      hasAny([...dataOf(root, await root.cluster.reader.source(root.source)).values()], values),
+      hasAny([...dataIn(root.source, await root.cluster.reader.source(root.source)).values()], values),
     );
     return (await Promise.all(held)).some(Boolean);
   }
@@ -101,7 +95,7 @@ export class Contents {
     const read = holders(round).map(async (entry) => {
       const [{ id }, isNamed] = [entry.node, round.roots.includes(entry)];
       const object = await entry.cluster.reader.source(entry.source);
-      const after = dataOf(entry, object);
+      const after = dataIn(entry.source, object);
       // One that is gone is about to be created anew, or is a blocker.
       const changesFrom = (before: Data | undefined) =>
         object && before ? this.#changes(before, after, isNamed) : [];
