@@ -113,7 +113,7 @@ export class Readings {
       source: sourceKey(entry.source),
       versions: live ? [dated(live)] : [],
       followsContent: live && isShownByOrigin(given, live, timelines),
- sharesRun: live && sharesRun(given, live),
+      sharesRun: live && sharesRun(given, live),
     };
     const first = judgeReading(reading);
     let { finding } = first;

@@ -41,9 +41,7 @@ export class Searches {
     const clusters = new Set([...(await indexes.everyCluster()), ...estate.clusters]);
     const missing = [...clusters].filter(({ ref }) => !holders.has(ref?.id ?? '') && !estate.leavesOut(ref));
     if (missing.length === 0) return;
-    const values = await Promise.all(
-      this.#sources.map((source) => estate.local.values(source, search.keys)),
-    );
+    const values = await Promise.all(this.#sources.map((source) => estate.local.values(source, search.keys)));
     const present = distinct(values.flat().flatMap(partsOf))
       .filter(isSearchable)
       .map((value) => new Needle(value));

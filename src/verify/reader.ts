@@ -128,7 +128,9 @@ export class Reader {
 
 /** The bytes of each key. None for a source that does not exist. */
 export function dataIn(source: Pick<Source, 'kind'>, object: SourceObject | undefined): Map<string, Buffer> {
-  return new Map(object ? keysOf(object).map((key) => [key, bytesOf(source, object, key) ?? Buffer.alloc(0)]) : []);
+  return new Map(
+    object ? keysOf(object).map((key) => [key, bytesOf(source, object, key) ?? Buffer.alloc(0)]) : [],
+  );
 }
 
 function sizeOf(object: SourceObject | undefined): number {

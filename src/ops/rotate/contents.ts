@@ -76,7 +76,8 @@ export class Contents {
       const before = dataIn(entry.source, object);
       this.#before.set(entry.node.id, before);
       if (!followsFailure || !round.roots.includes(entry)) return;
-      const differs = (other: SourceObject) => this.#changes(dataIn(entry.source, other), before, true).length > 0;
+      const differs = (other: SourceObject) =>
+        this.#changes(dataIn(entry.source, other), before, true).length > 0;
       const earlier = await lastVersionThat(differs, entry, object);
       if (earlier && differs(earlier)) this.#earlier.set(entry.node.id, dataIn(entry.source, earlier));
     });
