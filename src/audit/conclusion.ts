@@ -87,10 +87,10 @@ export function conclude(facts: Facts): Conclusion {
         ...unknown(FINDINGS.notLookedAt, 'It was not looked at.', remedy),
       })),
   ];
-  const blockers = [
-    ...all.filter(({ verdict }) => verdict === 'Stale'),
-    ...all.filter(({ verdict }) => verdict !== 'Stale'),
-  ];
+  // Sorted, since the graph is in the order in which the API servers answered.
+  const blockers = all.toSorted(
+    (a, b) => Number(b.verdict === 'Stale') - Number(a.verdict === 'Stale') || a.title.localeCompare(b.title),
+  );
   const verdict = worstOf(blockers)?.verdict ?? 'Current';
   const said = roots.map((root) => {
     const members = new Set(root.members);
@@ -193,7 +193,7 @@ function sentenceOn(root: RootFacts, blockers: Blocker[], facts: Facts, warning:
   if (blockers.length > 0) return say(false, refusalOf(name, blockers), when, warning);
 
   const shown = facts.searched
-    ? `Everything that holds ${name} runs on its present content, and the old value is stored nowhere.`
+    ? `Everything that holds ${name} runs on its present content, and nothing in use has the old value.`
     : `Everything that is linked to ${name} runs on its present content.`;
   if (warning) return say(false, shown, when, warning);
   // With the old value gone from every Secret, no producer can be behind.

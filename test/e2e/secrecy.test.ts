@@ -139,6 +139,11 @@ describe.concurrent('a marked value', () => {
     );
     for (const { stdout, stderr } of commands) expect(stdout, stderr).toContain(release.object.metadata.name);
     await Promise.all(release.reads.map(({ source }) => write(source, VALUES.unparsable)));
+    await recordIn(api, release.object, 'Blocked/InvalidValues');
+    await api.patch(release.object, {
+      metadata: { annotations: { 'gitops-resync.io/check-values': 'false' } },
+    });
+
     await recordIn(api, release.object, 'Failed/ValuesError');
 
     for (const event of ['deployed', 'failed', 'blocked']) {

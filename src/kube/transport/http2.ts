@@ -92,10 +92,19 @@ export class Http2Pool implements ConnectionPool {
   #serve(): void {
     for (const waiter of this.#waiters) {
       const through = this.#withRoom();
-      if (!through) return void (this.#dialing ??= this.#dial());
+      if (!through) return this.#connect();
       waiter.send(through);
     }
     if (this.#retired) for (const connection of this.#connections) connection.close();
+  }
+
+  #connect(): void {
+    try {
+      this.#dialing ??= this.#dial();
+    } catch (error) {
+      // A certificate or key that is not PEM makes Node throw before there is a socket.
+      for (const waiter of this.#waiters) waiter.fail(error as Error);
+    }
   }
 
   #hangUp(): void {

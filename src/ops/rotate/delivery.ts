@@ -69,7 +69,12 @@ export class Delivery {
     const { auditor, journal, options, signal } = context;
     const { clock } = auditor.inspector;
     [this.#context, this.#clock, this.#waves] = [context, clock, new Waves(options.noSoak ?? false)];
-    this.#syncs = new Syncs({ ...options, clock, signal, say: (message) => journal.say('sync', message) });
+    this.#syncs = new Syncs({
+      ...options,
+      clock,
+      signal,
+      say: (message, marks) => journal.say('sync', message, marks),
+    });
     const say = (message: string) => journal.sayOnce('deliver', message);
     this.#restarts = options.restart ? new Restarts({ now: options.now ?? false, say }) : undefined;
     this.#approvals = new Approvals(options, say);

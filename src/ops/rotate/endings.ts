@@ -47,8 +47,8 @@ export function provenBy(
     const summary = `${linked}, but that had changed before this command began, so no search for the old value was possible. Pass it with --old-value FILE.`;
     return { result: 'unproven', summary };
   }
-  const what = change.keys.length > 0 ? `The old value of ${quoted(change.keys)}` : 'The old value';
-  const summary = `Everything that holds ${source} runs on the new content. ${what} is stored nowhere, and the old credential can be revoked.`;
+  const what = change.keys.length > 0 ? `the old value of ${quoted(change.keys)}` : 'the old value';
+  const summary = `Everything that holds ${source} runs on the new content. Nothing in use has ${what}, and the old credential can be revoked.`;
   return { result: 'revocable', summary };
 }
 

@@ -26,7 +26,7 @@ export interface SyncOptions {
   /** When a rotation began that this one carries on. */
   since?: number;
   signal: AbortSignal;
-  say: (message: string) => void;
+  say: (message: string, marks?: { routine: true }) => void;
 }
 
 export function titleOfProducer({ id, cluster }: FoundProducer): string {
@@ -200,7 +200,7 @@ export class Syncs {
           return;
         }
         this.proven.add(id);
-        say(`${title} has ${producer.production.pushes ? 'pushed' : 'synced'}.`);
+        say(`${title} has ${producer.production.pushes ? 'pushed' : 'synced'}.`, { routine: true });
       } catch (error) {
         if (!signal.aborted) this.failure ??= `${title} could not be asked to sync: ${messageOf(error)}.`;
       } finally {

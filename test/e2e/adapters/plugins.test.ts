@@ -89,7 +89,10 @@ describe.concurrent('a plugin', () => {
   };
 
   test.for([
-    { flags: () => ['--plugin', file('empty.mjs', 'export default { name: "x" }')], error: 'owners must be' },
+    {
+      flags: () => ['--plugin', file('empty.mjs', 'export default { name: "x" }')],
+      error: 'owners must not be empty',
+    },
     { flags: () => declared({ trigger: {} }), error: 'customAdapters[0].trigger: must have either' },
     { flags: () => ['--workloads', ...declared({})], error: 'Deployment' },
   ])('or declared adapter with a mistake stops the start with one line: $error', async ({ flags, error }) => {

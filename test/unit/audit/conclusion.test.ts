@@ -69,7 +69,7 @@ test.each([
     { searched: true, root: { changed: undefined, wasRewritten: true } },
     0,
     true,
-    /stored nowhere/,
+    /nothing in use has the old value/,
   ],
   [
     'the same, for a source that was never written again',
