@@ -11,7 +11,7 @@ import { temporaryFolder } from '../support/program/processes.ts';
 import { appProject, type Argo } from '../support/stand-ins/argocd/objects.ts';
 import { chartFiles } from './support/chart-repository.ts';
 import { startGitRemote } from './support/git-remote.ts';
-import { serveOnLoopback } from './support/loopback-server.ts';
+import { serve } from './support/http-server.ts';
 import { startUpstream } from './support/upstream-process.ts';
 import { upstreamFile } from './support/upstream.ts';
 
@@ -112,7 +112,7 @@ async function startPrograms(cluster: Cluster, folder: string) {
 
 /** A plugin generator's service. The first part of the path is the name that it yields. */
 function startGenerator() {
-  return serveOnLoopback((request, response) => {
+  return serve((request, response) => {
     const name = request.url?.split('/')[1];
     response.writeHead(name === 'broken' ? 500 : 200, { 'content-type': 'application/json' });
     response.end(JSON.stringify({ output: { parameters: [{ name }] } }));

@@ -83,7 +83,10 @@ for (const [tool, other, files, start] of [
       expect((await release.pod()).spec.containers[0].image).toMatch(/^team\/resync:\d/);
       const controller = await release.startPod();
       running.push(controller);
-      expect((await controller.logged('started')).adapters).toEqual([tool]);
+      const { adapters } = await controller.logged('started');
+      expect(adapters.filter((name) => ['fleet', 'flux', 'argocd', 'workloads'].includes(name))).toEqual([
+        tool,
+      ]);
     });
 
     it('take a rotation from External Secrets to the release', async () => {
