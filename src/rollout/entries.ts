@@ -58,8 +58,8 @@ function withEntries(
   // A soak that was served in another wave does not count for this one.
   const hasMoved = status.rollout && status.rollout.wave !== wave + 1 && policy.waves[wave]?.soak;
   const turns = hasMoved ? entries.map(withoutSoak) : entries;
-  const rollout = { ...status.rollout, policy: policy.name, wave: wave + 1, turns };
-  return { ...status, rollout: entries.length > 0 ? rollout : undefined };
+  // Also without entries, so that a command that cannot read the Lease learns that there is a policy.
+  return { ...status, rollout: { ...status.rollout, policy: policy.name, wave: wave + 1, turns } };
 }
 
 function versionsOf(references: StoredReference[]): Map<string, string> {
@@ -176,7 +176,7 @@ function withoutSoak(entry: RolloutEntry): RolloutEntry {
 /** Makes the entries agree with the request, which may be older than the policy, or have lost a cause. */
 export function alignEntries(status: ResyncStatus, undelivered: string[], moment: Moment): ResyncStatus {
   const { request } = status;
-  if (!request && !status.rollout) return status;
+
   const isCommitted = Boolean(request?.forced ?? request?.startedAt);
   const wanted = new Set([...undelivered, ...((request?.manual ?? request?.repair) ? [ASKED] : [])]);
   const read = new Set([ASKED, ...status.references.map(sourceKey)]);

@@ -22,8 +22,8 @@ export interface Planned {
   plan: RotationPlan;
   syncs: string[];
   restarts: string[];
-  /** Owners that only the controller's trigger would redeploy, while none runs. */
-  needsController: string[];
+  /** Why it does not begin even if the provider has changed already. */
+  obstacle?: ManualStep;
 }
 
 export function planOf(round: Round, { named, restart, warnings }: PlanOptions): Planned {
@@ -57,23 +57,31 @@ export function planOf(round: Round, { named, restart, warnings }: PlanOptions):
     (id) => readsSource(id) && !isTriggered(id, round) && round.judged.get(id)?.workload.pods.length,
   );
   const restarts = readers.filter((id) => isRestartable(id, round));
-  const needsController = isControllerUp(inspector) ? [] : untriggered;
+  const needsController = untriggered.length > 0 && !isControllerUp(inspector);
+  const obstacles = [
+    ...(needsController
+      ? [
+          {
+            title: abridged(untriggered.map(title)),
+            message: `Only the controller would redeploy this, and it is ${inspector.installed ? 'not running. Start it' : 'not installed. Install it'} first.`,
+          },
+        ]
+      : []),
+    ...unknownPolicies(round).map((name) => ({
+      title: `Policy ${JSON.stringify(name)}`,
+      message:
+        "The records name it, but its waves are not known here, so every wave would go at once. Pass the controller's --config or --policies.",
+    })),
+  ].map((step) => ({ ...step, refuses: true }));
   const manual: ManualStep[] = [
+    ...obstacles,
     ...[...producers.keys()].flatMap((id) =>
       stepForProducer(id, round, named).map((step) => ({ title: title(id), ...step })),
     ),
-    ...(needsController.length > 0
-      ? [
-          {
-            title: abridged(needsController.map(title)),
-            message: `Only the controller would redeploy this, and it is ${inspector.installed ? 'not running. Start it' : 'not installed. Install it'} first.`,
-            refuses: true,
-          },
-        ]
-      : untriggered.map((id) => ({
-          title: title(id),
-          message: 'The controller does not track it. Redeploy it yourself, unless its tool does.',
-        }))),
+    ...(needsController ? [] : untriggered).map((id) => ({
+      title: title(id),
+      message: 'The controller does not track it. Redeploy it yourself, unless its tool does.',
+    })),
     ...readers
       .filter((id) => !restart || !restarts.includes(id))
       .map((id) => ({ title: title(id), message: stepForWorkload(id, round) })),
@@ -114,7 +122,14 @@ export function planOf(round: Round, { named, restart, warnings }: PlanOptions):
     ),
     warnings: [...warnings, ...(unready.length > 0 ? [notReady] : [])],
   };
-  return { plan, syncs, restarts, needsController };
+  return { plan, syncs, restarts, obstacle: obstacles[0] };
+}
+
+/** Without a Lease, the controller's policies are known only if they are passed. */
+function unknownPolicies({ estate: { owners, inspector } }: Round): string[] {
+  const known = new Set(inspector.rules.rolloutPolicies?.map(({ name }) => name));
+  const named = [...owners.values()].flatMap(({ record }) => record?.status.rollout?.policy ?? []);
+  return [...new Set(named)].filter((name) => !known.has(name));
 }
 
 const REFUSING: string[] = [FINDINGS.notLookedAt, FINDINGS.clusterUnreachable, FINDINGS.nothingReads];

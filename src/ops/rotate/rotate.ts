@@ -140,9 +140,8 @@ class Rotation {
     await checkRights(map, planned, { restart, approves: [now, noSoak].includes(true) });
     options.onPlan?.(planned.plan);
     // Without a command the provider has changed already, so whatever can be done is done.
-    const mayRefuse = command !== undefined || planned.needsController.length > 0;
-    const refusal = mayRefuse && !dryRun && planned.plan.manual.find(({ refuses }) => refuses);
-    if (refusal)
+    const refusal = command ? planned.plan.manual.find(({ refuses }) => refuses) : planned.obstacle;
+    if (refusal && !dryRun)
       return { result: 'unproven', summary: `Nothing was changed. ${refusal.title}: ${refusal.message}` };
     if (dryRun) return { result: 'planned', summary: 'This was a dry run, so nothing was changed.' };
 

@@ -22,6 +22,27 @@ function commandsFor({ namespace, controller }: Scene, user?) {
 
 describe.concurrent('a rollout', () => {
   test(
+    'is not begun by a `rotate` that does not know the policy, as no Lease tells it',
+    inScene(under({ waves: WAVES }), async (scene) => {
+      const source = await scene.source();
+      const canary = await scene.release({ source, labels: { tier: 'canary' } });
+      await allAre([canary], 'Current');
+      const rotate = (...args) => commandsFor(scene)('rotate', argumentFor(source), ...args);
+      for (const command of [[], ['--', 'false']])
+        expect(await rotate('--timeout=5s', ...command)).toMatchObject({
+          code: 4,
+          stdout: expect.stringMatching(/Nothing was changed\. Policy "prod": [^]*--policies/),
+        });
+      const told = await rotate(
+        '--dry-run',
+        '--policies',
+        under({ waves: WAVES }).env.GITOPS_RESYNC_POLICIES,
+      );
+      expect(told).toMatchObject({ code: 0, stdout: expect.not.stringContaining('--policies') });
+    }),
+  );
+
+  test(
     'is approved only for the named source, without its soak, in the name of the approver',
     inScene(
       withLease({ waves: [tier('empty'), { ...tier('canary'), soak: '1h' }], approval: true }),
