@@ -38,9 +38,12 @@ export const helmRelease: OwnerKind<State, FluxMemo> = {
 
   step(owner, request) {
     // The oldest API has no forceAt.
-    const force = request.settings['flux-force'] === 'true' && !owner.apiVersion.endsWith('/v2beta1');
+    const forcing = owner.apiVersion.endsWith('/v2beta1') ? undefined : [FORCE_AT];
+    const force = request.settings['flux-force'] === 'true' && forcing !== undefined;
     return requestStep(owner, request, {
-      also: force ? [FORCE_AT] : undefined,
+      also: force ? forcing : undefined,
+      // A Stalled release is not upgraded again with the same values unless it is forced.
+      retryWith: forcing,
       succeeded(upgraded) {
         const revision = owner.state.output;
         if (upgraded)

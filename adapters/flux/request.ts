@@ -1,4 +1,4 @@
-import { describeCommand, type Request, type Resource, type Step } from '../../src/adapter.ts';
+import { describeCommand, type Request, type Resource, type Step, type Write } from '../../src/adapter.ts';
 import { type FluxState, REQUESTED_AT, WAITING_REASONS } from './state.ts';
 
 export interface FluxMemo {
@@ -8,6 +8,8 @@ export interface FluxMemo {
   suspendedAt?: number;
   /** The annotation that our token replaces. */
   replaced?: string;
+  /** The request was about to be repeated, after a failure. */
+  retried?: boolean;
 }
 
 export const noting = {
@@ -23,6 +25,8 @@ export const noting = {
 export interface Ending {
   /** More annotations that carry the token. */
   also?: string[];
+  /** Those that make it try again after a failure. */
+  retryWith?: string[];
   /** What it means that the request was handled and the owner is Ready. */
   succeeded(outputChanged: boolean | undefined): Step<FluxMemo>;
 }
@@ -41,7 +45,7 @@ export function requestStep(
   const resumed = memo.suspendedAt !== undefined && state.generation > memo.suspendedAt && !ending.also;
   if (!resumed && !isRequested(state, request)) return trigger(owner, request, ending.also);
 
-  const handled = resumed || state.handledAt === (state.requestedAt ?? request.token);
+  const handled = (resumed && !memo.retried) || state.handledAt === (state.requestedAt ?? request.token);
   if (!handled || state.run === 'running' || state.run === 'stale') return { action: 'progress' };
   if (state.run === 'ready')
     return ending.succeeded(state.output === undefined ? undefined : state.output !== memo.output);
@@ -54,7 +58,20 @@ export function requestStep(
   }
   const condition = state.run === 'stalled' ? 'Stalled=True' : 'Ready=False';
   const message = `Flux reports ${condition} (${state.reason}). See: ${describeCommand(owner)}`;
-  return { action: 'failed', reason: state.reason || 'NotReady', message };
+  const retry = retryOf(owner, request, ending.retryWith);
+  return { action: 'failed', reason: state.reason || 'NotReady', message, retry };
+}
+
+/** Undefined once it has been written. After a crash the memo may be ahead of the owner. */
+function retryOf(
+  owner: Resource<FluxState>,
+  { token, memo, written }: Request<FluxMemo>,
+  also: string[] = [],
+): Write<FluxMemo> | undefined {
+  const { requestedAt, handledAt } = owner.state;
+  const again = `${token}.retry`;
+  if (memo.retried && (written || requestedAt !== memo.replaced || handledAt === again)) return undefined;
+  return { ...annotate(owner, { ...memo, retried: true }, also, again), summary: 'Asked Flux to try again' };
 }
 
 /** A token that replaced ours was written later, so its run covers the change too. */
@@ -74,6 +91,15 @@ export function trigger(
     const message = 'Flux is in the middle of a run, whose health checks a request could cancel.';
     return { action: 'wait', reason: 'RunUnderWay', message };
   }
+  return annotate(owner, request.memo, also, token);
+}
+
+function annotate(
+  owner: Resource<FluxState>,
+  memo: FluxMemo,
+  also: string[],
+  token: string,
+): Write<FluxMemo> {
   return {
     action: 'write',
     target: owner,
@@ -81,6 +107,6 @@ export function trigger(
       metadata: { annotations: Object.fromEntries([REQUESTED_AT, ...also].map((name) => [name, token])) },
     },
     summary: also.length > 0 ? 'Asked Flux for a forced upgrade' : 'Asked Flux to reconcile',
-    memo: { ...request.memo, replaced: owner.state.requestedAt },
+    memo: { ...memo, replaced: owner.state.requestedAt },
   };
 }

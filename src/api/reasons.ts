@@ -36,6 +36,10 @@ export const DECLARED_REASONS = {
     meaning: 'The tool has not reported an outcome.',
     remedy: 'If that lasts, check that it runs.',
   },
+  AwaitingRecovery: {
+    meaning:
+      'It failed on something that it renders, which was failing with earlier content. It is tried once more.',
+  },
   Retrying: {
     meaning: 'The trigger met a network error, 401, 429 or 5xx.',
     remedy: 'Check the API server and its webhooks.',

@@ -119,6 +119,8 @@ export const statusSchema = open({
   remembered: z.array(referenceSchema).optional(),
   request: requestSchema.optional(),
   lastChange: open({ source: z.string(), at: time }).optional(),
+  /** The `sourceVersion` of the last change that came while its resync had failed. */
+  correction: z.string().optional(),
   lastTriggerAt: time.optional(),
   /** How many rollouts in a row were followed at once by another change of `lastChange.source`. */
   echoes: displayed(z.number()),

@@ -106,8 +106,13 @@ export interface Progress<Memo = unknown> extends Partial<Explanation> {
 }
 
 /** `blocked` needs a person, `failed` is the tool's verdict. The adapter is still asked on every change. */
-export interface Stop extends Explanation {
+export interface Stop<Memo = never> extends Explanation {
   action: 'blocked' | 'failed';
+  /**
+   * Makes the tool try again, and is offered until it has been written once for the request. It is used only if
+   * the owner failed while something that it renders was failing with earlier content, and that has recovered.
+   */
+  retry?: Write<Memo>;
 }
 
 /** Ends the request. `Applied` means that what the owner created was not checked. */
@@ -119,4 +124,4 @@ export interface Done {
   revision?: string;
 }
 
-export type Step<Memo = unknown> = Read | Write<Memo> | Wait | Progress<Memo> | Stop | Done;
+export type Step<Memo = unknown> = Read | Write<Memo> | Wait | Progress<Memo> | Stop<Memo> | Done;

@@ -44,6 +44,7 @@ export function checkStep(
   isWatched: (kind: Kind) => boolean,
 ): Step {
   if (!step || !ACTIONS.includes(step.action)) throw new Error('"step" returned no known action');
+  if (step.action === 'failed' && step.retry) checkStep(step.retry, live, isWatched);
   if (step.action !== 'read' && step.action !== 'write') return step;
   const object = step.action === 'read' ? { ...step, type: step.kind } : step.target;
   if (!isWatched(object.type))

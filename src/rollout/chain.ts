@@ -97,7 +97,11 @@ function unseenReaders(written: Written, followed: Set<string>): string | undefi
   );
 }
 
-function descend(estate: Estate, member: string, { version, unprovenSince = version }: RolloutEntry) {
+function descend(
+  estate: Estate,
+  member: string,
+  { version, unprovenSince = version }: Pick<RolloutEntry, 'version' | 'unprovenSince'>,
+) {
   const objects: Chain['objects'] = [];
   const written: Written = new Map();
   const found = new Map<string, ChainOwner | undefined>([[member, undefined]]);
@@ -137,10 +141,7 @@ function noteDelivery(
   if (!status || references.length === 0) return false;
   const { request, reason } = status;
   const causes = new Set([...(request?.causes ?? []), ...references.filter(isUndelivered)].map(sourceKey));
-  const lagging = references.some((reference) => {
-    const version = written.get(sourceKey(reference));
-    return lags(reference.resourceVersion, version, version);
-  });
+  const lagging = isLagging(references, written);
   if (!lagging && !(request && references.some((reference) => causes.has(sourceKey(reference)))))
     return false;
   if (!lagging && hasFailedResync(owner)) chain.failure ??= { reason, of: name };
@@ -148,12 +149,53 @@ function noteDelivery(
   return true;
 }
 
+function isLagging(references: StoredReference[], written: Written): boolean {
+  return references.some((reference) => {
+    const version = written.get(sourceKey(reference));
+    return lags(reference.resourceVersion, version, version);
+  });
+}
+
 function isAboutToRender(owner: ChainOwner, isDelivering: boolean): boolean {
   return !owner.pods && (isDelivering ? !hasFailedResync(owner) : owner.health === 'progressing');
 }
 
-function hasFailedResync({ status }: ChainOwner): boolean {
+function hasFailedResync({ status }: Pick<ChainOwner, 'status'>): boolean {
   return status?.request?.startedAt !== undefined && isVerdict(status);
+}
+
+/** Its last resync has failed, and no other has started. */
+export function awaitsCorrection(status: ResyncStatus): boolean {
+  const { request, correction } = status;
+  if (request?.startedAt) return hasFailedResync({ status });
+  return correction !== undefined && correction === request?.sourceVersion;
+}
+
+/** How the owners below a member fare that were failing when its request's change reached them. */
+export function recoveryBelow(
+  estate: Estate,
+  member: string,
+  { request, references: own }: ResyncStatus,
+): Pick<Chain, 'objects'> & { awaited?: string; recovered?: boolean } {
+  const version = request?.sourceVersion;
+  const { objects, below, written } = descend(estate, member, { version });
+  // A workload may read the member's source itself.
+  const causes = new Set(request?.causes.map(sourceKey));
+  for (const each of own) if (causes.has(sourceKey(each))) written.set(sourceKey(each), each.resourceVersion);
+  let awaited: string | undefined;
+  let recovered = false;
+  for (const { name, status } of below) {
+    const references = (status?.references ?? []).filter(
+      (each) => written.has(sourceKey(each)) && !each.ignored,
+    );
+    if (!status || !version || references.length === 0) continue;
+    const isCorrected = status.correction !== undefined && compareVersions(status.correction, version) >= 0;
+    if (isLagging(references, written) && awaitsCorrection(status)) awaited ??= name;
+    else if (hasFailedResync({ status })) return { objects };
+    else if (isCorrected && status.request) awaited ??= name;
+    else recovered ||= isCorrected;
+  }
+  return { objects, awaited, recovered };
 }
 
 /** What was unhealthy before the change, and has not moved since, says nothing about it. */

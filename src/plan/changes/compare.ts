@@ -3,6 +3,7 @@ import { ABSENT } from '../../api/digest.ts';
 import { referenceId, sourceKey } from '../../api/keys.ts';
 import { type ResyncStatus, type StoredReference, timestamp } from '../../api/resync.ts';
 import { isUndelivered, mayBeHeld } from '../../api/stored-reference.ts';
+import { awaitsCorrection } from '../../rollout/chain.ts';
 import { MOST_WITH_KEYS } from '../timeline.ts';
 import { countFeedback } from './feedback-loop.ts';
 import { type Moved, withChanges } from './history-entries.ts';
@@ -61,6 +62,7 @@ export function compare(
     next.echoes = asked ? undefined : countFeedback(status, moved, options.now);
     next.history = withChanges(status, edits, asked ? 'Trigger' : undefined, options.now);
     next.request = extendRequest(next, edits, asked, options);
+    if (awaitsCorrection(status)) next.correction = next.request.sourceVersion;
   }
   return { status: next, moved: asked || moved.length > 0, asked, edits, missing, removed };
 }

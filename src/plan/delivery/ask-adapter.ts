@@ -14,6 +14,8 @@ import { inheritedBy } from '../namespace.ts';
 import { peerOf } from '../peer.ts';
 import { withDraft } from '../status.ts';
 import { deadlineOf, deliver } from './deliver.ts';
+import { retryOrFail } from './retry.ts';
+
 /** Asks the adapter for the next step of a request. `gate` forbids a write. */
 export function askAdapter(
   input: PlanInput,
@@ -44,9 +46,11 @@ export function askAdapter(
     followsChange: (version) =>
       Boolean(ordered && request.sourceVersion && compareVersions(version, request.sourceVersion) > 0),
   };
-  const step = callAdapter(() =>
+  const answer = callAdapter(() =>
     checkStep(type.kind.step(context.owner, shown, cluster.view), live, cluster.isWatched),
   );
+  const step = answer.action === 'failed' ? retryOrFail(input, context.owner, status, answer) : answer;
+  if (!('action' in step)) return { memory: withDraft(context, status), action: step };
   const interval = Math.max(settings.minInterval, tracking.settings.minInterval ?? 0);
   return deliver(context, { status, request, gate, settings, interval, aheadOfWatch }, step);
 }

@@ -29,6 +29,8 @@ export class Releases {
 
   readonly #charts = new Map<string, (values: Values) => Promise<unknown>>();
 
+  readonly #waits = new Map<string, () => Promise<boolean>>();
+
   /** Gives the owner a chart, which applies objects at each deploy. Without one it renders nothing. */
   setChart(owner: Manifest, chart: (values: Values) => Promise<unknown>) {
     this.#charts.set(`${owner.kind} ${keyOf(owner)}`, chart);
@@ -36,6 +38,15 @@ export class Releases {
 
   async render(owner: Manifest, values: Values) {
     await this.#charts.get(`${owner.kind} ${keyOf(owner)}`)?.(values);
+  }
+
+  /** Gives the owner Helm's wait, which follows each deploy and tells whether it found something stalled. */
+  setWait(owner: Manifest, wait: () => Promise<boolean>) {
+    this.#waits.set(`${owner.kind} ${keyOf(owner)}`, wait);
+  }
+
+  async isStalled(owner: Manifest) {
+    return this.#waits.get(`${owner.kind} ${keyOf(owner)}`)?.();
   }
 
   /** Gives the new revision's number. */

@@ -179,3 +179,23 @@ test.each([
     parts.map((part) => ({ ...source, ...part })),
   );
 });
+
+const RETRY = 'token.retry';
+const RETRIED = { memo: { retried: true, replaced: 'token' } };
+
+test.each([
+  ['is forced on a HelmRelease', RELEASE, {}, {}, { [REQUESTED]: RETRY, [FORCED]: RETRY }],
+  ['is a plain request to a Kustomization', KUSTOMIZATION, {}, {}, { [REQUESTED]: RETRY }],
+  ['is offered again if a crash kept it from the owner', KUSTOMIZATION, {}, RETRIED, { [REQUESTED]: RETRY }],
+  ['is over once it is handled', RELEASE, { requested: RETRY, handled: RETRY }, RETRIED, undefined],
+  [
+    'is over if another token has replaced it',
+    RELEASE,
+    { requested: 'later', handled: 'later' },
+    { ...RETRIED, written: true },
+    undefined,
+  ],
+])('the retry after a failure %s', (_, type, now, request, annotations) => {
+  const step = stepOf(type, { ...ANSWERED, run: 'stalled', ...now }, request);
+  expect([step.action, step.retry?.patch.metadata.annotations]).toEqual(['failed', annotations]);
+});

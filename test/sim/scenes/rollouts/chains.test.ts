@@ -17,6 +17,7 @@ import {
   kustomization,
   REQUESTED_AT,
 } from '../../../support/stand-ins/flux/objects.ts';
+import { sleep } from '../../../support/time.ts';
 
 const HALTED = 'Blocked/RolloutHalted';
 const AWAITING = 'Blocked/AwaitingApproval';
@@ -176,6 +177,79 @@ describe.concurrent('a wrong password reaches the pods of the canary and no othe
       await recordIn(api, rest.deployment, HALTED);
       await canary.set('right');
       await runs(pods, rest, ['a', 'right']);
+    }),
+  );
+});
+
+describe.concurrent('an upgrade that fails on pods which are stalled from the content before', () => {
+  /** Helm's wait looks before anything can have restarted the pods. */
+  async function halted(scene, { failsAnyway = false } = {}) {
+    const [canary, rest] = await twoWaves(scene, 'tracked');
+    await canary.set('wrong');
+    await rest.is(HALTED);
+    let stalled = false;
+    scene.flux.releases.setChart(canary.owner, async (values) => {
+      stalled = Boolean((await api.get(canary.deployment)).status.conditions);
+      await canary.render(values);
+    });
+    scene.flux.releases.setWait(canary.owner, async () => stalled || failsAnyway);
+    return [canary, rest];
+  }
+
+  test.each([false, true])('is made once more when they run. With a restart: %s', (restart) =>
+    withPods({}, async (scene, pods) => {
+      const [canary, rest] = await halted(scene);
+      const starting = pods.gates.hold(canary.deployment, 'ready');
+      await canary.set('right');
+      await starting.reached();
+      await canary.is('Resyncing/AwaitingRecovery');
+      if (restart) await scene.controller.restart();
+      expect([canary.history, rest.history]).toEqual([['a', 'wrong', 'right'], ['a']]);
+      starting.release();
+      await runs(pods, rest, ['a', 'right']);
+      await canary.is('Current/Deployed');
+      expect(canary.history).toEqual(['a', 'wrong', 'right', 'right']);
+    })(),
+  );
+
+  test(
+    'halts the rollout if that fails too, and is not made a third time',
+    withPods({}, async (scene) => {
+      const [canary, rest] = await halted(scene, { failsAnyway: true });
+      await canary.set('right');
+      await canary.is('Failed/RetriesExceeded');
+      await scene.controller.restart();
+      await api.annotate(canary.owner, { [REQUESTED_AT]: 'by-hand' });
+      await eventually(async () => (await api.get(canary.owner)).status.lastHandledReconcileAt === 'by-hand');
+      await sleep(2000);
+      await rest.is(HALTED);
+      expect([canary.history, rest.history]).toEqual([['a', 'wrong', 'right', 'right'], ['a']]);
+    }),
+  );
+
+  test.each([
+    ['fail with the new content too', 'value: wrong-again', 'wrong-again'],
+    ['get no new content', 'value: wrong\nreplicas: 2', 'wrong'],
+  ])('is not made again if they %s', (_, values, value) =>
+    withPods({}, async (scene) => {
+      const [canary, rest] = await halted(scene);
+      await canary.write({ 'values.yaml': values });
+      await canary.is('Failed/RetriesExceeded');
+      await rest.is(HALTED);
+      expect([canary.history, rest.history]).toEqual([['a', 'wrong', value], ['a']]);
+    })(),
+  );
+
+  test(
+    'is told from one that fails while they are healthy',
+    withPods({}, async (scene, pods) => {
+      const [canary, rest] = await twoWaves(scene, 'tracked');
+      scene.flux.releases.setWait(canary.owner, async () => true);
+      await canary.set('b');
+      await rest.is(HALTED);
+      await runs(pods, canary, ['a', 'b']);
+      await sleep(2000);
+      expect(canary.history).toEqual(['a', 'b']);
     }),
   );
 });

@@ -6,6 +6,8 @@ import { digestOf, installError, parseValues, type Values } from '../releases.ts
 import { type Entry, FORCE_AT } from './objects.ts';
 import { type FluxTools, Pass, PROGRESSING, retrying, succeeded } from './pass.ts';
 
+const STALLED = 'failed early due to stalled resources';
+
 async function composeValues(pass: Pass) {
   const values: Values = {};
   for (const entry of (pass.object.spec.valuesFrom ?? []) as Entry[]) {
@@ -18,8 +20,7 @@ async function composeValues(pass: Pass) {
 }
 
 /** There are no retries by default, so a failed release is Stalled until something wakes it. */
-function verdict(values: Values) {
-  const message = installError(values);
+function verdict(message: string | undefined) {
   if (!message) return succeeded('UpgradeSucceeded');
   const Stalled = { status: 'True', reason: 'RetriesExceeded' } as const;
   return {
@@ -29,12 +30,17 @@ function verdict(values: Values) {
   } as const;
 }
 
-function historyWith({ metadata: { name, namespace }, status }: Manifest, version: number, values: Values) {
+function historyWith(
+  { metadata: { name, namespace }, status }: Manifest,
+  version: number,
+  values: Values,
+  error?: string,
+) {
   if (status?.history?.[0].version === version) return status.history;
   const snapshot = {
     ...{ name, namespace, version, chartName: name, chartVersion: '1.0.0' },
     ...{ firstDeployed: kubeTime(), lastDeployed: kubeTime() },
-    status: installError(values) ? 'failed' : 'deployed',
+    status: error ? 'failed' : 'deployed',
     digest: `sha256:${digestOf([version, values])}`,
     configDigest: `sha256:${digestOf(values)}`,
   };
@@ -62,7 +68,7 @@ async function passOfV2beta1({ gates, releases }: FluxTools, pass: Pass) {
     releases.add(release, values);
   }
   const lastReleaseRevision = releases.of(release).length;
-  await pass.report({ Ready: verdict(values).Ready }, { ...attempt, lastReleaseRevision });
+  await pass.report({ Ready: verdict(installError(values)).Ready }, { ...attempt, lastReleaseRevision });
 }
 
 /** Values with `unrenderable: true` make no revision and never stall: Ready flips between Unknown and False. */
@@ -81,20 +87,24 @@ async function passOfV2({ api, gates, releases }: FluxTools, pass: Pass) {
   });
   const { forced, lastHandledForceAt } = forceRequest(pass);
   const attempt = { lastAttemptedConfigDigest: `sha256:${digestOf(values)}`, lastHandledForceAt };
+  // A revision whose wait has failed stays failed until the next upgrade.
+  let error =
+    installError(values) ?? (release.status?.history?.[0].status === 'failed' ? STALLED : undefined);
   if (forced || !releases.isLatest(release, values)) {
     await pass.report(PROGRESSING);
     await pass.report({}, attempt);
     await gates.pass(release, 'install');
     if (values.unrenderable) return failToRender(pass, values);
     await releases.render(release, values);
+    error = installError(values) ?? ((await releases.isStalled(release)) ? STALLED : undefined);
     const { namespace = '', name } = release.metadata;
-    const [revision, status] = [releases.add(release, values), installError(values) && 'failed'];
+    const [revision, status] = [releases.add(release, values), error && 'failed'];
     await storeRelease(api, { namespace, name, revision, values, status });
   }
   // Each of these is a write of its own, and the token comes last.
-  const conditions = verdict(values);
+  const conditions = verdict(error);
   await pass.report({ Ready: conditions.Ready });
-  await pass.report({}, { history: historyWith(release, releases.of(release).length, values) });
+  await pass.report({}, { history: historyWith(release, releases.of(release).length, values, error) });
   await pass.finish(conditions, { ...attempt, observedGeneration: release.metadata.generation });
 }
 
