@@ -5,7 +5,7 @@ import { isolatedPool } from './test/support/node/isolated-pool.ts';
 /** Started late, these would end the run on one core. Vitest knows no durations in a fresh clone. */
 const LONGEST = [
   'sim/seeds/seeds',
-  'e2e/transport',
+  'e2e/kube/transport',
   'e2e/package',
   'e2e/demo',
   'e2e/faults-server',

@@ -1,18 +1,18 @@
 // A server of its own, which gains CRDs as the tests go, and where a controller may see every namespace.
 import { beforeAll, describe, expect, test } from 'vitest';
-import { ref } from '../support/cluster/api.ts';
-import { type PrivateCluster, startCluster } from '../support/cluster/control-plane.ts';
-import { installCrds, toolCrds } from '../support/cluster/crds.ts';
-import { NAMESPACE, secret } from '../support/cluster/objects.ts';
-import { eventually } from '../support/eventually.ts';
-import { type Controller, startController } from '../support/program/controller.ts';
-import { resyncCrd, runProgram } from '../support/program/program.ts';
-import { App, valuesOf } from '../support/scenes/app.ts';
-import { recordOf } from '../support/scenes/records.ts';
-import { startFleet } from '../support/stand-ins/fleet/fleet.ts';
-import { bundleReading } from '../support/stand-ins/fleet/objects.ts';
-import { type Flux, startFlux } from '../support/stand-ins/flux/flux.ts';
-import { entryFor, HELM_RELEASE, helmRelease } from '../support/stand-ins/flux/objects.ts';
+import { ref } from '../../support/cluster/api.ts';
+import { type PrivateCluster, startCluster } from '../../support/cluster/control-plane.ts';
+import { installCrds, toolCrds } from '../../support/cluster/crds.ts';
+import { NAMESPACE, secret } from '../../support/cluster/objects.ts';
+import { eventually } from '../../support/eventually.ts';
+import { type Controller, startController } from '../../support/program/controller.ts';
+import { resyncCrd, runProgram } from '../../support/program/program.ts';
+import { App, valuesOf } from '../../support/scenes/app.ts';
+import { recordOf } from '../../support/scenes/records.ts';
+import { startFleet } from '../../support/stand-ins/fleet/fleet.ts';
+import { bundleReading } from '../../support/stand-ins/fleet/objects.ts';
+import { type Flux, startFlux } from '../../support/stand-ins/flux/flux.ts';
+import { entryFor, HELM_RELEASE, helmRelease } from '../../support/stand-ins/flux/objects.ts';
 
 const HELM = 'helm.toolkit.fluxcd.io';
 

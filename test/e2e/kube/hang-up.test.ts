@@ -3,17 +3,17 @@ import { writeFileSync } from 'node:fs';
 import { createSecureServer } from 'node:http2';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
-import { loadKubeconfig } from '../../src/kube/config/kubeconfig.ts';
-import { TooLargeError } from '../../src/kube/errors.ts';
-import { HttpClient } from '../../src/kube/http-client.ts';
-import { systemClock } from '../../src/runtime/clock.ts';
-import { kubeconfigOf } from '../support/cluster/cluster.ts';
-import { eventually } from '../support/eventually.ts';
-import { createCertificates } from '../support/network/certificates.ts';
-import { listen } from '../support/network/proxies.ts';
-import { run, temporaryFolder } from '../support/program/processes.ts';
+import { loadKubeconfig } from '../../../src/kube/config/kubeconfig.ts';
+import { TooLargeError } from '../../../src/kube/errors.ts';
+import { HttpClient } from '../../../src/kube/http-client.ts';
+import { systemClock } from '../../../src/runtime/clock.ts';
+import { kubeconfigOf } from '../../support/cluster/cluster.ts';
+import { eventually } from '../../support/eventually.ts';
+import { createCertificates } from '../../support/network/certificates.ts';
+import { listen } from '../../support/network/proxies.ts';
+import { run, temporaryFolder } from '../../support/program/processes.ts';
 
-const CLIENT = join(import.meta.dirname, '../support/network/hang-up.ts');
+const CLIENT = join(import.meta.dirname, '../../support/network/hang-up.ts');
 /** Freed memory is overwritten, so that a use of it crashes at once. */
 const GLIBC_TUNABLES = 'glibc.malloc.tcache_count=0:glibc.malloc.perturb=165';
 /** The server would take so many resets for an attack. */

@@ -1,14 +1,14 @@
 // Faults that depend on sockets, TLS and credentials. Those of the protocol alone are simulated.
 import { describe, expect, test } from 'vitest';
-import { configMap, secret } from '../support/cluster/objects.ts';
-import { rotatingToken } from '../support/cluster/rotating-token.ts';
-import { api, cluster } from '../support/cluster/shared-cluster.ts';
-import { eventually, untilRejected } from '../support/eventually.ts';
-import { startFaultProxy } from '../support/faults/fault-proxy.ts';
-import { expectDeliveredOnce, FLUX_ONLY, inFaultScene, printTime } from '../support/faults/fault-scene.ts';
-import { startPrefixProxy } from '../support/faults/prefix-proxy.ts';
-import { eventsOf } from '../support/scenes/records.ts';
-import { inScene } from '../support/scenes/scene.ts';
+import { configMap, secret } from '../../support/cluster/objects.ts';
+import { rotatingToken } from '../../support/cluster/rotating-token.ts';
+import { api, cluster } from '../../support/cluster/shared-cluster.ts';
+import { eventually, untilRejected } from '../../support/eventually.ts';
+import { startFaultProxy } from '../../support/faults/fault-proxy.ts';
+import { expectDeliveredOnce, FLUX_ONLY, inFaultScene, printTime } from '../../support/faults/fault-scene.ts';
+import { startPrefixProxy } from '../../support/faults/prefix-proxy.ts';
+import { eventsOf } from '../../support/scenes/records.ts';
+import { inScene } from '../../support/scenes/scene.ts';
 
 const SECRET_WATCH = { verb: 'watch', resource: 'secrets' } as const;
 

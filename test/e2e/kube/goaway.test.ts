@@ -1,10 +1,10 @@
 // An API server that closes connections at random, as one behind any ingress does.
 import { expect, onTestFinished, test } from 'vitest';
-import { loadKubeconfig } from '../../src/kube/config/kubeconfig.ts';
-import { HttpClient } from '../../src/kube/http-client.ts';
-import { systemClock } from '../../src/runtime/clock.ts';
-import { startCluster } from '../support/cluster/control-plane.ts';
-import { configMap } from '../support/cluster/objects.ts';
+import { loadKubeconfig } from '../../../src/kube/config/kubeconfig.ts';
+import { HttpClient } from '../../../src/kube/http-client.ts';
+import { systemClock } from '../../../src/runtime/clock.ts';
+import { startCluster } from '../../support/cluster/control-plane.ts';
+import { configMap } from '../../support/cluster/objects.ts';
 
 const PATH = '/api/v1/namespaces/default/configmaps';
 const [WORKERS, ROUNDS] = [20, 15];

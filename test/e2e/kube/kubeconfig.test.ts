@@ -4,12 +4,12 @@ import { createServer } from 'node:http';
 import { createSecureServer } from 'node:http2';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { binary, lacks } from '../support/cluster/binaries.ts';
-import { until } from '../support/eventually.ts';
-import { createCertificates } from '../support/network/certificates.ts';
-import { httpProxy, listen, socksProxy } from '../support/network/proxies.ts';
-import { Process, temporaryFolder } from '../support/program/processes.ts';
-import { isolatedEnv, programPath } from '../support/program/program.ts';
+import { binary, lacks } from '../../support/cluster/binaries.ts';
+import { until } from '../../support/eventually.ts';
+import { createCertificates } from '../../support/network/certificates.ts';
+import { httpProxy, listen, socksProxy } from '../../support/network/proxies.ts';
+import { Process, temporaryFolder } from '../../support/program/processes.ts';
+import { isolatedEnv, programPath } from '../../support/program/program.ts';
 
 const pki = temporaryFolder('pki');
 const certificates = createCertificates(pki);

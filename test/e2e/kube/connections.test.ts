@@ -3,11 +3,11 @@ import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
-import { HttpClient } from '../../src/kube/http-client.ts';
-import { loadKubeconfig } from '../../src/kube/config/kubeconfig.ts';
-import { systemClock } from '../../src/runtime/clock.ts';
-import { cluster } from '../support/cluster/shared-cluster.ts';
-import { eventually } from '../support/eventually.ts';
+import { HttpClient } from '../../../src/kube/http-client.ts';
+import { loadKubeconfig } from '../../../src/kube/config/kubeconfig.ts';
+import { systemClock } from '../../../src/runtime/clock.ts';
+import { cluster } from '../../support/cluster/shared-cluster.ts';
+import { eventually } from '../../support/eventually.ts';
 
 const SILENT = 'the server did not answer in time';
 
