@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { build } from 'esbuild';
-import { temporaryFolder } from 'TEMP';
+import { temporaryFolder } from './program/processes.ts';
 
 /** One file that plain Node runs. The files that match `filter` get the text that `load` gives. */
 export async function bundle(entry: string, filter: RegExp, load: (path: string) => string) {

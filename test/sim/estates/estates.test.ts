@@ -1,10 +1,10 @@
 // The estates run as a bundle in a process of their own, which is faster, and lets faults be planted.
 import { join } from 'node:path';
-import { build } from 'esbuild';
 import { beforeAll, expect, test } from 'vitest';
+import { bundle } from '../../support/bundle.ts';
 import { COPIERS } from '../../support/estates/estate.ts';
 import { FORMS } from '../../support/estates/values.ts';
-import { run, temporaryFolder } from '../../support/program/processes.ts';
+import { run } from '../../support/program/processes.ts';
 import { PLANTS, withPlants } from './planted.ts';
 
 const AUDITED = 2000;
@@ -47,31 +47,12 @@ const LINKS = [
 let outcome: { stderr: string; audited: any; rotated: any; plants: object };
 
 beforeAll(async () => {
-  const outfile = join(temporaryFolder('estates'), 'estates.mjs');
   const filter = new RegExp(
     `(${Object.values(PLANTS)
       .map(({ file }) => file)
       .join('|')})$`,
   );
-  await build({
-    ...{
-      entryPoints: [join(import.meta.dirname, 'main.ts')],
-      outfile,
-      bundle: true,
-      platform: 'node',
-      format: 'esm',
-    },
-    banner: {
-      js: "import { createRequire as requireOf } from 'node:module'; const require = requireOf(import.meta.url);",
-    },
-    plugins: [
-      {
-        name: 'plants',
-        setup: (builder) =>
-          builder.onLoad({ filter }, ({ path }) => ({ contents: withPlants(path), loader: 'ts' })),
-      },
-    ],
-  });
+  const outfile = await bundle(join(import.meta.dirname, 'main.ts'), filter, withPlants);
   const flags = ['--max-semi-space-size=64', '--single-threaded-gc', '--no-deprecation'];
   const args = [`--count=${AUDITED}`, `--then-rotate=${ROTATED}`, '--plants'];
   const { stdout, stderr } = await run(process.execPath, [...flags, outfile, ...args], { timeout: LONG });

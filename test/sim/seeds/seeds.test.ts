@@ -1,42 +1,24 @@
 // The scenarios run as a bundle in a process of their own, which is faster, and lets a fault be planted.
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { build } from 'esbuild';
 import { expect, test } from 'vitest';
+import { bundle } from '../../support/bundle.ts';
 import { plantedSource, PLANTS } from '../../support/checker/planted.ts';
 import { ROOT } from '../../support/cluster/binaries.ts';
-import { run, temporaryFolder } from '../../support/program/processes.ts';
+import { run } from '../../support/program/processes.ts';
 
 const SCENARIOS = 2000;
 const ROLLOUTS = 30;
 const LONG = { timeout: 1_200_000 };
 
-async function bundle(plant?: keyof typeof PLANTS) {
-  const outfile = join(temporaryFolder('seeds'), 'seeds.mjs');
+function bundleWith(plant?: keyof typeof PLANTS) {
   // Only these files pass through JavaScript: the planted one, and those that find files beside them.
   const filter = new RegExp(`(support/cluster/\\w+\\.ts${plant ? `|${PLANTS[plant].file}` : ''})$`);
-  const load = ({ path }: { path: string }) => {
+  return bundle(join(import.meta.dirname, 'main.ts'), filter, (path) => {
     const planted = plant && path === join(ROOT, PLANTS[plant].file);
     const source = planted ? plantedSource(plant) : readFileSync(path, 'utf8');
-    return {
-      contents: source.replaceAll('import.meta.dirname', JSON.stringify(dirname(path))),
-      loader: 'ts' as const,
-    };
-  };
-  await build({
-    ...{
-      entryPoints: [join(import.meta.dirname, 'main.ts')],
-      outfile,
-      bundle: true,
-      platform: 'node',
-      format: 'esm',
-    },
-    banner: {
-      js: "import { createRequire as requireOf } from 'node:module'; const require = requireOf(import.meta.url);",
-    },
-    plugins: [{ name: 'plant', setup: (builder) => builder.onLoad({ filter }, load) }],
+    return source.replaceAll('import.meta.dirname', JSON.stringify(dirname(path)));
   });
-  return outfile;
 }
 
 function play(program: string, ...args: (string | number)[]) {
@@ -52,7 +34,7 @@ test(
   LONG,
   async () => {
     const { code, stdout, stderr } = await play(
-      await bundle(),
+      await bundleWith(),
       '--count',
       SCENARIOS,
       '--then-rollouts',
@@ -88,7 +70,7 @@ test(
 test.each(['lost', 'needless', 'repeated'] as const)(
   'a planted fault is found, and its seed replays it: %s',
   async (plant) => {
-    const program = await bundle(plant);
+    const program = await bundleWith(plant);
     const { code, stderr } = await play(program, '--count', 42, '--until', plant);
     expect(code).toBe(1);
     const failure = stderr
@@ -108,14 +90,14 @@ test.each([
   ['window', 1],
   ['approval', 7],
 ] as const)('a gate that is planted open is found: %s', async (plant, seed) => {
-  const { code, stderr } = await play(await bundle(plant), '--rollouts', '--from', seed, '--count', 1);
+  const { code, stderr } = await play(await bundleWith(plant), '--rollouts', '--from', seed, '--count', 1);
   expect(stderr).toContain(`  ${plant}: `);
   expect(code).toBe(1);
 });
 
 test('a canary that is taken to have passed when it has gone is found', async () => {
   const { code, stderr } = await play(
-    await bundle('canary'),
+    await bundleWith('canary'),
     '--disturbed',
     '--count',
     10,
