@@ -34,7 +34,7 @@ describe.concurrent('--help', () => {
     const text = await help(command);
     const examples = text.match(new RegExp(`(?<=^  #.*\\n).*gitops-resync ${command}[^|\\n]*`, 'gm')) ?? [];
     expect(examples).not.toEqual([]);
-    for (const flag of examples.join(' ').match(/(?<= )--?[\w-]+/g) ?? [])
+    for (const flag of examples.join(' ').match(/(?<= )--?\w[\w-]*/g) ?? [])
       expect(text).toMatch(new RegExp(`^  (-\\w, )?${flag}[ ,]`, 'm'));
     expect(text).not.toMatch(/^ {2}-[^\n]*(?<! {2}\S.*)$/m);
   });

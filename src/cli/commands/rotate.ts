@@ -20,8 +20,8 @@ const HELP = {
   ],
   examples: {
     'See what would be synced, redeployed and restarted': 'secret/db -n shop --restart --dry-run',
-    'Change a password in Vault, and revoke the old one when that is safe':
-      'secret/db -n shop --restart -- vault kv put kv/db password=@new && ./revoke-old.sh',
+    'Change a password, and revoke the old one when that is safe':
+      'secret/db --restart -- ./change.sh && ./revoke.sh',
     'Finish a rotation that you have begun at the provider': 'externalsecret/db -n shop --restart',
   },
 };

@@ -27,7 +27,8 @@ describe.concurrent('a rollout', () => {
       const source = await scene.source();
       const canary = await scene.release({ source, labels: { tier: 'canary' } });
       await allAre([canary], 'Current');
-      const rotate = (...args) => commandsFor(scene)('rotate', argumentFor(source), ...args);
+      const rotate = (...args) =>
+        commandsFor(scene)('rotate', argumentFor(source), '--namespaces', scene.namespace, ...args);
       for (const command of [[], ['--', 'false']])
         expect(await rotate('--timeout=5s', ...command)).toMatchObject({
           code: 4,
