@@ -19,12 +19,12 @@ beforeAll(async () => {
   await startController(node.cluster, { flags: ['--workloads'] });
 });
 
-async function begin(fields = {}) {
+async function begin(fields = {}, first = (old, _fresh): Record<string, string> => ({ PASSWORD: old })) {
   const namespace = await node.namespace();
   const [old, fresh] = [newPassword(), newPassword()];
   const write = (data: Record<string, string>) =>
     node.api.apply({ ...secret(namespace, 'db', data), ...fields });
-  const db = await write({ PASSWORD: old });
+  const db = await write(first(old, fresh));
   const judge = new Judge(node, namespace, ['--workloads']);
   async function start(manifest) {
     await nextSecond();
@@ -105,8 +105,9 @@ describe.concurrent.each([
   ['that the controller tracks', true],
 ])('a workload %s', (_, tracked) => {
   it('keeps a key that is removed from a Secret which it read whole', async () => {
-    const { namespace, old, fresh, db, write, start, judge } = await begin();
-    await write({ PASSWORD: fresh, previous: old });
+    // Created so, since a write that moves the old value to another key is refused in its own right.
+    const withPrevious = (previous, PASSWORD) => ({ PASSWORD, previous });
+    const { namespace, old, db, start, judge } = await begin({}, withPrevious);
     const web = await start(app(namespace, 'web', envFrom(db), { tracked }));
     if (tracked) await recordIn(node.api, web, 'Current');
     await node.api.annotate(web, { 'gitops-resync.io/hold': 'true' });
