@@ -108,12 +108,20 @@ function unpack(stored: string): z.infer<typeof releaseSchema> {
 /** About how many values `JSON.parse` would make. It has no limit of its own. */
 function countNodes(json: Buffer): number {
   let count = 0;
-  let inString = false;
   for (let at = 0; at < json.length; at++) {
     const byte = json[at];
-    if (byte === BACKSLASH) at++;
-    else if (byte === QUOTE) inString = !inString;
-    else if (!inString && (byte === COMMA || byte === BRACE || byte === BRACKET)) count++;
+    if (byte === QUOTE) at = endOfString(json, at);
+    else if (byte === COMMA || byte === BRACE || byte === BRACKET) count++;
   }
   return count;
+}
+
+/** Most of a release is in long strings. A quote after an odd number of backslashes ends none. */
+function endOfString(json: Buffer, start: number): number {
+  for (let end = json.indexOf(QUOTE, start + 1); end >= 0; end = json.indexOf(QUOTE, end + 1)) {
+    let backslashes = 0;
+    while (json[end - 1 - backslashes] === BACKSLASH) backslashes++;
+    if (backslashes % 2 === 0) return end;
+  }
+  return json.length;
 }
