@@ -92,8 +92,8 @@ export class Auditor {
       { ...options, keys, search: old && { old, keys: known.searchKeys ?? keys } },
       this.#carried,
     );
-    checkTargets(inspector, targets);
     const { estate, roots } = collected;
+    checkTargets(estate.listedOwners, targets);
 
     const time = stated ?? known.changedBy;
     const since = time === undefined ? undefined : { time, isStated: stated !== undefined };
@@ -175,7 +175,7 @@ function withRemedy(finding: Finding, owner: Owner | undefined): Finding {
 }
 
 /** A mistyped name must not pass for an all-clear. */
-function checkTargets({ owners }: Inspector, targets: Target[]): void {
+function checkTargets(owners: Owner[], targets: Target[]): void {
   for (const target of targets) {
     if (target.type === 'object' && ownersOf(owners, target).length === 0)
       throw new SetupError(

@@ -62,7 +62,7 @@ export async function collect(
   const roots = sources.map((source) => credential.source(estate.local, source, options.keys));
   for (const root of roots)
     estate.spawn(root.node, () => credential.namesakesOf(root, options.keys, options.copiesDiffer ?? false));
-  const chosen = chosenOwners(inspector, targets, options.everyReader ?? false);
+  const chosen = chosenOwners(estate, targets, options.everyReader ?? false);
   for (const found of indexes.localOwners.all.filter(({ owner }) => owner && chosen.has(owner))) {
     if (estate.leavesOut(found.sourcesIn)) continue;
     const { node } = walk.owner(found);
@@ -93,15 +93,19 @@ export async function collect(
 }
 
 /** Without names: whatever deploys from a source, and the workloads that have asked to be tracked. */
-function chosenOwners(inspector: Inspector, targets: Target[], everyReader: boolean): Set<Owner> {
+function chosenOwners(
+  { inspector, listedOwners }: Estate,
+  targets: Target[],
+  everyReader: boolean,
+): Set<Owner> {
   if (targets.length > 0)
     return new Set(
-      targets.flatMap((target) => (target.type === 'object' ? ownersOf(inspector.owners, target) : [])),
+      targets.flatMap((target) => (target.type === 'object' ? ownersOf(listedOwners, target) : [])),
     );
   const isAudited = (owner: Owner) =>
     consumedBy(owner).length > 0 &&
     (everyReader || !runsPods(owner) || owner.record !== undefined || !owner.tracking?.untracked);
-  return new Set(inspector.ownersInNamespace.filter(isAudited));
+  return new Set(listedOwners.filter((owner) => inspector.isInNamespace(owner) && isAudited(owner)));
 }
 
 /** Why readers may be missing from the graph altogether. */

@@ -46,6 +46,8 @@ export interface ReachedObject {
 
 export class Estate {
   readonly inspector: Inspector;
+  /** The inspector's owners when the round began. It makes new ones at every change in the cluster. */
+  readonly listedOwners: Owner[];
   readonly local: Cluster;
   readonly graph = new Graph();
   readonly omissions = new Map<string, Omission>();
@@ -69,6 +71,7 @@ export class Estate {
 
   constructor(inspector: Inspector, connections: Connections, only?: string[]) {
     [this.inspector, this.#connections, this.#only] = [inspector, connections, only];
+    this.listedOwners = inspector.owners;
     const { namespaces } = inspector.cache.sourceOptions;
     this.local = new Cluster(connections.local, (permission) => this.lacked.add(permission), namespaces);
     this.clusters.add(this.local);

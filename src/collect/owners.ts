@@ -82,9 +82,8 @@ export class OwnerIndex {
   }
 }
 
-export function localOwners({ inspector, local }: Estate): OwnerIndex {
-  const { owners, cache } = inspector;
-  const found = owners
+export function localOwners({ inspector: { cache }, listedOwners, local }: Estate): OwnerIndex {
+  const found = listedOwners
     .filter((owner) => !runsPods(owner))
     .map((owner): FoundOwner => {
       const { id, tracking, ownerCluster } = owner;

@@ -57,7 +57,7 @@ export async function findWorkloads(
     if (WORKLOAD_KINDS.test(name.kind) || name.group.includes('.')) add(cluster, name.namespace);
   for (const { cluster, namespace } of claims) add(cluster, namespace);
   for (const { id } of chosen) add(estate.local, id.namespace);
-  const owners = new Map(estate.inspector.owners.filter(runsPods).map((owner) => [idOf(owner.id), owner]));
+  const owners = new Map(estate.listedOwners.filter(runsPods).map((owner) => [idOf(owner.id), owner]));
 
   const found = [...places].map(async ([cluster, namespaces]) =>
     [...(await listContents(estate, cluster, [...namespaces]))].flatMap(([namespace, contents]) => {

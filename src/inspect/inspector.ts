@@ -102,7 +102,7 @@ export class Inspector {
     return this.cache.sourceOptions.client;
   }
 
-  /** Every owner that was read, in any namespace, as of now. */
+  /** Every owner that was read, in any namespace. Each change in the cluster makes new objects: across an `await`, compare keys. */
   get owners(): Owner[] {
     return (this.#owners ??= listOwners(this, this.rules, this.#refusals));
   }
@@ -138,15 +138,15 @@ export class Inspector {
     return (label) => titles.get(label) ?? label;
   }
 
-  /** Those in the namespace, and those that deploy to it or read a source in it from a namespace of the tool's. */
   get ownersInNamespace(): Owner[] {
+    return this.owners.filter((owner) => this.isInNamespace(owner));
+  }
+
+  /** So is one that deploys to the namespace, or reads a source in it, from a namespace of the tool's. */
+  isInNamespace(owner: Owner): boolean {
     const { namespace } = this;
-    const reads = (owner: Owner) =>
-      !owner.elsewhere && sourcesOf(owner).some((source) => source.namespace === namespace);
-    return this.owners.filter(
-      (owner) =>
-        !namespace || [owner.id.namespace, knownAs(owner)?.namespace].includes(namespace) || reads(owner),
-    );
+    if (!namespace || [owner.id.namespace, knownAs(owner)?.namespace].includes(namespace)) return true;
+    return !owner.elsewhere && sourcesOf(owner).some((source) => source.namespace === namespace);
   }
 
   /** The kinds that cannot be listed for another reason than a lack of rights. */

@@ -24,6 +24,8 @@ export class Network {
   /** Of the requests of commands: the patches, and those that an outage has made fail. */
   commandWrites = 0;
   commandFailures = 0;
+  /** Called before each request of a command is answered. */
+  onCommandRequest?: () => void;
   readonly #world: World;
   readonly #servers = new Map<string, Server>();
   readonly #breaks = new Set<() => void>();
@@ -52,6 +54,7 @@ export class Network {
       const { url, body = '' } = request;
       if (holds(url + body, ...this.#world.values)) this.leaks.push(`${request.method} ${url}`);
       if (isCommand && request.method === 'PATCH') this.commandWrites++;
+      if (isCommand) this.onCommandRequest?.();
       const isDown = () => this.#world.now < this.#downUntil;
       const answer = isDown() ? undefined : this.#servers.get(server)!.handle(request);
       await new Promise<void>((resolve) => clock.setTimer(2, resolve));

@@ -4,7 +4,7 @@ import { type AuditOptions, Auditor } from '../../../src/audit/audit.ts';
 import { resolveTargets } from '../../../src/collect/targets.ts';
 import type { Inspector } from '../../../src/inspect/inspector.ts';
 import { resolveConfig } from '../../../src/config/resolve.ts';
-import { openInspector } from '../../../src/inspect/open.ts';
+import { openInspector, type OpenOptions } from '../../../src/inspect/open.ts';
 import { parseNames } from '../../../src/inspect/target.ts';
 import { RestClient } from '../../../src/kube/client.ts';
 import { createManager } from '../../../src/manager/manager.ts';
@@ -65,7 +65,7 @@ export class Program {
 
   audit({ name, since, oldValue, keys }: Question) {
     const oldValues = oldValue ? [Buffer.from(oldValue)] : undefined;
-    return this.#command(name, async (inspector, access) => {
+    return this.command(this.#about(name), async (inspector, access) => {
       const auditor = new Auditor(inspector, { access, since, oldValues, keys });
       const { targets } = await resolveTargets(inspector, auditor.connections, parseNames([name]));
       return (await auditor.round(targets)).report;
@@ -80,22 +80,26 @@ export class Program {
   ) {
     const oldValues = oldValue ? [Buffer.from(oldValue)] : undefined;
     const options = { since, oldValues, keys, command, restart: true, timeout: ROTATE_TIMEOUT };
-    return this.#command(name, (inspector, access) =>
+    return this.command(this.#about(name), (inspector, access) =>
       rotate(inspector, parseNames([name])[0], { ...options, access }, interrupt),
     );
   }
 
-  async #command<T>(
-    name: string,
+  #about(name: string) {
+    const flags = { namespace: this.#world.estate.root.namespace };
+    return { flags, names: parseNames([name]), purpose: 'audit' as const };
+  }
+
+  async command<T>(
+    options: Omit<OpenOptions, 'host'>,
     work: (inspector: Inspector, access: AuditOptions['access']) => Promise<T>,
   ) {
     const world = this.#world;
     const clock = new ProcessClock(world.time, new Random(world.estate.seed, `command ${++this.#commands}`));
     const clients: RestClient[] = [];
     const host = this.#host(clock, clients);
-    const flags = { namespace: world.estate.root.namespace };
     try {
-      const inspector = await openInspector({ host, flags, names: parseNames([name]), purpose: 'audit' });
+      const inspector = await openInspector({ host, ...options });
       return await work(inspector, {
         contexts: new Map(),
         connect: (config) => host.createClient(() => config),
