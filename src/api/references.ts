@@ -1,4 +1,4 @@
-import type { Source, SourceKind } from '../adapter.ts';
+import type { Reference, Source, SourceKind } from '../adapter.ts';
 
 const KINDS = new Map<string, SourceKind>([
   ['secret', 'Secret'],
@@ -23,6 +23,11 @@ export function sourceKindOf(text: string): SourceKind | undefined {
 /** It is no Secret or ConfigMap, so only its adapter knows anything of it. */
 export function isReported({ kind }: { kind: string }): boolean {
   return kind !== 'Secret' && kind !== 'ConfigMap';
+}
+
+/** False for the credentials that an owner only signs in with. */
+export function isConsumed(reference: Reference): boolean {
+  return !reference.passive || reference.format !== undefined;
 }
 
 /** Whether such a source could exist. */

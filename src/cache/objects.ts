@@ -54,8 +54,8 @@ export class ObjectCache {
     { informer: Informer<CachedObject>; index: Map<string, Set<CachedObject>> }
   >();
   readonly #owners = new Map<string, OwnerType>();
-  readonly #stampKeys: string[];
-  /** See `Selection.chains`. */
+  /** See `Selection.chains` for these two. */
+  readonly stampKeys: string[];
   readonly observedTypes: OwnerType[] = [];
   /** Those that are watched, and the kinds that they look up. */
   readonly producerKinds: ProducerKind[];
@@ -65,7 +65,8 @@ export class ObjectCache {
   constructor(options: ObjectCacheOptions) {
     this.#options = options;
     const { adapters, selection } = options;
-    this.#stampKeys = selection?.chains ? adapters.flatMap(({ stampKeys = [] }) => stampKeys) : [];
+    const stamping = selection?.chains ? [...adapters, ...selection.chains.observed] : [];
+    this.stampKeys = stamping.flatMap(({ stampKeys = [] }) => stampKeys);
     const producing = selection?.producers ? adapters : [];
     this.producerKinds = producing.flatMap(({ producers = [] }) => producers);
     this.producerContext = producing.flatMap(({ producerContext = [] }) => producerContext);
@@ -152,7 +153,7 @@ export class ObjectCache {
         const apiVersion = informer.api?.apiVersion ?? object.apiVersion;
         const entry = reduceObject(kind, apiVersion, object, previous, clock.monotonic());
         if (selection?.labels.length) entry.labels = labelsAmong(object, selection.labels);
-        if (this.#stampKeys.length > 0) entry.stamps = marksAmong(object, this.#stampKeys);
+        if (this.stampKeys.length > 0) entry.stamps = marksAmong(object, this.stampKeys);
         return entry;
       },
       onHealth: () => this.#options.onHealth(),

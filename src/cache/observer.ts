@@ -22,7 +22,7 @@ export class Observer {
   readonly #local: SourceCache;
   readonly #namespaces: Cache['namespaces'];
   readonly digester: Digester;
-  readonly #order: VersionOrder;
+  readonly order: VersionOrder;
 
   constructor({ sources, sourceOptions, namespaces: annotated }: Cache, options: Omit<PoolOptions, 'local'>) {
     const { client, clock, namespaces } = sourceOptions;
@@ -30,7 +30,7 @@ export class Observer {
     this.#local = sources;
     this.#namespaces = annotated;
     this.digester = options.digester;
-    this.#order = new VersionOrder(client, clock, namespaces?.[0]);
+    this.order = new VersionOrder(client, clock, namespaces?.[0]);
   }
 
   viewFor({ objects }: OwnerCluster, onRead: ViewOptions['onRead']): CacheView {
@@ -47,11 +47,11 @@ export class Observer {
 
   /** Whether the kind's resourceVersions compare with those of local sources. Undefined until probed. */
   isOrdered({ informer: { api } }: OwnerType): boolean | undefined {
-    return api ? this.#order.known(api) : false;
+    return api ? this.order.known(api) : false;
   }
 
   async probeOrder({ informer: { api } }: OwnerType): Promise<boolean> {
-    return api !== undefined && this.#order.isShared(api);
+    return api !== undefined && this.order.isShared(api);
   }
 
   async observe(

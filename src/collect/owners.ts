@@ -1,7 +1,7 @@
 // The owners that deploy something, in the cluster that the command reads and in those that they deploy to.
 import type { Description, EvidenceCluster, Reference, Source, View } from '../adapter.ts';
 import { type OwnerId, ownerKey, sourceKey } from '../api/keys.ts';
-import { isReported } from '../api/references.ts';
+import { isConsumed, isReported } from '../api/references.ts';
 import { intact } from '../api/resource.ts';
 import type { OwnerType } from '../cache/objects.ts';
 import { LenientView } from '../inspect/lenient-view.ts';
@@ -34,11 +34,6 @@ export function typeOf({ ownerCluster, id }: Owner): OwnerType | undefined {
 
 export function runsPods(owner: Owner): boolean {
   return typeOf(owner)?.kind.isRolledOut !== undefined;
-}
-
-/** Credentials that an owner only signs in with are left out. */
-function isConsumed(reference: Reference): boolean {
-  return !reference.passive || reference.format !== undefined;
 }
 
 /** What it is built from, whether or not it is tracked. */

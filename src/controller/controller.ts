@@ -147,6 +147,7 @@ export class Controller {
     this.#handlers.stop();
     this.#verifier.stop();
     await this.#queue.stop();
+    this.tracker.downstream?.close();
     this.pool.close();
     for (const { events } of this.#writers.values()) await events?.flush();
   }

@@ -149,7 +149,8 @@ export class Reconciler {
           return ownerCluster.scope.includes(other.namespace) ? statusOf(other) : undefined;
         },
         rollouts: tracker.rollouts,
-        estate: tracker.renderings?.estateFor(view),
+        estate: tracker.renderings?.estateFor((dependency) => view.dependOn(dependency)),
+        estateIn: (cluster, description) => tracker.downstream?.estateOf(key, cluster, description),
         matching: tracker.matching,
         cycles: this.#cycles,
         opensAt: (other, interval) => scheduler.opensAt(resourceKey(other), interval),
@@ -177,7 +178,7 @@ export class Reconciler {
         live.objects.add(resourceKey({ ...action, type: action.kind }));
         return 'replan';
       case 'read-rendered':
-        await this.#options.tracker.renderings?.read(action.objects, signal);
+        await this.#options.tracker.readRendered(key, action, signal);
         live.objects.add(action.id);
         return 'replan';
       case 'probe-order':

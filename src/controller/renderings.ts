@@ -1,21 +1,22 @@
-// Which owner has rendered which object, in the cluster that the controller runs in. Only kept under a policy.
-import { type Description, nameOf, type Source, type View } from '../adapter.ts';
+// Which owner has rendered which object in one cluster, and who reads what there. Only kept under a policy.
+import { type Description, nameOf, type Source, type SourceKind, type View } from '../adapter.ts';
 import { type ObjectId, parseOwnerKey, resourceKey, sourceKey } from '../api/keys.ts';
-import { isReported } from '../api/references.ts';
+import { isConsumed, isReported } from '../api/references.ts';
 import type { ResyncStatus } from '../api/resync.ts';
-import type { Cache } from '../cache/cache.ts';
-import { type DependencyIndex, dependencyKey } from '../cache/dependencies.ts';
-import type { CachedObject, OwnerType } from '../cache/objects.ts';
-import type { Observer } from '../cache/observer.ts';
-import type { OwnerCluster } from '../cache/owner-cluster.ts';
-import type { CacheView } from '../cache/view.ts';
-import type { OwnerMemory } from '../plan/action.ts';
-import { latestStatus } from '../plan/identify.ts';
+import { dependencyKey } from '../cache/dependencies.ts';
+import type { CachedObject, ObjectCache, OwnerType } from '../cache/objects.ts';
+import type { SourceCache } from '../cache/sources.ts';
+import type { VersionOrder } from '../cache/version-order.ts';
+import { CacheView } from '../cache/view.ts';
 import { ownHealthOf } from '../plan/participant.ts';
-import type { Chain, ChainOwner, Estate } from '../rollout/chain.ts';
-import { MultiMap } from './multi-map.ts';
+import type { Chain } from '../rollout/chain.ts';
+import type { ChainOwner, Estate } from '../rollout/estate.ts';
+import { NotSynced } from '../runtime/errors.ts';
+import { Tagged } from './tagged.ts';
+import { unlessNotSynced } from './unless-not-synced.ts';
 
 type Marks = Readonly<Record<string, string>>;
+type DependOn = (dependency: string) => void;
 
 /** An owner claims tags, and what it renders bears one: a tool's stamp, or the object's own kind and name. */
 function tagsOf(stamps: Marks = {}): string[] {
@@ -27,25 +28,18 @@ function tagsOf(stamps: Marks = {}): string[] {
   return [...byTool.values()].map((pairs) => pairs.sort().join());
 }
 
-/** Both directions of one relation. */
-class Tagged {
-  readonly holders = new MultiMap<string>();
-  readonly tags = new Map<string, string[]>();
-
-  set(holder: string, tags: string[]): void {
-    for (const tag of this.tags.get(holder) ?? []) this.holders.delete(tag, holder);
-    for (const tag of tags) this.holders.add(tag, holder);
-    if (tags.length > 0) this.tags.set(holder, tags);
-    else this.tags.delete(holder);
-  }
-}
-
 export interface RenderingsOptions {
-  cache: Cache;
-  observer: Observer;
-  index: DependencyIndex;
-  memories: ReadonlyMap<string, OwnerMemory>;
+  sources: SourceCache;
+  /** Without `order`, the objects are in another cluster than the sources. */
+  caches: { objects: ObjectCache; order?: VersionOrder }[];
+  /** Absent for a cluster in which nothing is tracked. */
+  tracked?: {
+    statusOf(owner: CachedObject): ResyncStatus | undefined;
+    readersOf(source: Source): Iterable<string>;
+  };
 }
+
+type WatchedType = RenderingsOptions['caches'][number] & { type: OwnerType };
 
 export class Renderings {
   readonly #options: RenderingsOptions;
@@ -53,26 +47,30 @@ export class Renderings {
   /** By `sourceKey`, and by `resourceKey`. */
   readonly #sources = new Tagged();
   readonly #objects = new Tagged();
-  readonly #types: { ownerCluster: OwnerCluster; type: OwnerType }[];
+  /** The `sourceKey`s that each owner reads, whether or not it is tracked. */
+  readonly #reads = new Tagged();
+  readonly #deployingElsewhere = new Set<string>();
+  readonly #types: WatchedType[];
   readonly #stampKeys: Set<string>;
 
   constructor(options: RenderingsOptions) {
     this.#options = options;
-    this.#types = options.cache.ownerClusters.flatMap((ownerCluster) => {
-      const { ownerTypes, observedTypes } = ownerCluster.objects;
-      return [...ownerTypes, ...observedTypes].map((type) => ({ ownerCluster, type }));
-    });
-    this.#stampKeys = new Set(this.#types.flatMap(({ type }) => type.adapter.stampKeys ?? []));
+    this.#types = options.caches.flatMap((cache) =>
+      [...cache.objects.ownerTypes, ...cache.objects.observedTypes].map((type) => ({ ...cache, type })),
+    );
+    this.#stampKeys = new Set(options.caches.flatMap(({ objects }) => objects.stampKeys));
   }
 
   /** Undefined for an owner that has gone. */
-  claim(owner: string, description: Description | undefined): void {
+  claim(owner: string, description: Pick<Description, 'stamp' | 'renders' | 'deploysTo'> | undefined): void {
     const { stamp, renders = [], deploysTo } = description ?? {};
     this.#claims.set(owner, deploysTo?.elsewhere ? [] : [...tagsOf(stamp), ...renders]);
+    if (deploysTo?.elsewhere) this.#deployingElsewhere.add(owner);
+    else this.#deployingElsewhere.delete(owner);
   }
 
   sourceChanged(source: Source): void {
-    const marks = Object.entries(this.#options.cache.sources.metadata(source)?.marks ?? {});
+    const marks = Object.entries(this.#options.sources.metadata(source)?.marks ?? {});
     this.#sources.set(
       sourceKey(source),
       tagsOf(Object.fromEntries(marks.filter(([key]) => this.#stampKeys.has(key)))),
@@ -81,50 +79,66 @@ export class Renderings {
 
   objectChanged(object: ObjectId): void {
     const key = resourceKey(object);
-    this.#objects.set(key, tagsOf(this.#find(key)?.object.stamps));
+    const found = this.#find(key);
+    this.#objects.set(key, tagsOf(found?.object.stamps));
+    const description = found && unlessNotSynced(() => this.#describe(found.object, found));
+    const references = description?.cluster || description?.unwatched ? [] : (description?.references ?? []);
+    this.#reads.set(key, [...new Set(references.filter(isConsumed).map(sourceKey))]);
+    // Where owners are tracked, each plan tells what its owner renders.
+    if (!this.#options.tracked) this.claim(key, description);
   }
 
-  /** Takes in the objects that were listed before this term began. */
-  addObjects(): void {
+  /** Takes in what the caches have listed. */
+  addAll(): void {
+    for (const [kind, informer] of Object.entries(this.#options.sources.informers)) {
+      for (const [key] of informer.entries()) {
+        const [namespace = '', name = ''] = key.split('/');
+        this.sourceChanged({ kind: kind as SourceKind, namespace, name });
+      }
+    }
     for (const { type } of this.#types)
       for (const [, object] of type.informer.entries()) this.objectChanged(object);
   }
 
-  /** What is read through it wakes the owner that `view` belongs to. */
-  estateFor(view: CacheView): Estate {
-    const { index } = this.#options;
+  /** `dependOn` is told of all that is read through it. */
+  estateFor(dependOn: DependOn): Estate {
     return {
-      renderedBy: (owner) => this.#renderedBy(owner, view),
+      renderedBy: (owner) => this.#renderedBy(owner, dependOn),
       renderersOf: (object) => {
         const [tagged, key] =
           typeof object === 'string' ? [this.#objects, object] : [this.#sources, sourceKey(object)];
         const tags = [sourceLikeKey(object), ...(tagged.tags.get(key) ?? [])];
         return tags.flatMap((tag) => this.#claims.holders.get(tag));
       },
-      readersOf: (source) =>
-        [...index.readersOf(dependencyKey.source('', source))].filter((key) =>
-          this.#statusOf(key)?.references.some((reference) => sourceKey(reference) === sourceKey(source)),
-        ),
-      owner: (key) => this.#owner(key, view),
-      seesWorkloads: () =>
-        this.#types.some(
-          ({ type }) => type.kind.isRolledOut && type.informer.api && !type.informer.forbidden,
-        ),
+      readersOf: (source) => {
+        const follows = (key: string) =>
+          this.#statusOf(key)?.references.some((reference) => sourceKey(reference) === sourceKey(source));
+        const following = [...(this.#options.tracked?.readersOf(source) ?? [])].filter(follows);
+        return [...following, ...this.#reads.holders.get(sourceKey(source))];
+      },
+      owner: (key) => this.#owner(key, dependOn),
+      deploysElsewhere: (owner) => this.#deployingElsewhere.has(owner),
+      unlistedKinds: () => {
+        const kinds = this.#types.map(({ type }) => type);
+        if (!kinds.some(({ kind, informer }) => kind.isRolledOut && informer.api && !informer.forbidden))
+          return ['workloads'];
+        return kinds.filter(({ informer }) => informer.forbidden).map(({ kind }) => `${kind.kind}s`);
+      },
     };
   }
 
   /** Brings the caches up to date with these objects, one after the other. */
   async read(objects: Chain['objects'], signal: AbortSignal): Promise<void> {
-    const { cache, observer } = this.#options;
     for (const object of objects) {
-      const type = 'type' in object ? this.#find(resourceKey(object))?.type : undefined;
-      if (type) await observer.probeOrder(type);
-      const informer = 'type' in object ? type?.informer : cache.sources.informers[object.kind];
+      const found = 'type' in object ? this.#find(resourceKey(object)) : undefined;
+      const api = found?.type.informer.api;
+      if (api) await found.order?.isShared(api);
+      const informer = 'type' in object ? found?.type.informer : this.#options.sources.informers[object.kind];
       await informer?.read(object.namespace, object.name, signal);
     }
   }
 
-  #renderedBy(owner: string, view: CacheView): ReturnType<Estate['renderedBy']> {
+  #renderedBy(owner: string, dependOn: DependOn): ReturnType<Estate['renderedBy']> {
     const tags = this.#claims.tags.get(owner) ?? [];
     const named = tags.flatMap((tag) => parseSourceLikeKey(tag) ?? []);
     const stamped = tags
@@ -133,8 +147,8 @@ export class Renderings {
     const sources = [...stamped, ...named]
       .filter((each): each is Source => !isReported(each))
       .flatMap((source) => {
-        view.dependOn(dependencyKey.source('', source));
-        const resourceVersion = this.#options.cache.sources.metadata(source)?.resourceVersion;
+        dependOn(dependencyKey.source('', source));
+        const resourceVersion = this.#options.sources.metadata(source)?.resourceVersion;
         return resourceVersion ? [{ ...source, resourceVersion }] : [];
       });
     const listed = named.flatMap(({ kind, ...place }) =>
@@ -145,51 +159,49 @@ export class Renderings {
     return { sources, owners: [...tags.flatMap((tag) => this.#objects.holders.get(tag)), ...listed] };
   }
 
-  #owner(key: string, view: CacheView): ChainOwner | undefined {
-    view.dependOn(key);
-    view.dependOn(dependencyKey.record(key));
+  #owner(key: string, dependOn: DependOn): ChainOwner | undefined {
+    dependOn(key);
+    dependOn(dependencyKey.record(key));
     const found = this.#find(key);
     if (!found) return undefined;
-    const { object, type, ownerCluster } = found;
+    const { object, type, order } = found;
+    const { template, checksums = [], references = [] } = this.#describe(object, found) ?? {};
+    const { api } = type.informer;
     return {
       key,
       name: nameOf(object),
       resource: object,
       health: ownHealthOf(object, type.kind),
       status: this.#statusOf(key),
-      ordered: !ownerCluster.remote && this.#options.observer.isOrdered(type) !== false,
-      pods: type.kind.isRolledOut && this.#podsOf(object, type, ownerCluster),
+      ordered: api !== undefined && order !== undefined && order.known(api) !== false,
+      reads: template ? references.map(sourceKey) : (this.#reads.tags.get(key) ?? []),
+      pods: template && { ...template, hasChecksum: checksums.length > 0 },
     };
   }
 
-  #podsOf(workload: CachedObject, { kind }: OwnerType, ownerCluster: OwnerCluster): ChainOwner['pods'] {
-    if (workload.broken) return undefined;
-    const cached = this.#options.observer.viewFor(ownerCluster, undefined);
+  /** As if it had opted in, so that all it reads is listed. */
+  #describe(owner: CachedObject, { objects, type }: WatchedType): Description | undefined {
+    if (owner.broken) return undefined;
+    const cached = new CacheView({ objects, sources: this.#options.sources });
     // An adapter that is off has none of its related kinds watched.
     const view: View = {
-      get: (other, ...id) => (ownerCluster.objects.watches(other) ? cached.get(other, ...id) : undefined),
-      find: (other, indexKey) => (ownerCluster.objects.watches(other) ? cached.find(other, indexKey) : []),
-      marks: (source) => cached.marks(source),
+      get: (other, ...id) => (objects.watches(other) ? cached.get(other, ...id) : undefined),
+      find: (other, indexKey) => (objects.watches(other) ? cached.find(other, indexKey) : []),
+      marks: (...source) => cached.marks(...source),
       sourceNames: (...query) => cached.sourceNames(...query),
     };
-    // As if it had opted in, so that all it reads is listed.
-    const eager = { ...workload, annotations: { ...workload.annotations, enabled: 'true' } };
-    const { references, template, checksums = [] } = kind.describe(eager, view);
-    return template && { ...template, reads: references.map(sourceKey), hasChecksum: checksums.length > 0 };
+    try {
+      return type.kind.describe({ ...owner, annotations: { ...owner.annotations, enabled: 'true' } }, view);
+    } catch (error) {
+      // An adapter that throws fails its own owner, when that is planned.
+      if (error instanceof NotSynced) throw error;
+      return undefined;
+    }
   }
 
   #statusOf(key: string): ResyncStatus | undefined {
     const found = this.#find(key);
-    if (
-      !found?.ownerCluster.objects.ownerType(found.type.kind) ||
-      !found.ownerCluster.scope.includes(found.object.namespace)
-    )
-      return undefined;
-    return latestStatus(
-      found.object,
-      found.ownerCluster.records.get(parseOwnerKey(key)),
-      this.#options.memories.get(key),
-    );
+    return found && this.#options.tracked?.statusOf(found.object);
   }
 
   #find(key: string) {

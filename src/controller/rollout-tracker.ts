@@ -1,23 +1,25 @@
-import type { Resource, Source, SourceKind } from '../adapter.ts';
+import type { Resource, Source } from '../adapter.ts';
 import { parseOwnerKey, resourceKey } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
 import type { ResyncStatus } from '../api/resync.ts';
 import type { Cache, CacheListener } from '../cache/cache.ts';
-import { dependencyKey } from '../cache/dependencies.ts';
+import { type DependencyIndex, dependencyKey } from '../cache/dependencies.ts';
 import type { CachedObject, OwnerType } from '../cache/objects.ts';
 import type { Observer } from '../cache/observer.ts';
 import type { OwnerCluster } from '../cache/owner-cluster.ts';
-import type { Plan, Report } from '../plan/action.ts';
+import type { Action, OwnerMemory, Plan, Report } from '../plan/action.ts';
 import { latestStatus } from '../plan/identify.ts';
 import type { OtherOwners, PlanInput } from '../plan/input.ts';
 import { participantOf } from '../plan/participant.ts';
 import type { Settings } from '../plan/settings.ts';
 import { judgeOwner } from '../plan/tracking.ts';
+import { isFollowed } from '../rollout/chain.ts';
 import { entriesOf, isOpen } from '../rollout/entries.ts';
 import { Rollouts } from '../rollout/rollouts.ts';
 import { WaitQueues } from '../rollout/wait-queues.ts';
 import { Credentials } from './credentials.ts';
-import { Renderings, type RenderingsOptions } from './renderings.ts';
+import { DownstreamRenderings } from './downstream-renderings.ts';
+import { Renderings } from './renderings.ts';
 import { unlessNotSynced } from './unless-not-synced.ts';
 
 /** A rollout stops for a person at these, which is said once for all of its owners. */
@@ -35,7 +37,11 @@ interface Stop {
   owners: Set<string>;
 }
 
-export interface TrackerOptions extends RenderingsOptions {
+export interface TrackerOptions {
+  cache: Cache;
+  observer: Observer;
+  index: DependencyIndex;
+  memories: ReadonlyMap<string, OwnerMemory>;
   settings: Settings;
   wake: (owner: string) => void;
 }
@@ -43,8 +49,9 @@ export interface TrackerOptions extends RenderingsOptions {
 /** Keeps the rollouts of one term in step with each plan and each record. */
 export class RolloutTracker implements CacheListener {
   readonly rollouts: Rollouts;
-  /** These two are absent if there is no policy. */
+  /** These three are absent if there is no policy. */
   readonly renderings: Renderings | undefined;
+  readonly downstream: DownstreamRenderings | undefined;
   readonly matching: OtherOwners['matching'];
   readonly #credentials: Credentials;
   readonly #cache: Cache;
@@ -70,7 +77,28 @@ export class RolloutTracker implements CacheListener {
     };
     this.#credentials = new Credentials({ cache, observer, onChange });
     if (this.rollouts.isComplete) return;
-    this.renderings = new Renderings(options);
+    this.renderings = new Renderings({
+      sources: cache.sources,
+      caches: cache.ownerClusters.map(({ objects, remote }) => ({
+        objects,
+        order: remote ? undefined : observer.order,
+      })),
+      tracked: {
+        statusOf: (owner) => this.#statusOf(owner),
+        readersOf: (source) => index.readersOf(dependencyKey.source('', source)),
+      },
+    });
+    const types = cache.ownerClusters.flatMap(({ objects }) => [
+      ...objects.ownerTypes,
+      ...objects.observedTypes,
+    ]);
+    const adapters = [...new Set(types.map(({ adapter }) => adapter))];
+    this.downstream = new DownstreamRenderings({
+      local: cache.sourceOptions,
+      pool: observer.pool,
+      adapters,
+      wake,
+    });
     this.matching = {
       credentialsOf: (source, keys) => this.#credentials.of(source, keys),
       unseal: (...sealed) => observer.digester.unseal(...sealed),
@@ -123,13 +151,7 @@ export class RolloutTracker implements CacheListener {
     ]);
     if ([...informers, namespaces].some((informer) => informer?.isSynced() === false)) return;
     if (!Object.values(sources.informers).every(({ settled }) => settled)) return;
-    for (const [kind, informer] of Object.entries(sources.informers)) {
-      for (const [key] of informer.entries()) {
-        const [namespace = '', name = ''] = key.split('/');
-        this.renderings?.sourceChanged({ kind: kind as SourceKind, namespace, name });
-      }
-    }
-    this.renderings?.addObjects();
+    this.renderings?.addAll();
     this.#credentials.addProducers();
     for (const ownerCluster of ownerClusters) {
       for (const type of ownerCluster.objects.ownerTypes)
@@ -138,10 +160,17 @@ export class RolloutTracker implements CacheListener {
     this.rollouts.isComplete = true;
   }
 
-  #place(ownerCluster: OwnerCluster, type: OwnerType, owner: CachedObject): void {
+  /** Undefined unless it is tracked. */
+  #statusOf(owner: CachedObject): ResyncStatus | undefined {
+    const { scope, records } = this.#cache.placeOf(owner.type)?.ownerCluster ?? {};
+    if (!records || !scope?.includes(owner.namespace)) return undefined;
     const key = resourceKey(owner);
-    const status = latestStatus(owner, ownerCluster.records.get(parseOwnerKey(key)), this.#memories.get(key));
+    return latestStatus(owner, records.get(parseOwnerKey(key)), this.#memories.get(key));
+  }
+
+  #place(ownerCluster: OwnerCluster, type: OwnerType, owner: CachedObject): void {
     if (!ownerCluster.scope.includes(owner.namespace)) return;
+    const [key, status] = [resourceKey(owner), this.#statusOf(owner)];
     const view = this.#observer.viewFor(ownerCluster, undefined);
     const decision = unlessNotSynced(() => judgeOwner(owner, type, view, status, this.#settings));
     this.renderings?.claim(key, decision?.tracking?.description);
@@ -155,6 +184,15 @@ export class RolloutTracker implements CacheListener {
     );
     this.rollouts.update(key, participant && { ...participant, ...this.matching });
     this.recorded(key, status, []);
+  }
+
+  /** Brings the caches of the cluster that the owner deploys to up to date with what it renders. */
+  async readRendered(
+    key: string,
+    action: Action & { type: 'read-rendered' },
+    signal: AbortSignal,
+  ): Promise<void> {
+    if (!this.downstream?.read(key, action)) await this.renderings?.read(action.objects, signal);
   }
 
   /** Before each plan. An owner that has been relabelled must not find itself in the wave that it has left. */
@@ -197,6 +235,7 @@ export class RolloutTracker implements CacheListener {
       key,
       participant && { ...participant, ...this.matching, reserved: this.#reserved.has(key) },
     );
+    if (!participant || !entriesOf(participant.status).some(isFollowed)) this.downstream?.release(key);
     if (fillsWave) for (const rollout of this.rollouts.all()) this.#queues.wakeDoubters(rollout);
     if (!participant) this.#leaveStop(key);
   }

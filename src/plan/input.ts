@@ -1,8 +1,8 @@
-import type { Adapter, Kind, OwnerKind, Resource, Source, View } from '../adapter.ts';
+import type { Adapter, Description, Kind, OwnerKind, Resource, Source, View } from '../adapter.ts';
 import type { ObjectId } from '../api/keys.ts';
 import type { ResyncStatus, StoredRecord } from '../api/resync.ts';
-import type { Estate } from '../rollout/chain.ts';
 import type { CycleFinder } from '../rollout/dependencies.ts';
+import type { Estate } from '../rollout/estate.ts';
 import type { Participant } from '../rollout/member.ts';
 import type { Rollouts } from '../rollout/rollouts.ts';
 import type { Stopwatch } from '../rollout/stopwatch.ts';
@@ -40,6 +40,8 @@ export interface OtherOwners {
   /** Who renders what, and what a participant needs to be compared with others. Absent if there is no policy. */
   estate?: Estate;
   matching?: Pick<Participant, 'credentialsOf' | 'unseal'>;
+  /** The same of the other cluster that the owner deploys to, which is watched from the first call. Throws `NotSynced` until it is listed. */
+  estateIn?: (cluster: string, description: Description) => Estate | undefined;
   cycles: CycleFinder;
   /** When the scheduler would let an owner be triggered, given its shortest interval. */
   opensAt: (owner: Resource, interval: number) => number;

@@ -16,7 +16,7 @@ import { waitAtGate } from './gates/wait.ts';
 import type { Changes, PlanInput } from './input.ts';
 import { participantOf } from './participant.ts';
 import { blockedByUnreadable, rest } from './rest.ts';
-import { updateRollout, withNewEntries } from './rollout-state.ts';
+import { estateBelow, updateRollout, withNewEntries } from './rollout-state.ts';
 import { classifyChanges, classifyOwner, type OwnerState } from './state.ts';
 import { read, save, withDraft, withRequest } from './status.ts';
 
@@ -143,6 +143,8 @@ function pickAction(input: PlanInput, context: PlanContext, changes: Changes, pl
   const checksValues = changes.tracking.settings.checkValues ?? true;
   const gate = firstClosedGate({ ...changes, ...place, dependencies, request, checksValues, now: input.now });
   const { memory, reports } = warnOfDependencies(context.memory, request, dependencies.warnings);
+  // A canary's pods must be in view before its deploy, or their restart would go unseen.
+  if (!gate && state.type === 'waiting') estateBelow(input.others, changes.tracking);
   // A request that is under way is followed even while a gate forbids more writes.
   const planned =
     gate && state.type === 'waiting'

@@ -6,8 +6,10 @@ import { ASKED, type Halt, type RolloutEntry } from '../api/rollout-entry.ts';
 import { isUndelivered } from '../api/stored-reference.ts';
 import { chainOf } from '../rollout/chain.ts';
 import { alignEntries, entriesOf, hasFailed, isOpen, mapEntries, openEntries } from '../rollout/entries.ts';
+import type { Estate } from '../rollout/estate.ts';
 import { canaryWavesOf, type Wait } from '../rollout/evidence.ts';
 import type { Participant } from '../rollout/member.ts';
+import { isLast } from '../rollout/policy.ts';
 import { type Soaked, soakEntries, type SoakInput } from '../rollout/soak.ts';
 import { jsonEqual } from '../runtime/equal.ts';
 import type { PlanContext, Report } from './action.ts';
@@ -15,7 +17,8 @@ import type { Comparison } from './changes/compare.ts';
 import { withTrouble } from './changes/history-entries.ts';
 import { findPlace, type Place } from './gates/order.ts';
 import { takeApproval } from './gates/take-approval.ts';
-import type { Changes, PlanInput } from './input.ts';
+import type { Changes, OtherOwners, PlanInput } from './input.ts';
+import type { Tracking } from './tracking.ts';
 // Keeps up to date what a record holds of its owner's part in rollouts. It runs before any gate is asked.
 
 export interface RolloutUpdate extends Soaked, Pick<PlanContext, 'beginSoak'> {
@@ -69,10 +72,21 @@ export function updateRollout(input: PlanInput, owner: Resource, changes: Change
   };
 }
 
+/** Where to follow what the owner renders. Another cluster is listed only for a wave that others wait for. */
+export function estateBelow(
+  { estate, estateIn }: OtherOwners,
+  { description, placement }: Tracking,
+): Estate | undefined {
+  if (!estate || !placement) return undefined;
+  if (placement.policy.trustRemoteHealth || isLast(placement))
+    return { ...estate, deploysElsewhere: () => false };
+  return description.cluster ? estateIn?.(description.cluster.name, description) : estate;
+}
+
 /** Brings the entries up to date with the request, and with the health of the owner and of what it renders. */
 function followEntries(
-  { now, settings, cluster, others: { estate, rollouts } }: PlanInput,
-  { status, timing, stopwatch }: Changes,
+  { now, settings, cluster, others }: PlanInput,
+  { status, timing, stopwatch, tracking }: Changes,
   participant: Participant,
 ): Omit<RolloutUpdate, 'place' | 'isNewlyHalted'> {
   const undelivered = status.references.filter(isUndelivered).map(sourceKey);
@@ -83,10 +97,13 @@ function followEntries(
     stopwatch,
     patience: settings.confirmTimeout,
     live: cluster.live,
-    chainOf: (entry) => estate && chainOf(estate, participant.key, entry),
+    chainOf: (entry) => {
+      const estate = estateBelow(others, tracking);
+      return estate && chainOf(estate, participant.key, entry);
+    },
   };
   // Until every kind has been listed, nothing can be said of what it renders.
-  if (!rollouts.isComplete) return { status: aligned, wakeAt: Infinity, reports: [] };
+  if (!others.rollouts.isComplete) return { status: aligned, wakeAt: Infinity, reports: [] };
 
   // Our own trigger for another source makes it unready for a while.
   const health = status.request?.startedAt ? 'progressing' : participant.health;

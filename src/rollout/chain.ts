@@ -1,5 +1,5 @@
 // What follows from a member's deploy: the sources that it renders, their readers, and so on down to the pods.
-import type { Description, Health, Resource, Source } from '../adapter.ts';
+import type { Resource, Source } from '../adapter.ts';
 import { sourceKey } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
 import { isReported } from '../api/references.ts';
@@ -8,36 +8,15 @@ import type { Failure, RolloutEntry } from '../api/rollout-entry.ts';
 import { isUndelivered } from '../api/stored-reference.ts';
 import { compareVersions } from '../kube/resource-version.ts';
 import { entriesOf, hasFailed, isOpen } from './entries.ts';
+import type { ChainOwner, Estate } from './estate.ts';
 import { lags } from './member.ts';
+import { isAfter, type Link, type Proof, proofOf, whyOutOfSight, type Written } from './proof.ts';
 
 const MOST_NAMED = 20;
 /** Ancestors of one source. Real estates have two or three. */
 const MOST_ANCESTORS = 100;
 
-/** An owner of any kind, tracked or not. */
-export interface ChainOwner {
-  key: string;
-  name: string;
-  resource: Resource;
-  health: Health;
-  /** Undefined unless it is tracked. */
-  status?: ResyncStatus;
-  /** Its resourceVersions compare with those of sources. */
-  ordered: boolean;
-  /** Of a workload. It `reads` these sources, by `sourceKey`, whether or not they are followed. */
-  pods?: { reads: string[]; hasChecksum: boolean } & NonNullable<Description['template']>;
-}
-
-/** Who renders and who reads what, in the cluster that the controller runs in. Owners go by their keys. */
-export interface Estate {
-  renderedBy(owner: string): { owners: string[]; sources: (Source & { resourceVersion: string })[] };
-  renderersOf(object: Source | string): string[];
-  readersOf(source: Source): string[];
-  owner(key: string): ChainOwner | undefined;
-  seesWorkloads(): boolean;
-}
-
-export interface Chain {
+export interface Chain extends Proof {
   /** From the top down, so that reading them in this order misses no effect of one on the next. */
   objects: (Source | Resource)[];
   /** The owners that the controller delivers to. */
@@ -49,52 +28,40 @@ export interface Chain {
   /** The first that runs no pods itself and is unhealthy, and the first that is on its way. */
   unhealthyOwner?: string;
   progressing?: string;
-  /** See `RolloutEntry.unproven`. */
-  unproven?: string;
 }
 
-/** The version of each source that has been written since the change, by `sourceKey`. */
-type Written = Map<string, string>;
-
-/** An entry without a version is a resync that was asked for, which may have renewed anything. */
-function isAfter(version: string, change: string | undefined): boolean {
-  return !change || compareVersions(version, change) > 0;
-}
-
-/** Undefined if the member renders nothing that is in view. */
+/** Undefined if the member renders nothing. */
 export function chainOf(estate: Estate, member: string, entry: RolloutEntry): Chain | undefined {
+  const outOfSight = whyOutOfSight(estate, member);
+  if (outOfSight) return { objects: [], waiting: false, unproven: outOfSight };
   const { objects, below, written } = descend(estate, member, entry);
   if (objects.length === 0) return undefined;
   const chain: Chain = { objects, waiting: false };
-  const tracked: string[] = [];
-  const followed = new Set<string>();
+  const links = below.map((owner) => linkOf(owner, written, entry));
   let mayRenderMore = false;
-  for (const owner of below) {
-    // A workload also stays in its member's wave with the source that both read.
-    const concerning =
-      owner.pods && entry.version ? new Map([...written, [entry.source, entry.version]]) : written;
-    const references = (owner.status?.references ?? []).filter(
-      (reference) => concerning.has(sourceKey(reference)) && !reference.ignored,
-    );
-    for (const reference of references) followed.add(sourceKey(reference));
-    if (references.length > 0) tracked.push(owner.key);
-    const isDelivering = noteDelivery(chain, owner, references, concerning);
-    if (!isDelivering && (references.length > 0 || hasMoved(owner, entry))) noteHealth(chain, owner);
-    mayRenderMore ||= isAboutToRender(owner, isDelivering);
-    chain.unproven ??= unrestarted(owner, references, concerning, entry);
+  for (const link of links) {
+    const isDelivering = noteDelivery(chain, link);
+    if (!isDelivering && link.isConcerned) noteHealth(chain, link);
+    mayRenderMore ||= isAboutToRender(link, isDelivering);
   }
   // What has failed with an earlier change may be about to get the correction.
   if (entry.unprovenSince && mayRenderMore) chain.failure = undefined;
-  if (entry.version && !estate.seesWorkloads()) chain.unproven ??= unseenReaders(written, followed);
-  return { ...chain, tracked: tracked.length > 0 ? tracked.sort().slice(0, MOST_NAMED) : undefined };
+  const tracked = links.filter(({ references }) => references.length > 0).map(({ key }) => key);
+  return {
+    ...chain,
+    ...proofOf(estate, links, written, entry),
+    tracked: tracked.length > 0 ? tracked.sort().slice(0, MOST_NAMED) : undefined,
+  };
 }
 
-function unseenReaders(written: Written, followed: Set<string>): string | undefined {
-  const source = [...written.keys()].find((each) => !followed.has(each));
-  return (
-    source &&
-    `It renders ${source}, and the controller may not list workloads to see whether their pods have run it.`
+function linkOf(owner: ChainOwner, rendered: Written, entry: RolloutEntry): Link {
+  // A workload also stays in its member's wave with the source that both read.
+  const written =
+    owner.pods && entry.version ? new Map([...rendered, [entry.source, entry.version]]) : rendered;
+  const references = (owner.status?.references ?? []).filter(
+    (reference) => written.has(sourceKey(reference)) && !reference.ignored,
   );
+  return { ...owner, written, references, isConcerned: references.length > 0 || hasMoved(owner, entry) };
 }
 
 function descend(
@@ -131,13 +98,8 @@ function waitsInItsOwnWave({ status, pods }: ChainOwner): boolean {
 }
 
 /** True if the owner's resync has yet to end, so that its health says nothing. */
-function noteDelivery(
-  chain: Chain,
-  owner: ChainOwner,
-  references: StoredReference[],
-  written: Written,
-): boolean {
-  const { name, status } = owner;
+function noteDelivery(chain: Chain, owner: Link): boolean {
+  const { name, status, references, written } = owner;
   if (!status || references.length === 0) return false;
   const { request, reason } = status;
   const causes = new Set([...(request?.causes ?? []), ...references.filter(isUndelivered)].map(sourceKey));
@@ -214,28 +176,14 @@ function noteHealth(chain: Chain, { name, health, pods, status }: ChainOwner): v
   else if (health === 'unhealthy') chain.unhealthyOwner ??= name;
 }
 
-/** Says so if a workload reads a written source that it does not follow, and its pods have not been replaced. */
-function unrestarted(
-  { name, pods, ordered }: ChainOwner,
-  followed: StoredReference[],
-  written: Written,
-  { version, unprovenSince = version }: RolloutEntry,
-): string | undefined {
-  if (!pods || !version) return undefined;
-  const missed = pods.reads.find((source) => {
-    const writtenAt = written.get(source);
-    if (!writtenAt || followed.some((reference) => sourceKey(reference) === source)) return false;
-    const change = compareVersions(writtenAt, version) >= 0 ? version : unprovenSince;
-    if (ordered && pods.arrivedAt) return !isAfter(pods.arrivedAt, change);
-    // This process may have started after the template arrived, and then only a checksum shows that it did.
-    return !pods.hasChecksum || (ordered && !isAfter(pods.unchangedSince, change));
-  });
-  return missed && `Nothing has restarted the pods of ${name}, which reads ${missed}.`;
-}
-
 /** A deploy of its owner may be for this change. After a failure that is so while the tool tries again. */
 export function isActive(entry: RolloutEntry): boolean {
   return !entry.undone && !entry.soaked && (!hasFailed(entry) || isOpen(entry));
+}
+
+/** What its owner renders can still change what the entry shows. */
+export function isFollowed(entry: RolloutEntry): boolean {
+  return isActive(entry) || (entry.unproven !== undefined && !hasFailed(entry));
 }
 
 export function isLetThrough({ startedAt, early }: RolloutEntry): boolean {

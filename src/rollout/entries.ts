@@ -169,7 +169,7 @@ function unprovenSinceOf({
   return soaked && !unproven ? undefined : (unprovenSince ?? version);
 }
 
-function withoutSoak(entry: RolloutEntry): RolloutEntry {
+export function withoutSoak<Entry extends RolloutEntry>(entry: Entry): Entry {
   return { ...entry, healthyAt: undefined, soakedFor: undefined, soaked: undefined };
 }
 

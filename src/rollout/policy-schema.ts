@@ -161,6 +161,9 @@ const waves = list(wave, 'waves', MOST.waves).superRefine((all, context) => {
   context.addIssue({ code: 'custom', path: [rest], message });
 });
 
+/** Left empty, it would read as if it were on. */
+const flag = scalar('true or false', (text) => BOOLEANS.safeParse(text).data).default(false);
+
 const policy = map({
   name: matching(NAMESPACE, 'a name of lower-case letters, digits and dashes, such as production'),
   namespaces: optional(
@@ -173,19 +176,16 @@ const policy = map({
   clusterSelector: optional(selector),
   waves: optional(waves),
   windows: optional(list(window, 'windows', MOST.windows)),
-  // Left empty, it would read as if approvals were asked for.
-  approval: scalar('true or false', (text) => BOOLEANS.safeParse(text).data).optional(),
+  approval: flag,
   skew: optional(duration),
-}).transform(
-  ({ waves = [], windows = [], approval = false, skew = DEFAULT_SKEW, ...rest }): RolloutPolicy => ({
-    ...rest,
-    windows,
-    approval,
-    skew,
-    waves: waves.some(takesTheRest) ? waves : [...waves, { soak: 0 }],
-    schedule: new Windows(windows),
-  }),
-);
+  trustRemoteHealth: flag,
+}).transform(({ waves = [], windows = [], skew = DEFAULT_SKEW, ...rest }): RolloutPolicy => ({
+  ...rest,
+  windows,
+  skew,
+  waves: waves.some(takesTheRest) ? waves : [...waves, { soak: 0 }],
+  schedule: new Windows(windows),
+}));
 
 const policies = list(policy, 'policies', MOST.policies).superRefine((all, context) => {
   const twin = all.findIndex(({ name }, i) => all.findIndex((other) => other.name === name) < i);

@@ -23,6 +23,8 @@ export interface RolloutPolicy extends Selectors {
   schedule: Windows;
   approval: boolean;
   skew: number;
+  /** In other clusters, the tool's health is evidence enough. */
+  trustRemoteHealth: boolean;
 }
 
 /** What a policy can choose an owner by. */
@@ -50,6 +52,11 @@ export function place(policies: readonly RolloutPolicy[], candidate: Candidate):
     (each) => (each.namespaces?.includes(candidate.deploysTo) ?? true) && matches(each, candidate),
   );
   return policy && { policy, wave: policy.waves.findIndex((wave) => matches(wave, candidate)) };
+}
+
+/** No other wave waits for it. */
+export function isLast({ policy, wave }: Placement): boolean {
+  return wave === policy.waves.length - 1;
 }
 
 /** How many of a wave's members may be under way at once. A percentage is rounded down, to at least one. */

@@ -4,7 +4,8 @@ import { REASONS } from '../api/reasons.ts';
 import { type ResyncStatus, timestamp } from '../api/resync.ts';
 import type { Failure, RolloutEntry } from '../api/rollout-entry.ts';
 import type { Chain } from './chain.ts';
-import { hasFailed, mapEntries, type Position, withFailure } from './entries.ts';
+import { hasFailed, mapEntries, type Position, withFailure, withoutSoak } from './entries.ts';
+import { isLast } from './policy.ts';
 import type { Stopwatch } from './stopwatch.ts';
 
 /** A new leader repeats what was soaked since the last checkpoint, as it cannot trust another's clock. */
@@ -36,8 +37,10 @@ type Step = { entry: RolloutEntry; wakeIn?: number } & Pick<Soaked, 'toRead'>;
 
 export function soakEntries(status: ResyncStatus, input: SoakInput): Soaked {
   const steps: Step[] = [];
-  const advance = <Entry extends RolloutEntry>(entry: Entry): Entry => {
-    if (!entry.endedAt || entry.soaked || hasFailed(entry)) return entry;
+  const advance = <Entry extends RolloutEntry>(given: Entry): Entry => {
+    if (hasFailed(given)) return given;
+    const entry = withLateRestart(given, input);
+    if (!entry.endedAt || entry.soaked) return entry;
     const step = soak(entry, entry.endedAt, status, input);
     steps.push(step);
     return { ...entry, ...step.entry };
@@ -51,6 +54,13 @@ export function soakEntries(status: ResyncStatus, input: SoakInput): Soaked {
     wakeAt: input.now + Math.min(...steps.map(({ wakeIn = Infinity }) => wakeIn)),
     toRead: steps.find(({ toRead }) => toRead)?.toRead,
   };
+}
+
+/** A canary that proved nothing soaks anew once a person or another controller has restarted its pods. */
+function withLateRestart<Entry extends RolloutEntry>(entry: Entry, input: SoakInput): Entry {
+  if (!entry.unproven || !entry.healthyAt || isLast(input.placement) || !input.chainOf(entry)?.restarted)
+    return entry;
+  return { ...withoutSoak(entry), unproven: undefined, endedAt: timestamp(input.now) };
 }
 
 function soak(given: RolloutEntry, deployedAt: string, status: ResyncStatus, input: SoakInput): Step {

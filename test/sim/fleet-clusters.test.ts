@@ -2,60 +2,14 @@
 import { describe, expect, test } from 'vitest';
 import { ref } from '../support/cluster/api.ts';
 import { secret } from '../support/cluster/objects.ts';
-import { api, cluster } from '../support/cluster/shared-cluster.ts';
+import { api } from '../support/cluster/shared-cluster.ts';
 import { eventually } from '../support/eventually.ts';
-import { App } from '../support/scenes/app.ts';
-import { addEdge, type Edge } from '../support/scenes/edge-cluster.ts';
+import type { App } from '../support/scenes/app.ts';
+import { withClusters } from '../support/scenes/edge-cluster.ts';
 import { eventsOf } from '../support/scenes/records.ts';
 import { allAre, approve, BROKEN } from '../support/scenes/rollout.ts';
-import { inScene, type Scene } from '../support/scenes/scene.ts';
-import { bundleReading, CLUSTER_GROUP, FLEET_CLUSTER } from '../support/stand-ins/fleet/objects.ts';
+import { CLUSTER_GROUP, FLEET_CLUSTER } from '../support/stand-ins/fleet/objects.ts';
 import { now, sleep } from '../support/time.ts';
-
-/** The first cluster has the label `tier: canary`. */
-function withClusters(
-  { count, strategy = 'auto', bundle = {}, bundles = ['web'], policy = undefined as object | undefined },
-  play: (apps: App[], scene: Scene, edges: Edge[]) => Promise<void>,
-) {
-  return async () => {
-    const namespaces = await Promise.all(Array.from({ length: count }, () => cluster.namespace('cluster')));
-    const flags = ['--fleet-downstream', '--no-argocd', ...(strategy ? ['--fleet-strategy', strategy] : [])];
-    if (policy) flags.push('--policies', JSON.stringify([{ name: 'prod', ...policy }]));
-    await inScene({ fleet: {}, quick: false, namespaces, flags }, async (scene) => {
-      const { fleet, controller } = scene;
-      const edges = await Promise.all(
-        namespaces.map((namespace, n) =>
-          addEdge(cluster, fleet, {
-            name: `edge-${100 + n}`,
-            namespace,
-            labels: { tier: n ? 'rest' : 'canary' },
-          }),
-        ),
-      );
-      const spec = {
-        ...bundleReading(
-          [edges[0].source],
-          edges.map(({ name }) => name),
-        ),
-        ...bundle,
-      };
-      const target = await fleet.gitRepo('web', Object.fromEntries(bundles.map((name) => [name, spec])));
-      const apps = edges.map(({ name, server, source }) => {
-        const owner = fleet.deployment(bundles[0], name);
-        return new App({
-          controller,
-          releases: fleet.releases,
-          owner,
-          source,
-          target,
-          sourceCluster: server,
-        });
-      });
-      for (const app of apps) await app.settled();
-      await play(apps, scene, edges);
-    })();
-  };
-}
 
 const upgradesOf = (apps: App[]) => apps.map(({ history }) => history.length - 1);
 

@@ -1,5 +1,6 @@
 // Charts for the stand-ins: each renders a Secret from the value that it is given, and a Deployment that reads it.
 import type { Api, Manifest } from '../cluster/api.ts';
+import { uniqueName } from '../cluster/cluster.ts';
 import { secret } from '../cluster/objects.ts';
 import { DEPLOYMENT, ENABLED, envFrom, workload } from '../cluster/workloads.ts';
 import { digestOf, type Values } from '../stand-ins/releases.ts';
@@ -35,6 +36,12 @@ export async function applyStamped(
   };
   if (await api.find(object)) return api.patch(object, { ...body, metadata: marks });
   return api.create({ ...object, metadata: { ...metadata, ...marks } });
+}
+
+/** As `kubectl rollout restart` does it. */
+export function restartPods(api: Api, deployment: Manifest) {
+  const annotations = { 'kubectl.kubernetes.io/restartedAt': uniqueName('now') };
+  return api.patch(deployment, { spec: { template: { metadata: { annotations } } } });
 }
 
 export function webChart(

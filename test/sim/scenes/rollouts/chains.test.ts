@@ -2,15 +2,14 @@
 import { describe, expect, test } from 'vitest';
 import { uniqueName } from '../../../support/cluster/cluster.ts';
 import { secret } from '../../../support/cluster/objects.ts';
-import { api, cluster } from '../../../support/cluster/shared-cluster.ts';
+import { api } from '../../../support/cluster/shared-cluster.ts';
 import { DEPLOYMENT, envFrom, workload } from '../../../support/cluster/workloads.ts';
 import { eventually } from '../../../support/eventually.ts';
 import { valuesOf } from '../../../support/scenes/app.ts';
-import { applyStamped, stampOf, webChart } from '../../../support/scenes/charts.ts';
+import { AWAITING, HALTED, install, runs, twoWaves, withPods } from '../../../support/scenes/canary.ts';
+import { applyStamped, stampOf } from '../../../support/scenes/charts.ts';
 import { entriesOf, recordIn, recordOf } from '../../../support/scenes/records.ts';
-import { approve, tier } from '../../../support/scenes/rollout.ts';
-import { inScene } from '../../../support/scenes/scene.ts';
-import { startDeployments } from '../../../support/stand-ins/deployments.ts';
+import { approve } from '../../../support/scenes/rollout.ts';
 import {
   entryFor,
   helmRelease,
@@ -18,42 +17,6 @@ import {
   REQUESTED_AT,
 } from '../../../support/stand-ins/flux/objects.ts';
 import { sleep } from '../../../support/time.ts';
-
-const HALTED = 'Blocked/RolloutHalted';
-const AWAITING = 'Blocked/AwaitingApproval';
-
-/** The policy takes every owner, so a Deployment without a tier would be in the last wave by itself. */
-function withPods({ soak = '0', flags = ['--workloads'], fleet, ...policy }: any, play) {
-  const env = {
-    GITOPS_RESYNC_POLICIES: JSON.stringify([
-      { name: 'prod', waves: [{ ...tier('canary'), soak }], ...policy },
-    ]),
-  };
-  return inScene({ env, flags, fleet }, async (scene) => {
-    const pods = await startDeployments(cluster, scene.namespace);
-    await play(scene, pods).finally(pods.stop);
-  });
-}
-
-async function install(scene, releases, app, restart) {
-  const chart = webChart(api, app.owner, scene.namespace, restart);
-  releases.setChart(app.owner, chart.render);
-  await chart.render({ value: 'a' });
-  await eventually(async () => (await api.get(chart.deployment)).status?.replicas === 1);
-  if (['tracked', 'both'].includes(restart)) await recordIn(api, chart.deployment, 'Current');
-  return Object.assign(app, chart);
-}
-
-async function twoWaves(scene, restart) {
-  const source = await scene.source();
-  const create = async (name) =>
-    install(scene, scene.flux.releases, await scene.release({ source, labels: { tier: name } }), restart);
-  return [await create('canary'), await create('rest')];
-}
-
-function runs(pods, { deployment }, passwords: string[]) {
-  return eventually(() => expect(pods.passwordsOf(deployment)).toEqual(passwords));
-}
 
 describe.concurrent('a wrong password reaches the pods of the canary and no others', () => {
   async function wrongThenRight(pods, canary, rest) {
