@@ -113,7 +113,7 @@ function planChanges(input: PlanInput, given: PlanContext, changes: Changes): Pl
   const { timers } = changes.stopwatch;
   const context = {
     ...given,
-    memory: { ...given.memory, timers: timers.size > 0 ? timers : undefined },
+    memory: { ...given.memory, timers: timers.size > 0 || status.request ? timers : undefined },
     urgent: Boolean(needsLiveOwner || status.request?.forced || baselining || rollout.isNewlyHalted),
     beginSoak: rollout.beginSoak,
   };

@@ -132,6 +132,7 @@ function idleCanaries(inspector: Inspector, members: Owner[]): RolloutWarning[] 
         (other.tracking?.placement?.wave ?? 0) > (tracking?.placement?.wave ?? Infinity),
     );
   return members.filter(hasFollowers).flatMap((canary) => {
+    if (canary.tracking?.description.deploysTo?.elsewhere) return remoteCanary(canary);
     const { owners, sources } = inspector.graph.below([canary.id]);
     const rendered = new Set(sources.map(sourceKey));
     return unrestarted(inspector, owners, (source) => rendered.has(sourceKey(source)))
@@ -142,6 +143,22 @@ function idleCanaries(inspector: Inspector, members: Owner[]): RolloutWarning[] 
         owners: [labelOf(canary.id)],
       }));
   });
+}
+
+function remoteCanary({ id, tracking }: Owner): RolloutWarning[] {
+  if (tracking?.placement?.policy.trustRemoteHealth) return [];
+  const warning = tracking?.description.cluster
+    ? {
+        reason: 'CanaryInOtherCluster',
+        message:
+          'This command does not read its pods. If nothing restarts them, later waves will wait for an approval.',
+      }
+    : {
+        reason: 'CanaryProvesNothing',
+        message:
+          "The controller does not see the pods in its cluster, so later waves will wait for an approval. To rely on its tool's health there, set trustRemoteHealth in the policy.",
+      };
+  return [{ ...warning, owners: [labelOf(id)] }];
 }
 
 /** The waves that come before a member's, and that none of the members is in. */

@@ -12,6 +12,7 @@ import { POD_TIMEOUT } from '../support/node/node.ts';
 import { expectSeamlessRotation, loggingIn, rotate } from '../support/node/rotation.ts';
 import { commandsOf } from '../support/program/commands.ts';
 import { startController } from '../support/program/controller.ts';
+import { restartPods } from '../support/scenes/charts.ts';
 import { recordIn, recordOf } from '../support/scenes/records.ts';
 import { CHECKSUM, renderedSecret } from './support/charts.ts';
 import { AS_VALUES, ESTATE_FILES, startTools, type Tools } from './support/estate.ts';
@@ -26,6 +27,8 @@ const WAVES = [
   { selector: { matchLabels: { tier: 'early' } } },
 ];
 const QUICK_TO_FAIL = { spec: { progressDeadlineSeconds: 30 } };
+
+const DOWNSTREAM = 'downstream';
 
 let tools: Tools;
 
@@ -57,8 +60,8 @@ async function begin(
     return { name, manifests, values: sourceOf(name), labels: { tier: name } };
   });
   const owners: Manifest[] =
-    tool === 'Fleet'
-      ? await tools.deployByFleet(namespace, apps)
+    tool !== 'Flux'
+      ? await tools.deployByFleet(namespace, apps, tool === DOWNSTREAM ? DOWNSTREAM : undefined)
       : await Promise.all(
           apps.map(async ({ name, manifests, values, labels }) => {
             const release = await flux.releaseOf(namespace, name, manifests, {
@@ -113,6 +116,24 @@ async function expectCanaryAlone(namespace: string, wrong: string, refused: stri
   for (const tier of TIERS.slice(1)) expect(await passwordIn(namespace, tier)).not.toBe(wrong);
 }
 
+async function wrongThenRight(tool: string, layout: Layout) {
+  const { namespace, owners, change } = await begin(tool, layout);
+  const logins = tools.database.observe();
+  const wrong = newPassword();
+  await change(wrong);
+  await laterWavesAre(['Blocked/RolloutHalted', 'Blocked/RolloutHalted'], owners);
+  await expectCanaryAlone(namespace, wrong, logins.refused(namespace));
+
+  const right = await tools.database.issue();
+  await change(right);
+  await eventually(
+    async () => expect(logins.appsWith(right), await recordsIn(namespace)).toHaveLength(TIERS.length),
+    POD_TIMEOUT,
+  );
+  expect(logins.appsWith(right)).toEqual(TIERS);
+  expect(logins.refused(namespace).filter((pod) => !pod.startsWith('canary-'))).toEqual([]);
+}
+
 function cases(tool: string) {
   afterAll(() => tools.endApps());
 
@@ -122,21 +143,7 @@ function cases(tool: string) {
     ['through sibling Secrets', { options: CHECKSUM, siblings: true }],
     ['through sibling Secrets, with no checksum', { options: { tracked: true }, siblings: true }],
   ])('stops a wrong password, and takes the right one to all in order: %s', async (_, layout) => {
-    const { namespace, owners, change } = await begin(tool, layout);
-    const logins = tools.database.observe();
-    const wrong = newPassword();
-    await change(wrong);
-    await laterWavesAre(['Blocked/RolloutHalted', 'Blocked/RolloutHalted'], owners);
-    await expectCanaryAlone(namespace, wrong, logins.refused(namespace));
-
-    const right = await tools.database.issue();
-    await change(right);
-    await eventually(
-      async () => expect(logins.appsWith(right), await recordsIn(namespace)).toHaveLength(TIERS.length),
-      POD_TIMEOUT,
-    );
-    expect(logins.appsWith(right)).toEqual(TIERS);
-    expect(logins.refused(namespace).filter((pod) => !pod.startsWith('canary-'))).toEqual([]);
+    await wrongThenRight(tool, layout);
   });
 
   it.concurrent('waits for an approval if nothing would restart its pods', async () => {
@@ -181,10 +188,37 @@ describeOnNode('A canary', ESTATE_FILES, () => {
     const policies = JSON.stringify([{ name: 'production', waves: WAVES }]);
     // Commands learn the policies from the Lease.
     await startController(tools.node.cluster, {
-      flags: ['--leader-elect', '--workloads', `--policies=${policies}`, '--confirm-timeout=60s'],
+      flags: [
+        '--leader-elect',
+        '--workloads',
+        '--fleet-downstream',
+        `--policies=${policies}`,
+        '--confirm-timeout=60s',
+      ],
     });
   });
   afterAll(() => tools?.stop());
 
   for (const tool of ['Fleet', 'Flux']) describe(`of ${tool}`, () => cases(tool));
+
+  describe('in a downstream cluster of Fleet', () => {
+    beforeAll(() => tools.addDownstream(DOWNSTREAM));
+
+    it.concurrent('stops a wrong password, and takes the right one to all in order', () =>
+      wrongThenRight(DOWNSTREAM, { options: CHECKSUM }),
+    );
+
+    it.concurrent(
+      'proves nothing until its pods are restarted, and halts the rollout when they fail',
+      async () => {
+        const { namespace, owners, change } = await begin(DOWNSTREAM, { options: {} });
+        const [logins, wrong] = [tools.database.observe(), newPassword()];
+        await change(wrong);
+        await laterWavesAre(['Blocked/AwaitingApproval', 'Pending/AwaitingWave'], owners);
+        await restartPods(tools.node.api, ref(DEPLOYMENT, namespace, 'canary'));
+        await laterWavesAre(['Blocked/RolloutHalted', 'Blocked/RolloutHalted'], owners);
+        await expectCanaryAlone(namespace, wrong, logins.refused(namespace));
+      },
+    );
+  });
 });

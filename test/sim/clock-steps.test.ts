@@ -55,3 +55,21 @@ describe.concurrent.each(WAYS)('%s', (_, shift) => {
     }),
   );
 });
+
+test(
+  'a step forward does not end --confirm-timeout early',
+  inScene({ flags: ['--confirm-timeout', '10m'] }, async (scene) => {
+    const app = await scene.release();
+    const deploying = scene.flux.gates.hold(app.owner, 'start');
+    await app.set('b');
+    await app.is('Resyncing');
+    await sleep(MINUTE);
+    scene.controller.process.stepClock(60 * MINUTE);
+    await api.annotate(app.source, { touched: 'yes' });
+    await sleep(8 * MINUTE);
+    await app.is('Resyncing');
+    await sleep(MINUTE);
+    await app.is('Failed/ConfirmTimeout');
+    deploying.release();
+  }),
+);

@@ -13,14 +13,14 @@ import type { Changes, PlanInput } from '../input.ts';
 import { inheritedBy } from '../namespace.ts';
 import { peerOf } from '../peer.ts';
 import { withDraft } from '../status.ts';
-import { deadlineOf, deliver } from './deliver.ts';
+import { deliver, timeLeft } from './deliver.ts';
 import { retryOrFail } from './retry.ts';
 
 /** Asks the adapter for the next step of a request. `gate` forbids a write. */
 export function askAdapter(
   input: PlanInput,
   context: PlanContext,
-  { status, tracking, timing }: Changes,
+  { status, tracking, timing, stopwatch }: Changes,
   request: StoredRequest,
   gate: Gate | undefined,
 ): Plan {
@@ -36,7 +36,7 @@ export function askAdapter(
     memo: request.memo,
     started: request.startedAt !== undefined,
     written: context.memory.written === request.token,
-    overdue: now >= deadlineOf(request, settings.confirmTimeout),
+    overdue: timeLeft(request, { settings, stopwatch }) <= 0,
     manual: request.manual ?? false,
     causes: request.causes,
     created: request.created ?? false,
@@ -52,7 +52,7 @@ export function askAdapter(
   const step = answer.action === 'failed' ? retryOrFail(input, context.owner, status, answer) : answer;
   if (!('action' in step)) return { memory: withDraft(context, status), action: step };
   const interval = Math.max(settings.minInterval, tracking.settings.minInterval ?? 0);
-  return deliver(context, { status, request, gate, settings, interval, aheadOfWatch }, step);
+  return deliver(context, { status, request, gate, settings, stopwatch, interval, aheadOfWatch }, step);
 }
 
 function describePeer(

@@ -9,6 +9,7 @@ import {
 import { REASONS } from '../../api/reasons.ts';
 import { type ResyncStatus, type StoredRequest, timestamp } from '../../api/resync.ts';
 import { endEntries } from '../../rollout/entries.ts';
+import type { Stopwatch } from '../../rollout/stopwatch.ts';
 import { jsonEqual } from '../../runtime/equal.ts';
 import type { Gate, Plan, PlanContext, Report, StatusSummary } from '../action.ts';
 import { withOutcome } from '../changes/history-entries.ts';
@@ -26,6 +27,7 @@ export interface Delivery {
   /** It forbids writing. */
   gate?: Gate;
   settings: Pick<Settings, 'confirmTimeout' | 'dryRun'>;
+  stopwatch: Stopwatch;
   /** The shortest time between two triggers. */
   interval: number;
   /** The owner is known from a read, and the watch has not got that far. */
@@ -64,10 +66,13 @@ export function deliver(context: PlanContext, delivery: Delivery, step: Step): P
   }
 }
 
-/** When `--confirm-timeout` ends. */
-export function deadlineOf(request: StoredRequest | undefined, confirmTimeout: number): number {
-  return request?.waitingSince && confirmTimeout > 0
-    ? Date.parse(request.waitingSince) + confirmTimeout
+/** How much is left of `--confirm-timeout`. */
+export function timeLeft(
+  request: StoredRequest | undefined,
+  { settings, stopwatch }: Pick<Delivery, 'settings' | 'stopwatch'>,
+): number {
+  return request?.waitingSince && settings.confirmTimeout > 0
+    ? settings.confirmTimeout - stopwatch.since('waiting', request.waitingSince)
     : Infinity;
 }
 
@@ -122,12 +127,12 @@ function progress(context: PlanContext, delivery: Delivery, step: Progress): Pla
 
 function awaitTool(
   context: PlanContext,
-  { settings }: Delivery,
+  delivery: Delivery,
   status: ResyncStatus,
   why: Omit<StatusSummary, 'phase'>,
   until = Infinity,
 ): Plan {
-  const deadline = deadlineOf(status.request, settings.confirmTimeout);
+  const deadline = context.now + timeLeft(status.request, delivery);
   if (context.now >= deadline) {
     const message = `No outcome within --confirm-timeout; a late one still counts. ${why.message} See: ${describeCommand(context.owner)}`;
     return save(context, status, { phase: 'Failed', reason: REASONS.confirmTimeout, message });

@@ -1,7 +1,8 @@
 // Real Fleet, Flux, External Secrets and PostgreSQL on one real node, and the ways to deploy an app there.
 import { stringify } from 'yaml';
 import { type Manifest, ref } from '../../support/cluster/api.ts';
-import { NAMESPACE } from '../../support/cluster/objects.ts';
+import { kubeconfigOf } from '../../support/cluster/cluster.ts';
+import { NAMESPACE, secret } from '../../support/cluster/objects.ts';
 import { DEPLOYMENT, STATEFUL_SET } from '../../support/cluster/workloads.ts';
 import { eventually } from '../../support/eventually.ts';
 import { startDatabase } from '../../support/node/database.ts';
@@ -44,10 +45,24 @@ export async function startTools(suite: string) {
   ]);
 
   await node.api.create(ref(NAMESPACE, undefined, WORKSPACE));
-  const local = await registerCluster(node.cluster, node.cluster, { workspace: WORKSPACE, name: 'local' });
+  const clusters = {
+    local: await registerCluster(node.cluster, node.cluster, { workspace: WORKSPACE, name: 'local' }),
+  };
+
+  /** The node once more, as a Cluster that is reached through a kubeconfig. */
+  async function addDownstream(name: string) {
+    await node.api.create(
+      secret(WORKSPACE, name, { value: JSON.stringify(kubeconfigOf(node.cluster.info)) }),
+    );
+    clusters[name] = await registerCluster(node.cluster, node.cluster, {
+      workspace: WORKSPACE,
+      name,
+      spec: { kubeConfigSecret: name },
+    });
+  }
 
   /** Creates a GitRepo with one Bundle for each app, and gives their BundleDeployments once those are ready. */
-  async function deployByFleet(namespace: string, apps: FleetApp[]) {
+  async function deployByFleet(namespace: string, apps: FleetApp[], clusterName = 'local') {
     const files = apps.flatMap(({ name, manifests, values, labels }) => {
       const helm = { releaseName: name, valuesFrom: [{ secretKeyRef: { name: values } }] };
       const own = {
@@ -60,10 +75,10 @@ export async function startTools(suite: string) {
     const paths = apps.map(({ name }) => name);
     await node.api.create({
       ...fleetObject('GitRepo', WORKSPACE, namespace),
-      spec: { repo: url, branch, paths, targets: [{ clusterName: 'local' }] },
+      spec: { repo: url, branch, paths, targets: [{ clusterName }] },
     });
     const owners = paths.map((name) =>
-      fleetObject('BundleDeployment', local.namespace, `${namespace}-${name}`),
+      fleetObject('BundleDeployment', clusters[clusterName].namespace, `${namespace}-${name}`),
     );
     for (const owner of owners)
       await eventually(async () => (await node.api.get(owner)).status.ready === true, POD_TIMEOUT);
@@ -77,5 +92,13 @@ export async function startTools(suite: string) {
         await node.api.patch(workload, { spec: { replicas: 0 } });
   }
 
-  return { node, flux, database, deployByFleet, endApps, stop: () => Promise.all([flux.stop(), git.stop()]) };
+  return {
+    node,
+    flux,
+    database,
+    addDownstream,
+    deployByFleet,
+    endApps,
+    stop: () => Promise.all([flux.stop(), git.stop()]),
+  };
 }

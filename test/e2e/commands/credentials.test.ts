@@ -79,10 +79,17 @@ beforeAll(async () => {
   const reflector = 'reflector.v1.k8s.emberstack.com';
   const job = { ...podTemplate('report', { reads: [envFrom(db)] }).spec, restartPolicy: 'Never' };
   const settings = configMap('shop', 'settings', { a: 'b' });
+  const far = secret('pay', 'far', valuesOf('a'));
+  const elsewhere = (name: string) =>
+    helmRelease('pay', `far-${name}`, [entryFor(far)], {
+      labels: { tier: name },
+      spec: { kubeConfig: { secretRef: { name: 'far' } } },
+    });
   for (const object of [
     ...[release(db, 'canary', { tier: 'canary' }, [token]), release(twin, 'rest', { tier: 'rest' })],
     ...[release(token, 'dashboards', { tier: 'rest' }), helmRelease('shop', 'plain', [])],
     ...[rendered, marked(reader('canary', envFrom(rendered)), by('canary')), reader('files', mounted(db))],
+    ...[far, elsewhere('canary'), elsewhere('rest')],
     ...[settings, marked(reader('plain', envFrom(settings)), by('plain')), secret('shop', 'unread', {})],
     {
       ...marked(secret('shop', 'tls', { 'tls.crt': cert, 'tls.key': key }), {
@@ -161,6 +168,18 @@ describe.concurrent('a credential', () => {
       'GetsAhead HelmRelease pay/rest,HelmRelease shop/canary',
     ]);
   });
+
+  test.for([
+    [false, ['CanaryProvesNothing HelmRelease pay/far-canary']],
+    [true, []],
+  ])(
+    'whose canary is in a cluster that is not watched, with trustRemoteHealth %s, makes why warn of %j',
+    async ([trustRemoteHealth, expected]) => {
+      const policies = JSON.stringify([{ name: 'prod', waves: [tier('canary')], trustRemoteHealth }]);
+      const { json } = await cli('why', 'secret/pay/far', '-o', 'json', '--policies', policies);
+      expect(warningsOf(json.items[0]).filter((each) => each.startsWith('Canary'))).toEqual(expected);
+    },
+  );
 
   test.for([
     [under({ ...tier('canary'), soak: '1m' }), []],
