@@ -51,6 +51,7 @@ const fluxOperator: Copier = {
   tool: 'Flux Operator',
   marks: [COPY_FROM],
   originalOf: (_, marks) => named(marks[COPY_FROM]),
+  runsWith: { group: 'fluxcd.controlplane.io', kind: 'ResourceSet' },
   remedy: 'Reconcile its ResourceSet, which otherwise copies it at its interval.',
 };
 

@@ -53,7 +53,7 @@ export class Cache {
       onRelist,
       namespaces: scope.namespaces,
       marks: [IGNORE_ANNOTATION, ...adapters.flatMap((adapter) => marksOf(adapter, options.selection))],
-      keepsUids: options.selection?.chains !== undefined,
+      keepsUids: options.selection?.producers,
       listener: {
         onChange: (...change) => this.#tell((listener) => listener.onChange(...change)),
         onHealth: (cluster) => this.#tell((listener) => listener.onHealth(cluster)),

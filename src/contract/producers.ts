@@ -103,6 +103,8 @@ export interface Copier {
   /** The label and annotation keys that `originalOf` and `Original.markedWith` use. */
   marks: string[];
   originalOf(copy: Source, marks: Readonly<Record<string, string>>): Original | undefined;
+  /** For a tool whose originals bear no mark: a kind that is served wherever it runs. */
+  runsWith?: { group: string; kind: string };
   /** What to do about a copy that stays behind. */
   remedy: string;
 }

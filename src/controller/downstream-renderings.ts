@@ -107,6 +107,7 @@ class WatchedCluster {
     this.#renderings = new Renderings({
       sources: this.#sources,
       caches: [{ objects: this.#objects, order }],
+      withUntracked: true,
     });
     for (const informer of this.#informers) void informer.run(this.#stopping.signal);
   }

@@ -150,6 +150,7 @@ export class Reconciler {
         },
         rollouts: tracker.rollouts,
         estate: tracker.renderings?.estateFor((dependency) => view.dependOn(dependency)),
+        isEstateListed: tracker.isSeeded,
         estateIn: (cluster, description) => tracker.downstream?.estateOf(key, cluster, description),
         matching: tracker.matching,
         cycles: this.#cycles,

@@ -1,4 +1,4 @@
-// Which owner has rendered which object in one cluster, and who reads what there. Only kept under a policy.
+// Which owner has rendered which object in one cluster, and who reads what there.
 import { type Description, nameOf, type Source, type SourceKind, type View } from '../adapter.ts';
 import { type ObjectId, parseOwnerKey, resourceKey, sourceKey } from '../api/keys.ts';
 import { isConsumed, isReported } from '../api/references.ts';
@@ -32,6 +32,8 @@ export interface RenderingsOptions {
   sources: SourceCache;
   /** Without `order`, the objects are in another cluster than the sources. */
   caches: { objects: ObjectCache; order?: VersionOrder }[];
+  /** Also note what untracked owners read, which only a canary needs. */
+  withUntracked: boolean;
   /** Absent for a cluster in which nothing is tracked. */
   tracked?: {
     statusOf(owner: CachedObject): ResyncStatus | undefined;
@@ -81,6 +83,7 @@ export class Renderings {
     const key = resourceKey(object);
     const found = this.#find(key);
     this.#objects.set(key, tagsOf(found?.object.stamps));
+    if (!this.#options.withUntracked) return;
     const description = found && unlessNotSynced(() => this.#describe(found.object, found));
     const references = description?.cluster || description?.unwatched ? [] : (description?.references ?? []);
     this.#reads.set(key, [...new Set(references.filter(isConsumed).map(sourceKey))]);

@@ -49,8 +49,9 @@ export interface TrackerOptions {
 /** Keeps the rollouts of one term in step with each plan and each record. */
 export class RolloutTracker implements CacheListener {
   readonly rollouts: Rollouts;
-  /** These three are absent if there is no policy. */
+  /** Absent unless there is a policy, or a tool's owners can render tracked workloads. */
   readonly renderings: Renderings | undefined;
+  /** These two are absent if there is no policy. */
   readonly downstream: DownstreamRenderings | undefined;
   readonly matching: OtherOwners['matching'];
   readonly #credentials: Credentials;
@@ -62,6 +63,7 @@ export class RolloutTracker implements CacheListener {
   readonly #reserved = new Set<string>();
   readonly #stops = new Map<string, Stop>();
   readonly #stopOf = new Map<string, string>();
+  #isSeeded = false;
 
   constructor(options: TrackerOptions) {
     const { cache, observer, index, settings, wake } = options;
@@ -71,13 +73,15 @@ export class RolloutTracker implements CacheListener {
     this.#memories = options.memories;
     this.#queues = new WaitQueues(wake);
     this.rollouts = new Rollouts((...change) => this.#queues.onChange(...change));
-    this.rollouts.isComplete = !settings.rolloutPolicies?.length;
+    const hasPolicies = Boolean(settings.rolloutPolicies?.length);
+    this.rollouts.isComplete = !hasPolicies;
     const onChange = (source: Source) => {
       for (const reader of index.readersOf(dependencyKey.source('', source))) wake(reader);
     };
     this.#credentials = new Credentials({ cache, observer, onChange });
-    if (this.rollouts.isComplete) return;
+    if (!hasPolicies && cache.ownerClusters.every(({ objects }) => objects.stampKeys.length === 0)) return;
     this.renderings = new Renderings({
+      withUntracked: hasPolicies,
       sources: cache.sources,
       caches: cache.ownerClusters.map(({ objects, remote }) => ({
         objects,
@@ -88,6 +92,7 @@ export class RolloutTracker implements CacheListener {
         readersOf: (source) => index.readersOf(dependencyKey.source('', source)),
       },
     });
+    if (!hasPolicies) return;
     const types = cache.ownerClusters.flatMap(({ objects }) => [
       ...objects.ownerTypes,
       ...objects.observedTypes,
@@ -105,6 +110,11 @@ export class RolloutTracker implements CacheListener {
     };
   }
 
+  /** `renderings` has taken in every kind. */
+  get isSeeded(): boolean {
+    return this.#isSeeded;
+  }
+
   onChange(cluster: string, source: Source, listing: boolean): void {
     if (cluster || !listing || !this.renderings) return;
     this.renderings.sourceChanged(source);
@@ -112,7 +122,7 @@ export class RolloutTracker implements CacheListener {
   }
 
   onResource(resource: Resource): void {
-    if (!this.renderings || !this.rollouts.isComplete) return;
+    if (!this.renderings || !this.#isSeeded) return;
     this.renderings.objectChanged(resource);
     const isStore = this.#cache.ownerClusters.some(({ objects }) =>
       objects.producerContext.includes(resource.type),
@@ -123,7 +133,7 @@ export class RolloutTracker implements CacheListener {
 
   /** A producer that could not be judged while a kind was being listed can be now. */
   onHealth(cluster: string): void {
-    if (!cluster && this.renderings && this.rollouts.isComplete) this.#credentials.addProducers();
+    if (!cluster && this.#isSeeded) this.#credentials.addProducers();
   }
 
   /** Each plan tells of its own record. */
@@ -142,7 +152,7 @@ export class RolloutTracker implements CacheListener {
 
   /** Places every owner once all are in the caches, as those with a change must not wait until each is reconciled. */
   #seed(): void {
-    if (this.rollouts.isComplete) return;
+    if (this.#isSeeded || !this.renderings) return;
     const { ownerClusters, namespaces, sources } = this.#cache;
     const informers = ownerClusters.flatMap(({ objects, records, scope }) => [
       ...objects.informers,
@@ -151,13 +161,13 @@ export class RolloutTracker implements CacheListener {
     ]);
     if ([...informers, namespaces].some((informer) => informer?.isSynced() === false)) return;
     if (!Object.values(sources.informers).every(({ settled }) => settled)) return;
-    this.renderings?.addAll();
+    this.renderings.addAll();
     this.#credentials.addProducers();
     for (const ownerCluster of ownerClusters) {
       for (const type of ownerCluster.objects.ownerTypes)
         for (const [, owner] of type.informer.entries()) this.#place(ownerCluster, type, owner);
     }
-    this.rollouts.isComplete = true;
+    this.rollouts.isComplete = this.#isSeeded = true;
   }
 
   /** Undefined unless it is tracked. */

@@ -71,6 +71,8 @@ export async function assemble(
   // A canary has passed only when its pods have run the change, so they are read even while their adapter is off.
   const followsChains = rolloutPolicies.length > 0 && !forCommand.adapters;
   const observed = followsChains ? switchedOffAdapters(config, adapters).filter(runsPods) : [];
+  // A release can fail on a tracked workload that it renders, and is tried again when that has recovered.
+  const knowsRenderers = followsChains || adapters.some(runsPods) || forCommand.adapters;
   const cache = new Cache({
     adapters,
     clock: host.clock,
@@ -82,7 +84,7 @@ export async function assemble(
       labels: [...selectedLabels(rolloutPolicies), ...(forCommand.labels ?? [])],
       clusters: selectsClusters(rolloutPolicies),
       producers: followsChains,
-      chains: followsChains || forCommand.adapters ? { observed } : undefined,
+      chains: knowsRenderers ? { observed } : undefined,
     },
     client: forCommand.client ?? connect(hooks),
     discovery: forCommand.discovery,

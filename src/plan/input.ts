@@ -37,9 +37,11 @@ export interface OtherOwners {
   /** The same, and the owner that asks is planned again when that record is written. */
   awaitedStatusOf: (owner: Resource) => ResyncStatus | undefined;
   rollouts: Pick<Rollouts, 'get' | 'of' | 'isComplete' | 'populationOf'>;
-  /** Who renders what, and what a participant needs to be compared with others. Absent if there is no policy. */
-  estate?: Estate;
+  /** What a participant needs to be compared with others. Absent if there is no policy. */
   matching?: Pick<Participant, 'credentialsOf' | 'unseal'>;
+  /** Who renders what. Absent unless there is a policy, or workloads are tracked. */
+  estate?: Estate;
+  isEstateListed?: boolean;
   /** The same of the other cluster that the owner deploys to, which is watched from the first call. Throws `NotSynced` until it is listed. */
   estateIn?: (cluster: string, description: Description) => Estate | undefined;
   cycles: CycleFinder;

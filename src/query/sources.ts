@@ -53,17 +53,18 @@ export async function sources(
   const places = inspector.namespace
     ? [inspector.namespace]
     : (inspector.cache.sourceOptions.namespaces ?? ['']);
-  const [provenance, listing, expiries] = await Promise.all([
+  const [provenance, listing, expiries, anyMayBeCopied] = await Promise.all([
     readProvenance(inspector),
     listSources(inspector, places, copiers),
     expiriesIn(inspector, places),
+    inspector.namespace && copiesUnmarked(inspector, copiers),
   ]);
   const { listed } = listing;
   if (listed.length === 0 && (await isNamespaceMissing(inspector)))
     throw new SetupError(`namespace ${inspector.namespace} does not exist: check -n`);
   const [readers, { copies }] = await Promise.all([
     readersIn(provenance, [...new Set(listed.map(({ namespace }) => namespace))]),
-    inspector.namespace && listed.some(({ mayBeCopied }) => mayBeCopied)
+    inspector.namespace && listed.some(({ mayBeCopied }) => mayBeCopied || anyMayBeCopied)
       ? listSources(inspector, inspector.cache.sourceOptions.namespaces ?? [''], copiers)
       : listing,
   ]);
@@ -106,6 +107,15 @@ export async function sources(
     notes: [...inspector.notes, ...notesOnClusters(inspector)],
     outcome: unlessIncomplete(inspector, outcomeOf(olderThan === undefined ? [] : chosen, provenance)),
   };
+}
+
+/** Whether a tool is installed whose originals bear no mark. */
+async function copiesUnmarked({ cache }: Inspector, copiers: Copier[]): Promise<boolean> {
+  const { discovery } = cache.ownerClusters.find(({ remote }) => !remote) ?? {};
+  const served = await Promise.all(
+    copiers.flatMap(({ runsWith }) => (runsWith && discovery?.locate(runsWith)) ?? []),
+  );
+  return served.some(Boolean);
 }
 
 function notesOnClusters({ ownersInNamespace }: Inspector): string[] {

@@ -11,7 +11,7 @@ const LISTING_POLL = 1000;
 
 /** Puts a verdict off while that is so, and then gives the adapter's `retry` in its place. */
 export function retryOrFail(
-  { others: { estate, rollouts }, cluster, now }: PlanInput,
+  { others: { estate, isEstateListed }, cluster, now }: PlanInput,
   owner: Resource,
   status: ResyncStatus,
   failed: Stop<unknown>,
@@ -19,9 +19,11 @@ export function retryOrFail(
   // A verdict that is in the record may have halted others, and stands.
   if (!failed.retry || !estate || !status.request?.sourceVersion || isVerdict(status)) return failed;
   const reason = REASONS.awaitingRecovery;
-  if (!rollouts.isComplete) {
+  if (!isEstateListed) {
     const message = `It has failed (${failed.reason}). Whether it is tried again cannot be told until every kind of owner has been listed.`;
-    return status.rollout ? { action: 'wait', reason, message, until: now + LISTING_POLL } : failed;
+    return status.rollout || status.reason === reason
+      ? { action: 'wait', reason, message, until: now + LISTING_POLL }
+      : failed;
   }
   const { objects, awaited, recovered } = recoveryBelow(estate, resourceKey(owner), status);
   if (awaited) {

@@ -98,14 +98,15 @@ function ownWaits(participant: Participant, rollouts: OtherOwners['rollouts']): 
 
 /** For each source that the owner waits with: the members whose rollouts its change belongs to, nearest first. */
 function rootsOf(
-  { others }: PlanInput,
+  { others, settings }: PlanInput,
   owner: Resource,
   status: ResyncStatus,
   tracking: Tracking,
 ): Map<string, Root[]> {
   const { estate, rollouts } = others;
   const roots = new Map<string, Root[]>();
-  if (!estate || !status.request || tracking.description.cluster) return roots;
+  if (!estate || !settings.rolloutPolicies?.length || !status.request || tracking.description.cluster)
+    return roots;
   const self = resourceKey(owner);
   const activeIn = (
     ancestors: string[],

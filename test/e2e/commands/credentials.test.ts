@@ -137,6 +137,20 @@ describe('sources', () => {
     expect(cluster.requests({ user: user.name, verb: 'get', resource: 'secrets' })).toEqual([]);
   });
 
+  test("finds Flux Operator's copies in other namespaces, whose original bears no mark", async () => {
+    const names = { kind: 'ResourceSet', plural: 'resourcesets' };
+    const spec = { ...EXTERNAL_SECRETS.spec, group: 'fluxcd.controlplane.io', names };
+    await installCrds(cluster.api, [
+      { ...EXTERNAL_SECRETS, metadata: { name: `${names.plural}.${spec.group}` }, spec },
+    ]);
+    const namespace = await cluster.namespace();
+    await cluster.api.create(secret(namespace, 'origin', {}));
+    const annotations = { 'fluxcd.controlplane.io/copyFrom': `${namespace}/origin` };
+    await cluster.api.create(marked(secret('pay', 'origin', {}), { annotations }));
+    const { json } = await cli('sources', '-n', namespace, '-o', 'json');
+    expect(json.sources).toMatchObject([{ name: 'origin', copies: ['Secret pay/origin'] }]);
+  });
+
   test('--older-than exits with 2 only if there is such a source', async () => {
     const [none, all] = await Promise.all(
       ['90d', '0'].map((age) => cli('sources', '-n', 'shop', '--older-than', age)),

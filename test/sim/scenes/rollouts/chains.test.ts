@@ -2,7 +2,7 @@
 import { describe, expect, test } from 'vitest';
 import { uniqueName } from '../../../support/cluster/cluster.ts';
 import { secret } from '../../../support/cluster/objects.ts';
-import { api } from '../../../support/cluster/shared-cluster.ts';
+import { api, cluster } from '../../../support/cluster/shared-cluster.ts';
 import { DEPLOYMENT, envFrom, workload } from '../../../support/cluster/workloads.ts';
 import { eventually } from '../../../support/eventually.ts';
 import { valuesOf } from '../../../support/scenes/app.ts';
@@ -10,6 +10,8 @@ import { AWAITING, HALTED, install, runs, twoWaves, withPods } from '../../../su
 import { applyStamped, stampOf } from '../../../support/scenes/charts.ts';
 import { entriesOf, recordIn, recordOf } from '../../../support/scenes/records.ts';
 import { approve } from '../../../support/scenes/rollout.ts';
+import { inScene } from '../../../support/scenes/scene.ts';
+import { startDeployments } from '../../../support/stand-ins/deployments.ts';
 import {
   entryFor,
   helmRelease,
@@ -146,16 +148,20 @@ describe.concurrent('a wrong password reaches the pods of the canary and no othe
 
 describe.concurrent('an upgrade that fails on pods which are stalled from the content before', () => {
   /** Helm's wait looks before anything can have restarted the pods. */
+  function failWhileStalled({ flux: { releases } }, app, failsAnyway = false) {
+    let stalled = false;
+    releases.setChart(app.owner, async (values) => {
+      stalled = Boolean((await api.get(app.deployment)).status.conditions);
+      await app.render(values);
+    });
+    releases.setWait(app.owner, async () => stalled || failsAnyway);
+  }
+
   async function halted(scene, { failsAnyway = false } = {}) {
     const [canary, rest] = await twoWaves(scene, 'tracked');
     await canary.set('wrong');
     await rest.is(HALTED);
-    let stalled = false;
-    scene.flux.releases.setChart(canary.owner, async (values) => {
-      stalled = Boolean((await api.get(canary.deployment)).status.conditions);
-      await canary.render(values);
-    });
-    scene.flux.releases.setWait(canary.owner, async () => stalled || failsAnyway);
+    failWhileStalled(scene, canary, failsAnyway);
     return [canary, rest];
   }
 
@@ -172,6 +178,25 @@ describe.concurrent('an upgrade that fails on pods which are stalled from the co
       await runs(pods, rest, ['a', 'right']);
       await canary.is('Current/Deployed');
       expect(canary.history).toEqual(['a', 'wrong', 'right', 'right']);
+    })(),
+  );
+
+  test.each([false, true])('is made once more with no policy too. With a restart: %s', (restart) =>
+    inScene({ flags: ['--workloads'] }, async (scene) => {
+      const pods = await startDeployments(cluster, scene.namespace);
+      const app = await install(scene, scene.flux.releases, await scene.release(), 'tracked');
+      await app.set('wrong');
+      await recordIn(api, app.deployment, 'Failed');
+      failWhileStalled(scene, app);
+      const starting = pods.gates.hold(app.deployment, 'ready');
+      await app.set('right');
+      await starting.reached();
+      await app.is('Resyncing/AwaitingRecovery');
+      if (restart) await scene.controller.restart();
+      starting.release();
+      await app.is('Current/Deployed');
+      expect(app.history).toEqual(['a', 'wrong', 'right', 'right']);
+      pods.stop();
     })(),
   );
 
