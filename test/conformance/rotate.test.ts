@@ -1,7 +1,8 @@
 // One `rotate` for a password that reaches its apps in every way, through the real tools.
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import type { Manifest } from '../support/cluster/api.ts';
+import { type Manifest, ref } from '../support/cluster/api.ts';
 import { RESYNC, secret } from '../support/cluster/objects.ts';
+import { DEPLOYMENT } from '../support/cluster/workloads.ts';
 import { eventually } from '../support/eventually.ts';
 import { app, cronJob, directReaders, fromSecret, literal } from '../support/node/apps.ts';
 import { newPassword } from '../support/node/database.ts';
@@ -162,6 +163,25 @@ describeOnNode('A rotation through Fleet, Flux and External Secrets', ESTATE_FIL
       const result = await rotate(estate, newPassword(), ['--restart', '--timeout=2m']);
       expect(result.code, outputOf(result)).toBe(2);
       await loggingIn(tools.database, apps, old);
+    });
+
+    it('is mended by the right password after a wrong one, although Flux stalls on the failed pods', async () => {
+      const { node, flux, database } = tools;
+      const { estate, shop, old } = await begin();
+      const options = { tracked: true, spec: { progressDeadlineSeconds: 15 } };
+      const release = await flux.releaseOf(shop, 'by-flux', withSecret(shop, 'by-flux', options), {
+        timeout: '40s',
+      });
+      await create(release);
+      await loggingIn(database, ['by-flux'], old);
+      await flux.ready(release);
+      await tracked(shop, 2);
+      const logins = database.observe();
+      const result = await rotate(estate, newPassword(), ['--timeout=2m']);
+      expect(result.code, outputOf(result)).toBe(2);
+      await recordIn(node.api, ref(DEPLOYMENT, shop, 'by-flux'), 'Failed');
+      await expectSeamlessRotation(estate, ['by-flux'], old, { failing: logins.refused(shop) });
+      await recordIn(node.api, release, 'Current');
     });
 
     it("fails when one namespace's store does", async () => {

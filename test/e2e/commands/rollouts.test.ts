@@ -1,12 +1,15 @@
 import { describe, expect, test } from 'vitest';
+import { uniqueName } from '../../support/cluster/cluster.ts';
 import { secret } from '../../support/cluster/objects.ts';
 import { api, cluster } from '../../support/cluster/shared-cluster.ts';
 import { until } from '../../support/eventually.ts';
 import { argumentFor, commandsOf, rule } from '../../support/program/commands.ts';
 import { runProgram } from '../../support/program/program.ts';
 import { startReceiver } from '../../support/program/webhook-receiver.ts';
+import { twoWaves, withPods } from '../../support/scenes/canary.ts';
 import { allAre, BROKEN, CANARY_FIRST, releasesIn, tier, under } from '../../support/scenes/rollout.ts';
 import { inScene, type Scene } from '../../support/scenes/scene.ts';
+import { bundleReading } from '../../support/stand-ins/fleet/objects.ts';
 import { entryFor } from '../../support/stand-ins/flux/objects.ts';
 
 const WAVES = [{ ...tier('canary'), soak: '1s' }, { maxUpdate: '50%' }];
@@ -73,6 +76,39 @@ describe.concurrent('a rollout', () => {
         );
       },
     ),
+  );
+
+  test(
+    'is approved once for the whole chain, which approve --wait waits for',
+    withPods(
+      { approval: true, soak: '1h', flags: ['--workloads', '--leader-elect'] },
+      async (scene, pods) => {
+        const apps = await twoWaves(scene, 'tracked');
+        await apps[0].set('b');
+        await allAre(apps, 'Blocked/AwaitingApproval');
+        const args = [argumentFor(apps[0].source), '--now', '--no-soak', '--wait'];
+        const { code, stderr } = await commandsFor(scene)('approve', ...args);
+        expect(code, stderr).toBe(0);
+        expect(pods.runs.filter(({ password, endedAt }) => password === 'b' && endedAt)).toHaveLength(2);
+      },
+    ),
+  );
+
+  test.each([
+    [1, 'SiblingGated', 0],
+    [2, 'Raise', 1],
+  ])('of two Fleet siblings with maxUpdate %i is what why forecasts: %s', (maxUpdate, reason, raises) =>
+    inScene({ ...withLease({ waves: [{ maxUpdate }] }), fleet: {}, quick: false }, async (scene) => {
+      const [source, name, labels] = [await scene.source(), uniqueName('sibling'), { tier: 'rest' }];
+      const others = { [name]: { ...bundleReading([source]), labels } };
+      const app = await scene.gitRepo({ source, bundle: { labels }, others });
+      const sibling = await scene.fleetApp(app.target, source, scene.fleet.deployment(name)).settled();
+      const { json } = await commandsFor(scene)('why', argumentFor(source), '-o', 'json');
+      expect(json.items[0].triggers.map(({ forecast }) => forecast.reason)).toEqual([reason, reason]);
+      await app.rotate('b');
+      await sibling.delivered('b');
+      expect(await scene.fleet.bumps(app.target)).toBe(raises);
+    })(),
   );
 
   test(
