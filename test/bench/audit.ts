@@ -57,7 +57,7 @@ export function audit() {
     const [ours, bare] = [[], []];
     for (let run = 0; run < RUNS; run++) {
       ours.push(await auditOf(RELEASES));
-      bare.push(await measure(process.execPath, [join(import.meta.dirname, 'bare-fetch.js')], env));
+      bare.push(await measure(process.execPath, [join(import.meta.dirname, 'baselines/bare-fetch.js')], env));
     }
     const [{ time, peak }, { time: fetching }] = [ours, bare].map(summaryOf);
     row('`audit`, 2,000 releases: peak RSS', amount(peak, 'MB'), '', '256 MB', peak <= 256);

@@ -43,7 +43,9 @@ async function startTwice({ cluster }, owners, whileRunning = async (_) => {}) {
 
 async function informerPeak({ cluster }) {
   const env = { ...IMAGE_ENV, KUBECONFIG: cluster.kubeconfig() };
-  const informer = new Process(process.execPath, [join(import.meta.dirname, 'informer.js')], { env });
+  const informer = new Process(process.execPath, [join(import.meta.dirname, 'baselines/informer.js')], {
+    env,
+  });
   await informer.waitFor(() => informer.stdout.some((line) => line.startsWith('synced')), LONG);
   const peak = peakMegabytes(informer.pid);
   await informer.kill();

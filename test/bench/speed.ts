@@ -85,9 +85,13 @@ async function latency(load) {
   const ours = await scene(load, 1);
   const bare = await scene(load, 1, UNTRACKED);
   const env = { CONNECTION: JSON.stringify(await load.cluster.createUser()), NAMESPACE: bare.namespace };
-  const loop = new Process(process.execPath, ['--import=tsx', join(import.meta.dirname, 'bare-loop.ts')], {
-    env,
-  });
+  const loop = new Process(
+    process.execPath,
+    ['--import=tsx', join(import.meta.dirname, 'baselines/bare-loop.ts')],
+    {
+      env,
+    },
+  );
   await loop.waitFor(() => loop.stdout.includes('watching'));
   await recordIn(load.api, ours.releases[0], 'Current');
   const [measured, baseline] = await medians(

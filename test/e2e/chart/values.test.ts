@@ -11,10 +11,10 @@ import {
   CHART,
   chartFile,
   configOf,
+  DEFINITION,
   helm,
   ofKind,
   only,
-  permissionsOf,
   render,
 } from '../../support/chart/chart.ts';
 import { lacks, ROOT } from '../../support/cluster/binaries.ts';
@@ -24,13 +24,6 @@ import { resyncCrd } from '../../support/program/program.ts';
 
 const OPTIONS = { ...RUN_OPTIONS, ...ADAPTER_OPTIONS };
 const SCHEMA = JSON.parse(chartFile('values.schema.json'));
-const DEFINITION = {
-  name: 'reports',
-  group: 'example.com',
-  kind: 'Report',
-  references: [{ kind: 'Secret', name: '$.spec.secretName' }],
-  trigger: { counter: '$.spec.run' },
-};
 const WINDOW = {
   kind: 'allow',
   schedule: '*/30 22 * JAN-MAR MON-FRI',
@@ -38,7 +31,14 @@ const WINDOW = {
   timeZone: 'Europe/Berlin',
 };
 const POLICY = {
-  ...{ name: 'production', namespaces: ['shop'], approval: true, skew: '30m', windows: [WINDOW] },
+  ...{
+    name: 'production',
+    namespaces: ['shop'],
+    approval: true,
+    skew: '30m',
+    trustRemoteHealth: true,
+    windows: [WINDOW],
+  },
   clusterSelector: { matchExpressions: [{ key: 'env', operator: 'In', values: ['prod'] }] },
   waves: [{ selector: { matchLabels: { tier: '1.10' } }, soak: '5m', maxUpdate: 2 }, { maxUpdate: '25%' }],
 };
@@ -71,10 +71,6 @@ function understood(config: object) {
   return resolveConfig({ config: file }, {});
 }
 
-const granted = async (values: object) => permissionsOf(ofKind(await render(values), 'Role', 'ClusterRole'));
-const may = (verbs: string, ...kinds: string[]) =>
-  kinds.flatMap((kind) => verbs.split(' ').map((verb) => `${verb} ${kind}`));
-
 describe.skipIf(lacks('helm')).concurrent('the chart', () => {
   test("passes Helm's lint", async () => {
     expect(await helm(['lint', '--strict', CHART], {})).toMatchObject({ code: 0 });
@@ -93,25 +89,6 @@ describe.skipIf(lacks('helm')).concurrent('the chart', () => {
   test("has the program's defaults, but for those of a pod", async () => {
     const pod = { controllerNamespace: 'system', leaderElect: true, listen: ':8080', logFormat: 'json' };
     expect(understood(configOf(await render()))).toEqual(understood(pod));
-  });
-
-  test('grants an install that allows strategy owner alone no write of the others', async () => {
-    const values = { adapters: { fleet: { strategy: 'owner', allowOtherStrategy: false } } };
-    expect(configOf(await render(values)).fleetStrategy).toBe('owner');
-    expect((await granted(values)).join()).not.toContain('bundledeployments/status');
-  });
-
-  test('lets a policy read, and only read, workloads and the producers that are on', async () => {
-    const [without, policies] = [await granted({}), [{ name: 'all' }]];
-    const added = async (values) =>
-      (await granted({ policies, ...values })).filter((it) => !without.includes(it));
-    const all = await added({});
-    expect(all.filter((it) => !/^(get|list|watch) /.test(it))).toEqual([]);
-    for (const kind of ['deployments', 'externalsecrets', 'clustersecretstores'])
-      expect(all.join()).toMatch(new RegExp(`watch [^,]*\\b${kind}`));
-    expect((await added({ adapters: { externalSecrets: { enabled: false } } })).join()).not.toContain(
-      'external',
-    );
   });
 
   test('takes a switch that is missing, as under --reuse-values, to be on', async () => {
@@ -242,47 +219,6 @@ describe.skipIf(lacks('helm')).concurrent('the chart', () => {
       { name: 'NO_PROXY', value: '.svc,.cluster.local' },
       ...extraEnv,
     ]);
-  });
-
-  test('grants Flux alone exactly this', async () => {
-    const owners = ['helmreleases.helm.toolkit.fluxcd.io', 'kustomizations.kustomize.toolkit.fluxcd.io'];
-    expect(await granted({ adapters: only({ flux: {} }) })).toEqual(
-      [
-        ...may('get list watch', 'secrets', 'configmaps'),
-        ...may('list watch', 'namespaces'),
-        ...may('get list watch patch', ...owners),
-        ...may('get list watch create patch delete', 'resyncs.gitops-resync.io'),
-        ...may('get create patch', 'secrets/gitops-resync-key'),
-        ...may('create', 'events', 'leases.coordination.k8s.io'),
-        ...may('get update', 'leases.coordination.k8s.io/gitops-resync'),
-      ].sort(),
-    );
-  });
-
-  test('grants no wildcard, and no write to a source but the key, with everything on', async () => {
-    const custom = [{ ...DEFINITION, resource: 'reports' }];
-    const adapters = { fleet: { downstream: true }, workloads: { enabled: true }, custom };
-    const permissions = await granted({ adapters, notifySecret: 'webhook', namespaceSelector: 'a=b' });
-    expect(permissions.filter((entry) => entry.includes('*'))).toEqual([]);
-    expect(permissions.filter((entry) => /^(?!get|list|watch)\w+ (secrets|configmaps)/.test(entry))).toEqual(
-      may('create patch', 'secrets/gitops-resync-key'),
-    );
-    expect(permissions).toEqual(expect.arrayContaining(['get secrets/webhook', 'patch reports.example.com']));
-  });
-
-  test('grants a dry run no write, and gives it one replica', async () => {
-    const objects = await render({ dryRun: true });
-    const verbs = permissionsOf(ofKind(objects, 'Role', 'ClusterRole')).map((entry) => entry.split(' ')[0]);
-    expect([...new Set(verbs)]).toEqual(['get', 'list', 'watch']);
-    expect(ofKind(objects, 'Deployment', 'PodDisruptionBudget')).toMatchObject([{ spec: { replicas: 1 } }]);
-  });
-
-  test('can leave the account, its roles and the CRD to others', async () => {
-    const serviceAccount = { create: false, name: 'mine' };
-    const objects = await render({ serviceAccount, rbac: { create: false }, crds: { install: false } });
-    const kinds = ['ConfigMap', 'Deployment', 'PodDisruptionBudget', 'Service'];
-    expect(objects.map(({ kind }) => kind).sort()).toEqual(kinds);
-    expect(ofKind(objects, 'Deployment')[0].spec.template.spec.serviceAccountName).toBe('mine');
   });
 
   test('passes the settings of its pod on', async () => {

@@ -126,3 +126,12 @@ export class Release {
     return dataOf(await api.get(ref(SECRET, this.namespace, secret.secretName)));
   }
 }
+
+/** A declared adapter, as the chart's `adapters.custom` takes it. */
+export const DEFINITION = {
+  name: 'reports',
+  group: 'example.com',
+  kind: 'Report',
+  references: [{ kind: 'Secret', name: '$.spec.secretName' }],
+  trigger: { counter: '$.spec.run' },
+};

@@ -1,8 +1,10 @@
-import type { Api } from '../cluster/api.ts';
+import { expect } from 'vitest';
+import type { Api, Manifest } from '../cluster/api.ts';
 import { uniqueName } from '../cluster/cluster.ts';
 import { configMap, secret } from '../cluster/objects.ts';
 import { DEPLOYMENT, envFrom, tokenOf, workload } from '../cluster/workloads.ts';
 import { until } from '../eventually.ts';
+import type { Controller } from '../program/controller.ts';
 import { recordIn } from './records.ts';
 
 /** Resolves when a Secret and a ConfigMap that changed after the call have each caused a rollout. */
@@ -21,4 +23,16 @@ export async function laterChangesRolled(api: Api, namespace: string) {
       await until(async () => tokenOf(await api.get(reader)));
     }),
   );
+}
+
+/** The controller has written to this Deployment so often, and no further write is on its way. */
+export async function expectWrites(
+  controller: Controller,
+  { metadata: { namespace, name } }: Manifest,
+  count: number,
+) {
+  const writes = () => controller.writes({ namespace, resource: 'deployments', name });
+  await eventually(() => expect(writes()).toHaveLength(count));
+  await laterChangesRolled(controller.cluster.api, namespace!);
+  expect(writes()).toHaveLength(count);
 }

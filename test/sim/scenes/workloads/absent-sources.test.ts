@@ -15,7 +15,7 @@ import {
 import { eventually } from '../../../support/eventually.ts';
 import { type Controller, startController } from '../../../support/program/controller.ts';
 import { recordIn, recordOf } from '../../../support/scenes/records.ts';
-import { laterChangesRolled } from '../../../support/scenes/workload-sentinel.ts';
+import { expectWrites, laterChangesRolled } from '../../../support/scenes/workload-sentinel.ts';
 
 const MATCH = { 'reloader.stakater.com/match': 'true' };
 const SEARCH = { 'reloader.stakater.com/search': 'true' };
@@ -46,12 +46,7 @@ async function deploy(name: string, options: WorkloadOptions, status: object, st
   return owner;
 }
 
-async function expectRollouts({ metadata: { name } }: Manifest, count: number) {
-  const rollouts = () => controller.writes({ namespace: ns, resource: 'deployments', name });
-  await eventually(() => expect(rollouts()).toHaveLength(count));
-  await laterChangesRolled(api, ns);
-  expect(rollouts()).toHaveLength(count);
-}
+const expectRollouts = (owner: Manifest, count: number) => expectWrites(controller, owner, count);
 
 async function deleteForLongerThanTheGrace(source: Manifest, owner: Manifest) {
   await api.delete(source);

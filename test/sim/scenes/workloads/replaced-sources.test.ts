@@ -15,7 +15,7 @@ import {
 import { eventually } from '../../../support/eventually.ts';
 import { type Controller, startController } from '../../../support/program/controller.ts';
 import { recordIn, recordOf } from '../../../support/scenes/records.ts';
-import { laterChangesRolled } from '../../../support/scenes/workload-sentinel.ts';
+import { expectWrites, laterChangesRolled } from '../../../support/scenes/workload-sentinel.ts';
 
 let ns: string;
 let controller: Controller;
@@ -50,12 +50,7 @@ async function deploy(name: string, reads: object[]) {
   return owner;
 }
 
-async function expectRollouts({ metadata: { name } }: Manifest, count: number) {
-  const rollouts = () => controller.writes({ namespace: ns, resource: 'deployments', name });
-  await eventually(() => expect(rollouts()).toHaveLength(count));
-  await laterChangesRolled(api, ns);
-  expect(rollouts()).toHaveLength(count);
-}
+const expectRollouts = (owner: Manifest, count: number) => expectWrites(controller, owner, count);
 
 describe.concurrent('a Secret that the CSI driver syncs, and that returns after --delete-grace', () => {
   async function synced(readsIt = false) {
