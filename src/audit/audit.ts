@@ -7,7 +7,7 @@ import type { Inspector } from '../inspect/inspector.ts';
 import type { Owner } from '../inspect/owner.ts';
 import { ownersOf, type Target } from '../inspect/target.ts';
 import { SetupError } from '../runtime/errors.ts';
-import { Needle } from '../search/forms.ts';
+import type { Needle } from '../search/forms.ts';
 import { asFinding, type Finding, worstOf } from '../verify/finding.ts';
 import { conclude, type Conclusion, type RootFacts } from './conclusion.ts';
 import { judgeProducers } from './producers.ts';
@@ -82,8 +82,7 @@ export class Auditor {
 
   async round(targets: Target[], known: RoundOptions = {}): Promise<Round> {
     const { inspector, connections } = this;
-    const { keys, since: stated, oldValues, ...options } = { ...this.#options, ...known };
-    const old = oldValues?.map((value) => (value instanceof Needle ? value : new Needle(value)));
+    const { keys, since: stated, oldValues: old, ...options } = { ...this.#options, ...known };
     this.#carried = known.quick ? withoutOldValues(this.#carried) : { copies: new Map() };
     const collected = await collect(
       inspector,

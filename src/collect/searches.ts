@@ -1,7 +1,7 @@
 import PQueue from 'p-queue';
 import type { Source } from '../adapter.ts';
-
 import { Needle } from '../search/forms.ts';
+import { withOldParts } from '../search/old-value.ts';
 import { distinct, isSearchable, partsOf } from '../search/parts.ts';
 import { type Holder, linkHolders, searchCluster } from './by-value.ts';
 import type { Cluster } from './cluster.ts';
@@ -16,7 +16,7 @@ export type Holders = Map<string, Holder[]>;
 
 export interface SearchOptions {
   /** Searches by value: for these old ones, and for what the named sources hold now in these keys. */
-  search?: { old: Needle[]; keys?: string[] };
+  search?: { old: (Buffer | Needle)[]; keys?: string[] };
 }
 
 /** Each cluster is searched once, also one that the walk comes to later. */
@@ -45,12 +45,12 @@ export class Searches {
     const present = distinct(values.flat().flatMap(partsOf))
       .filter(isSearchable)
       .map((value) => new Needle(value));
+    const old = search.old.flatMap((value) =>
+      value instanceof Needle ? value : withOldParts(value, values.flat()).map((part) => new Needle(part)),
+    );
     await new PQueue({ concurrency: CLUSTERS_AT_ONCE }).addAll(
       missing.map((cluster) => async () => {
-        holders.set(
-          cluster.ref?.id ?? '',
-          await searchCluster(this.#walk, cluster, { old: search.old, present }),
-        );
+        holders.set(cluster.ref?.id ?? '', await searchCluster(this.#walk, cluster, { old, present }));
       }),
     );
   }

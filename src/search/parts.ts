@@ -32,7 +32,7 @@ function yamlLeaves(bytes: Buffer): string[] {
 }
 
 /** Without comments and blank lines. */
-function linesOf(bytes: Buffer): string[] {
+export function linesOf(bytes: Buffer): string[] {
   const lines = bytes
     .toString()
     .split('\n')

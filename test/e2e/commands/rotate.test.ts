@@ -120,6 +120,19 @@ describe.skipIf(lacks('kube-controller-manager', 'kubectl')).concurrent('rotate'
     expect((await rotate('--old-value', pods.cluster.writeFile('old', `${old}\r\n`))).code).toBe(0);
   });
 
+  test('finds a copy of the password if --old-value is a line of an env file', async () => {
+    const { namespace, old, next, rotate } = await shop();
+    await pods.api.create(configMap(namespace, 'by-hand', { password: old }));
+    await nextSecond();
+    await pods.api.apply(secret(namespace, 'db', { password: next }));
+    const result = await rotate(
+      '--restart',
+      '--old-value',
+      pods.cluster.writeFile('old', `DB_PASSWORD=${old}\n`),
+    );
+    expect(result).toMatchObject({ code: 2, stdout: expect.stringContaining('by-hand') });
+  });
+
   test('an interrupt prints the command that finishes it, which repeats no restart', async () => {
     const { namespace, next, web, write, flags, commands, held } = await shop();
     await nextSecond();

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { readingsOf } from '../../../src/search/old-value.ts';
+import { readingsOf, withOldParts } from '../../../src/search/old-value.ts';
 import { partsOf, retiredParts } from '../../../src/search/parts.ts';
 
 const texts = (parts: Buffer[]) => parts.map(String);
@@ -76,4 +76,37 @@ describe('a file with the old value', () => {
     expect(() => readingsOf(file, 'old')).toThrow(`the old value in old ${why}`);
     expect(() => readingsOf(file, 'old')).not.toThrow(/hunte/);
   });
+});
+
+test.each([
+  ['a password', 'hunter1', 'hunter2', []],
+  ['a line of an env file', 'export DB_PASSWORD="hunter1"', 'hunter2', ['hunter1']],
+  ['a variable of any name', "DB_PW = 'hunter1'", 'hunter2', ['hunter1']],
+  ['base64', 'aHVudGVyMQ==', 'hunter2', []],
+  ['a note with a title', '# production\n\nhunter1', 'hunter2', ['hunter1']],
+  ['a list', 'hunter0\r\nhunter1', 'hunter2', ['hunter0', 'hunter1']],
+  ['a key in PEM', '-----BEGIN KEY-----\naHVudGVyMQ\n-----END KEY-----', 'hunter2', []],
+  ['a line of YAML', 'password: hunter1', 'hunter2', ['hunter1']],
+  ['a URL', 'postgres://app:hunter1@db/shop', 'hunter2', ['hunter1']],
+  ['a values file', 'user: shop-app\r\npassword: hunter1', 'user: shop-app\npassword: hunter2', ['hunter1']],
+  [
+    'JSON',
+    '{"user":"shop-app","password":"hunter1"}',
+    '{"user":"shop-app","password":"hunter2"}',
+    ['hunter1'],
+  ],
+  ['a line that the source still has', 'PASSWORD=hunter1', 'password: hunter1', ['hunter1']],
+  [
+    'an env file whose password the source still has',
+    'HOST=db.internal\nPASSWORD=hunter1',
+    'hunter1',
+    ['db.internal', 'hunter1'],
+  ],
+])('an old value that is %s is searched for with its parts', (_, old, present, parts) => {
+  expect(texts(withOldParts(Buffer.from(old), [Buffer.from(present)]))).toEqual([old, ...parts]);
+});
+
+test('an old value with too many values in it is refused', () => {
+  const file = Array.from({ length: 201 }, (_, n) => `key${n}: hunter${n}`).join('\n');
+  expect(() => withOldParts(Buffer.from(file), [])).toThrow(/^the old value has more than 200 [^\d]*$/);
 });
