@@ -61,8 +61,14 @@ export default defineConfig(
   forbidding(['src/manager/setup.ts', 'src/cli/actions/completion.ts'], ...CLOCK),
   {
     files: ['test/**/*.ts'],
-    languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
+    languageOptions: {
+      parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname },
+      // The last three are for the functions that run in the browser.
+      globals: { NodeJS: false, document: false, getComputedStyle: false, innerWidth: false },
+    },
     rules: {
+      // `tsc` does not check the tests, and some of them run only with the real tools.
+      'no-undef': 'error',
       // Tests handle Kubernetes objects of any shape.
       '@typescript-eslint/no-explicit-any': 'off',
       // A wait that is not awaited checks nothing.

@@ -6,7 +6,7 @@ import { eventually } from '../support/eventually.ts';
 import { valuesOf } from '../support/scenes/app.ts';
 import { AWAITING, HALTED } from '../support/scenes/canary.ts';
 import { applyStamped, type Restart, restartPods, stampOf, webChart } from '../support/scenes/charts.ts';
-import { withClusters } from '../support/scenes/edge-cluster.ts';
+import { withClusters } from '../support/scenes/many-clusters.ts';
 import { startDeployments } from '../support/stand-ins/deployments.ts';
 import { entryFor, helmRelease } from '../support/stand-ins/flux/objects.ts';
 import { now, sleep } from '../support/time.ts';

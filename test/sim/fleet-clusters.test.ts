@@ -5,7 +5,7 @@ import { secret } from '../support/cluster/objects.ts';
 import { api } from '../support/cluster/shared-cluster.ts';
 import { eventually } from '../support/eventually.ts';
 import type { App } from '../support/scenes/app.ts';
-import { withClusters } from '../support/scenes/edge-cluster.ts';
+import { withClusters } from '../support/scenes/many-clusters.ts';
 import { eventsOf } from '../support/scenes/records.ts';
 import { allAre, approve, BROKEN } from '../support/scenes/rollout.ts';
 import { CLUSTER_GROUP, FLEET_CLUSTER } from '../support/stand-ins/fleet/objects.ts';

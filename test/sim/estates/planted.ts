@@ -64,8 +64,8 @@ export const PLANTS: Record<string, Plant> = {
   },
   'a note quotes the old value': {
     file: 'src/audit/audit.ts',
-    find: 'checkTargets(inspector, targets)',
-    put: 'inspector.notes.push(String(oldValues))',
+    find: 'checkTargets(estate.listedOwners, targets)',
+    put: 'inspector.notes.push(String(old))',
     breaks: 'leak',
     needs: ['unlinked'],
   },

@@ -3,7 +3,7 @@ import type { Api, Manifest } from '../cluster/api.ts';
 import { uniqueName } from '../cluster/cluster.ts';
 import { configMap, secret } from '../cluster/objects.ts';
 import { DEPLOYMENT, envFrom, tokenOf, workload } from '../cluster/workloads.ts';
-import { until } from '../eventually.ts';
+import { eventually, until } from '../eventually.ts';
 import type { Controller } from '../program/controller.ts';
 import { recordIn } from './records.ts';
 
