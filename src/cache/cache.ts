@@ -36,6 +36,8 @@ export class Cache {
   readonly sources: SourceCache;
   readonly sourceOptions: SourceCacheOptions;
   readonly ownerClusters: OwnerCluster[] = [];
+  /** The local workloads that a policy looks at, if no adapter has its owners in the local cluster. */
+  readonly observed: ObjectCache | undefined;
   readonly namespaces: Informer<NamespaceEntry> | undefined;
   readonly #listeners = new Set<CacheListener>();
   readonly #options: CacheOptions;
@@ -67,6 +69,8 @@ export class Cache {
     const local = adapters.filter((adapter) => !adapter.ownersKubeconfig);
     if (local.some(({ owners }) => owners.length > 0))
       this.ownerClusters.push(this.#ownerCluster(local, client, scope, false));
+    else if (options.selection?.chains?.observed.length)
+      this.observed = this.#ownerCluster([], client, scope, false).objects;
     for (const adapter of adapters) {
       if (!adapter.ownersKubeconfig) continue;
       const { client, namespace } = options.connect(adapter.ownersKubeconfig);
@@ -124,6 +128,7 @@ export class Cache {
     return [
       ...Object.values(this.sources.informers),
       ...(this.namespaces ? [this.namespaces] : []),
+      ...(this.observed?.informers ?? []),
       ...this.ownerClusters.flatMap(({ objects, records, scope }) => [
         ...objects.informers,
         records.informer,
@@ -150,7 +155,11 @@ export class Cache {
       objects: new ObjectCache({
         ...common,
         adapters,
-        selection,
+        // Pods are looked for where the sources are, and not in another cluster that holds owners.
+        selection:
+          remote && selection?.chains
+            ? { ...selection, chains: { ...selection.chains, observed: [] } }
+            : selection,
         onChange: (...change) => this.#tell((listener) => listener.onResource(...change)),
       }),
       records: new RecordCache({

@@ -32,7 +32,7 @@ export interface Selection {
   /** The kinds that write sources are watched too. */
   producers?: boolean;
   /** Who has rendered each object is followed. The owners of the `observed` adapters are read, and never tracked. */
-  chains?: { observed: Adapter[] };
+  chains?: { observed: Adapter[]; stampKeys: string[] };
 }
 
 export interface ObjectCacheOptions extends ClusterAccess {
@@ -65,8 +65,7 @@ export class ObjectCache {
   constructor(options: ObjectCacheOptions) {
     this.#options = options;
     const { adapters, selection } = options;
-    const stamping = selection?.chains ? [...adapters, ...selection.chains.observed] : [];
-    this.stampKeys = stamping.flatMap(({ stampKeys = [] }) => stampKeys);
+    this.stampKeys = selection?.chains?.stampKeys ?? [];
     const producing = selection?.producers ? adapters : [];
     this.producerKinds = producing.flatMap(({ producers = [] }) => producers);
     this.producerContext = producing.flatMap(({ producerContext = [] }) => producerContext);
@@ -85,9 +84,7 @@ export class ObjectCache {
         this.#owners.set(`${kind.group}/${kind.kind}`, { adapter, kind, informer: this.informerOf(kind) });
       }
     }
-    // Pods are looked for where the sources are, and not in another cluster that holds owners.
-    const isRemote = adapters.some(({ ownersKubeconfig }) => ownersKubeconfig);
-    for (const adapter of isRemote ? [] : (selection?.chains?.observed ?? [])) {
+    for (const adapter of selection?.chains?.observed ?? []) {
       for (const kind of adapter.owners.filter((each) => !this.ownerType(each))) {
         this.#watch(kind, true);
         this.observedTypes.push({ adapter, kind, informer: this.informerOf(kind) });

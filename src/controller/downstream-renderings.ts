@@ -92,7 +92,11 @@ class WatchedCluster {
     this.#objects = new ObjectCache({
       ...{ ...access, discovery: new Discovery(client, local.clock), controllerNamespace: '' },
       adapters: [],
-      selection: { labels: [], clusters: false, chains: { observed: adapters } },
+      selection: {
+        labels: [],
+        clusters: false,
+        chains: { observed: adapters, stampKeys: adapters.flatMap(({ stampKeys = [] }) => stampKeys) },
+      },
       onHealth,
       onChange: (resource) => this.#changed(() => this.#renderings.objectChanged(resource)),
     });

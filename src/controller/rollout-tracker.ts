@@ -83,10 +83,13 @@ export class RolloutTracker implements CacheListener {
     this.renderings = new Renderings({
       withUntracked: hasPolicies,
       sources: cache.sources,
-      caches: cache.ownerClusters.map(({ objects, remote }) => ({
-        objects,
-        order: remote ? undefined : observer.order,
-      })),
+      caches: [
+        ...cache.ownerClusters.map(({ objects, remote }) => ({
+          objects,
+          order: remote ? undefined : observer.order,
+        })),
+        ...(cache.observed ? [{ objects: cache.observed, order: observer.order }] : []),
+      ],
       tracked: {
         statusOf: (owner) => this.#statusOf(owner),
         readersOf: (source) => index.readersOf(dependencyKey.source('', source)),
@@ -153,13 +156,18 @@ export class RolloutTracker implements CacheListener {
   /** Places every owner once all are in the caches, as those with a change must not wait until each is reconciled. */
   #seed(): void {
     if (this.#isSeeded || !this.renderings) return;
-    const { ownerClusters, namespaces, sources } = this.#cache;
+    const { ownerClusters, namespaces, sources, observed } = this.#cache;
     const informers = ownerClusters.flatMap(({ objects, records, scope }) => [
       ...objects.informers,
       records.informer,
       scope.informer,
     ]);
-    if ([...informers, namespaces].some((informer) => informer?.isSynced() === false)) return;
+    if (
+      [...informers, ...(observed?.informers ?? []), namespaces].some(
+        (informer) => informer?.isSynced() === false,
+      )
+    )
+      return;
     if (!Object.values(sources.informers).every(({ settled }) => settled)) return;
     this.renderings.addAll();
     this.#credentials.addProducers();

@@ -84,7 +84,9 @@ export async function assemble(
       labels: [...selectedLabels(rolloutPolicies), ...(forCommand.labels ?? [])],
       clusters: selectsClusters(rolloutPolicies),
       producers: followsChains,
-      chains: knowsRenderers ? { observed } : undefined,
+      chains: knowsRenderers
+        ? { observed, stampKeys: adapters.flatMap(({ stampKeys = [] }) => stampKeys) }
+        : undefined,
     },
     client: forCommand.client ?? connect(hooks),
     discovery: forCommand.discovery,

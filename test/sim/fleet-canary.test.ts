@@ -2,12 +2,17 @@
 import { describe, expect, test } from 'vitest';
 import { secret } from '../support/cluster/objects.ts';
 import { cluster } from '../support/cluster/shared-cluster.ts';
+import { DEPLOYMENT, envFrom, workload } from '../support/cluster/workloads.ts';
 import { eventually } from '../support/eventually.ts';
-import { valuesOf } from '../support/scenes/app.ts';
+import { startController } from '../support/program/controller.ts';
+import { App, valuesOf } from '../support/scenes/app.ts';
 import { AWAITING, HALTED } from '../support/scenes/canary.ts';
 import { applyStamped, type Restart, restartPods, stampOf, webChart } from '../support/scenes/charts.ts';
 import { withClusters } from '../support/scenes/many-clusters.ts';
+import { tier } from '../support/scenes/rollout.ts';
 import { startDeployments } from '../support/stand-ins/deployments.ts';
+import { startFleet } from '../support/stand-ins/fleet/fleet.ts';
+import { bundleReading } from '../support/stand-ins/fleet/objects.ts';
 import { entryFor, helmRelease } from '../support/stand-ins/flux/objects.ts';
 import { now, sleep } from '../support/time.ts';
 
@@ -162,5 +167,56 @@ describe('a downstream canary', () => {
         expect(server.direct.requests().filter(({ resource }) => resource === 'deployments')).toEqual([]);
       },
     ),
+  );
+});
+
+describe('a canary of an install inside the downstream cluster', () => {
+  async function begin(flags: string[]) {
+    const [fleet, edge] = [await startFleet(cluster), cluster.simulation!.startCluster()];
+    const { namespace } = (await fleet.addCluster('edge', { target: edge })).status;
+    const kubeconfig = cluster.kubeconfig(await cluster.createUser(), namespace);
+    const policies = JSON.stringify([{ name: 'prod', waves: [tier('canary')] }]);
+    const controller = await startController(edge, {
+      flags: ['--fleet-management-kubeconfig', kubeconfig, '--policies', policies, ...flags],
+    });
+    const source = await edge.api.apply(secret('apps', 'values', valuesOf('a')));
+    const deploy = async (name: string) => {
+      const spec = { ...bundleReading([source], ['edge']), defaultNamespace: 'apps' };
+      const [target, owner] = [await fleet.bundle(name, spec), fleet.deployment(name, 'edge')];
+      await eventually(() => cluster.api.patch(owner, { metadata: { labels: { tier: name } } }));
+      return new App({
+        controller,
+        releases: fleet.releases,
+        owner,
+        source,
+        target,
+        ownerCluster: cluster,
+      }).settled();
+    };
+    const [canary, rest] = [await deploy('canary'), await deploy('rest')];
+    return { fleet, edge, controller, canary, rest, pods: await startDeployments(edge, 'apps') };
+  }
+
+  test.each([[[]], [['--no-flux', '--no-argocd']]])(
+    'is judged by the workloads that bear its stamp: %j',
+    async (flags) => {
+      const { fleet, edge, controller, canary, rest, pods } = await begin(flags);
+      const stamp = stampOf(canary.owner, 'apps');
+      // The Secret bears no stamp, so only the Deployment's own leads to it.
+      const render = async ({ value }) => {
+        const reads = [envFrom(await edge.api.apply(secret('apps', 'unstamped', { password: value })))];
+        const options = { reads, annotations: {}, templateAnnotations: { value } };
+        await applyStamped(edge.api, workload(DEPLOYMENT, 'apps', 'web', options), stamp);
+      };
+      fleet.releases.setChart(canary.owner, render);
+      await render({ value: 'a' });
+      await eventually(() => pods.runs[0]?.endedAt !== undefined);
+      await canary.set('wrong');
+      await rest.is(HALTED);
+      await canary.set('right');
+      await rest.delivered('right');
+      expect(rest.history).toEqual(['a', 'right']);
+      for (const part of [fleet, pods, controller]) await part.stop();
+    },
   );
 });
