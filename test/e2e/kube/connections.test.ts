@@ -28,7 +28,9 @@ function throughRelay(play) {
     const kubeconfig = cluster.kubeconfig({ ...cluster.info, server: address });
     const client = new HttpClient(() => loadKubeconfig(kubeconfig), systemClock);
     const path = `/api/v1/namespaces/${await cluster.namespace()}/secrets`;
-    const watch = (signal?: AbortSignal) => client.watch(path, { query: { watch: 'true' }, signal }, 600_000);
+    // Without a version, the server ends the watch with an error if its cache is slow to catch up.
+    const query = { watch: 'true', resourceVersion: '0' };
+    const watch = (signal?: AbortSignal) => client.watch(path, { query, signal }, 600_000);
     try {
       await play({ client, relay, watch });
     } finally {
