@@ -200,6 +200,8 @@ export async function startFlux(cluster: Cluster, suite: string, options: FluxOp
       const found = await api.get(owner);
       expect(found.status.lastHandledReconcileAt).toBe(found.metadata.annotations?.[REQUESTED_AT]);
       expect(conditionOf(found, 'Reconciling')).toBeUndefined();
+      // Flux writes the conditions before the rest of the status.
+      expect(found.status.observedGeneration).not.toBe(-1);
     });
   }
 
