@@ -11,3 +11,8 @@ export function intact<State>(object: ReducedObject): Resource<State> {
   if (object.broken !== undefined) throw new Error(`cannot read ${nameOf(object)}: ${object.broken}`);
   return object as Resource as Resource<State>;
 }
+
+/** Described so, an owner lists all that it reads, and not only what it is tracked for. */
+export function asOptedIn<T extends Resource>(owner: T): T {
+  return { ...owner, annotations: { ...owner.annotations, enabled: 'true' } };
+}

@@ -2,6 +2,7 @@
 import { type Description, nameOf, type Source, type SourceKind, type View } from '../adapter.ts';
 import { type ObjectId, parseOwnerKey, resourceKey, sourceKey } from '../api/keys.ts';
 import { isConsumed, isReported } from '../api/references.ts';
+import { asOptedIn } from '../api/resource.ts';
 import type { ResyncStatus } from '../api/resync.ts';
 import { dependencyKey } from '../cache/dependencies.ts';
 import type { CachedObject, ObjectCache, OwnerType } from '../cache/objects.ts';
@@ -194,7 +195,7 @@ export class Renderings {
       sourceNames: (...query) => cached.sourceNames(...query),
     };
     try {
-      return type.kind.describe({ ...owner, annotations: { ...owner.annotations, enabled: 'true' } }, view);
+      return type.kind.describe(asOptedIn(owner), view);
     } catch (error) {
       // An adapter that throws fails its own owner, when that is planned.
       if (error instanceof NotSynced) throw error;

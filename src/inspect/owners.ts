@@ -1,7 +1,7 @@
 import type { Change, Description, Explanation, Source } from '../adapter.ts';
 import { type OwnerId, ownerKey, parseOwnerKey, resourceKey } from '../api/keys.ts';
 import { REASONS } from '../api/reasons.ts';
-import { intact } from '../api/resource.ts';
+import { asOptedIn, intact } from '../api/resource.ts';
 import type { ResyncStatus } from '../api/resync.ts';
 import type { Cache } from '../cache/cache.ts';
 import type { CachedObject, OwnerType } from '../cache/objects.ts';
@@ -135,8 +135,7 @@ function judge(
     !record && !ownerCluster.records.informer.isSynced(entry.namespace || rules.controllerNamespace);
   let read: Source[] | undefined;
   const readable = (): Source[] => {
-    const eager = { ...entry, annotations: { ...entry.annotations, enabled: 'true' } };
-    return (read ??= tracking ? kind.describe(eager, view).references : []);
+    return (read ??= tracking ? kind.describe(asOptedIn(entry), view).references : []);
   };
   const forecast = (change: Change) => {
     try {
