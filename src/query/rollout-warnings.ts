@@ -35,11 +35,9 @@ export async function rolloutWarnings(inspector: Inspector, source: Source): Pro
   const outlasting = await generatorWarnings(inspector, [source]);
   if (members().length === 0) return outlasting;
   const provenance = await readProvenance(inspector);
-  const [ahead] = await Promise.all([
-    readersAhead(provenance, sources),
-    // Whether a wave has a member anywhere cannot be told from one namespace.
-    skippedWaves(members()).length > 0 && inspector.widen(),
-  ]);
+  // Whether a wave has a member anywhere cannot be told from one namespace. While it widens, the inspector lacks owners.
+  if (skippedWaves(members()).length > 0) await inspector.widen();
+  const ahead = await readersAhead(provenance, sources);
   noteOmissions(provenance.estate);
   return merged([
     ...ahead,
